@@ -1,0 +1,1 @@
+"""The service on Kafka: client adapters, topics, the state store and the worker."""

@@ -1,0 +1,84 @@
+"""The settings of a line and of its model."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from streambayes.line.costs import checked_costs
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+_PARAMETERS = {
+    "adaptive": (),
+    "gaussian": ("covariance", "prior_strength", "half_life"),
+    "categorical": ("alpha", "half_life"),
+}
+
+
+class ModelSettings(BaseModel):
+    """Which model a new line starts with. A parameter left at `None` keeps the model's default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: Literal["adaptive", "gaussian", "categorical"] = "adaptive"
+    covariance: Literal["full", "diagonal", "tied"] | None = None
+    prior_strength: Annotated[float, Field(ge=0)] | None = None
+    half_life: Annotated[float, Field(gt=0)] | None = None
+    alpha: Annotated[float, Field(ge=0)] | None = None
+
+    def parameters(self) -> dict[str, Any]:
+        """The model's parameters that were given."""
+        given = {name: getattr(self, name) for name in ModelSettings.model_fields if name != "model"}
+        return {name: value for name, value in given.items() if value is not None}
+
+    @model_validator(mode="after")
+    def _parameters_fit_the_model(self) -> Self:
+        for name in self.parameters():
+            if name not in _PARAMETERS[self.model]:
+                takers = " or ".join(f"--model {kind}" for kind, names in _PARAMETERS.items() if name in names)
+                raise ValueError(f"the {self.model} model has no {name.replace('_', '-')}: use {takers}")
+        return self
+
+    def new_model(self) -> "BayesClassifier":
+        from streambayes.models.kinds import KINDS
+
+        return KINDS[self.model](**self.parameters())
+
+
+class LineSettings(BaseModel):
+    """How a line reads values, decides and scores."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+
+    ignore: tuple[str, ...] = ()
+    """Features to leave out."""
+    categorical: tuple[str, ...] = ()
+    """Features whose numbers are codes."""
+    ranges: dict[str, tuple[float, float]] = {}
+    """For a feature, the lowest and highest valid number. Others count as missing."""
+    classes: tuple[int | str, ...] | None = None
+    """The allowed classes. `None` allows any."""
+    window: Annotated[int, Field(ge=1, le=1_000_000)] = 1000
+    """How many of the latest scored readings the recent scores cover."""
+    false_alarm_rate: Annotated[float, Field(ge=0, lt=1)] = 0.001
+    """The share of ordinary readings that may be called foreign. 0 flags none."""
+    costs: dict[str, dict[str, float]] | None = None
+    """`costs[true class][action]`."""
+    foreign_action: str | None = None
+    """The decision for a foreign object. `None` decides as for any other reading."""
+    fallback: str | None = None
+    """The decision for a reading with no prediction."""
+
+    @field_validator("costs", mode="before")
+    @classmethod
+    def _costs_are_whole(cls, table: Any) -> Any:
+        return None if table is None else checked_costs(table)
+
+    @field_validator("ranges")
+    @classmethod
+    def _ranges_rise(cls, ranges: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+        for name, (low, high) in ranges.items():
+            if not low <= high:
+                raise ValueError(f"the range of {name!r} is [{low}, {high}]: give the lower end first")
+        return ranges

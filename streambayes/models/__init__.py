@@ -1,0 +1,1 @@
+"""The river classifiers, their statistics and their kernels. Nothing here imports the rest of the package."""

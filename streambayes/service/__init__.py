@@ -1,0 +1,1 @@
+"""The service without a transport: messages in, answers out, for all the lines of one partition."""
