@@ -1,0 +1,1 @@
+"""What the kernels need from Numba: caching, records of arrays, and eight-wide arithmetic."""

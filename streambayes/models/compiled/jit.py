@@ -1,0 +1,62 @@
+"""The two decorators that compile a function. Both compile at the first call, never at import."""
+
+import functools
+import hashlib
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+F = TypeVar("F", bound=Callable[..., Any])
+_PACKAGE = __name__.partition(".")[0]
+
+
+def kernel(function: F) -> F:
+    """For a function that only compiled code calls. It counts no references, so it cannot allocate."""
+    return numba.njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def entry(function: F, nogil: bool = True) -> F:
+    """For a function that Python calls. It is cached on disk where some folder is writable."""
+    compiled = numba.njit(function, error_model="numpy", nogil=nogil, no_cfunc_wrapper=True)
+    with suppress(RuntimeError):  # Numba found no writable folder.
+        compiled._cache = _Cache(function)
+    return compiled
+
+
+class _Cache(FunctionCache):
+    """Numba's cache watches only the function's own file. This one also watches the files that it draws on."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        stamp = _stamp(self._py_func.__module__)
+        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+        found = super().load_overload(sig, target_context)
+        if found is None:
+            _announce()
+        return found
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("streambayes.compiling").info("Compiling for this machine. It takes about 15 seconds, once.")
+
+
+def _stamp(module: str) -> str:
+    """A hash of a module's source and constants, and of each of our modules that it takes compiled code from."""
+    digest = hashlib.sha256()
+    reached = [module]
+    for name in reached:
+        digest.update(Path(str(sys.modules[name].__file__)).read_bytes())
+        for value in vars(sys.modules[name]).values():
+            if isinstance(value, int | float):
+                digest.update(repr(value).encode())
+            elif any(hasattr(value, mark) for mark in ("py_func", "_defn", "numba_type")):
+                home = getattr(value, "__module__", "")
+                if home.startswith(_PACKAGE) and home not in reached:
+                    reached.append(home)
+    return digest.hexdigest()

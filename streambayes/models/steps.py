@@ -1,0 +1,21 @@
+"""The layout of the arrays that `BayesClassifier.run` takes and fills."""
+
+# The columns of `steps`: which row of `values`, which class, and what to do.
+ROW, LABEL, TODO = range(3)
+
+# The bits of TODO, done in this order. Higher bits are the caller's.
+PREDICT = 1
+LEARN = 2
+REMEMBERED = 4
+"""With LEARN: the row's memo holds the prediction that was really made."""
+
+# The columns of `made`. Those from 4 to HEAD are the caller's, and the probabilities start at HEAD.
+PREDICTION = 0
+"""The likeliest class's code, or -1 while nothing is learned."""
+KNOWN = 1
+"""How many class codes the prediction covers."""
+RARITY = 2
+"""The chance that an ordinary reading is at least this odd. It is never below 1 / (readings learned + 1)."""
+ODDNESS = 3
+"""The distance from the nearest class, from 0 to 1. Ordinary readings are near 0.5."""
+HEAD = 8
