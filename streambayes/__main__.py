@@ -1,0 +1,3 @@
+from streambayes.cli.app import main
+
+main()

@@ -1,0 +1,71 @@
+"""The `streambayes` command: its subcommands, its notes on stderr and its exit status."""
+
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from streambayes.errors import StreambayesError
+from streambayes.formats.text import printable
+
+COMMANDS = ("demo", "replay", "reproduce", "pipe", "worker", "feed", "export", "reset", "inspect")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0, or 1 for input that cannot be used or a closed pipe, 2 for a wrong command line, 130 on Ctrl-C."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    logging.basicConfig(format="%(message)s", force=True)
+    logging.getLogger("streambayes").setLevel(logging.INFO)
+    try:
+        named = [name for name in arguments[:1] if name in COMMANDS]
+        _application(named or COMMANDS)(arguments, prog_name="streambayes")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except StreambayesError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+    except MemoryError:
+        _fail("out of memory. Use fewer features or a smaller model, or give the process more")
+
+
+def _application(commands: Iterable[str]) -> typer.Typer:
+    application = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    application.callback(result_callback=_flush)(_root)
+    for name in commands:
+        if __import__("importlib.util").util.find_spec(f"streambayes.cli.{name}"):
+            application.command(name)(import_module(f"streambayes.cli.{name}").command)
+    return application
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("streambayes", version("streambayes"))
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """A streaming Bayes classifier for sorting-line sensor feeds. Start with: streambayes demo"""
+
+
+def _flush(_result: object, **_options: object) -> None:
+    """Meets a closed pipe while Typer still turns that into a quiet exit."""
+    sys.stdout.flush()
+
+
+def _fail(message: str) -> None:
+    print("Error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    sys.exit(1)

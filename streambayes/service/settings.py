@@ -1,0 +1,70 @@
+"""The settings of a service, on a pipe or on Kafka."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import ConfigDict, Field, field_validator
+
+from streambayes.errors import InputError
+from streambayes.line.settings import LineSettings, ModelSettings
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+MIB = 1 << 20
+
+
+class LearningSettings(ModelSettings, LineSettings):
+    """What every command that learns takes: the model to start from, and the settings of its line."""
+
+    model_config = ConfigDict(allow_inf_nan=True)  # A range may be open at one end.
+
+    load: Path | None = None
+    """A model file that new lines start from."""
+
+    @field_validator("prior_strength", "half_life", "alpha")
+    @classmethod
+    def _finite(cls, number: float | None) -> float | None:
+        if number is not None and not math.isfinite(number):
+            raise ValueError(f"give a finite number, not {number}")
+        return number
+
+    def model_choices(self) -> dict[str, object]:
+        """The settings of the model that the user gave."""
+        return self.parameters() | ({"model": self.model} if "model" in self.model_fields_set else {})
+
+    def at_odds_with(self, model: "BayesClassifier") -> str | None:
+        """The first given setting that the model does not have, in words."""
+        for name, wanted in self.model_choices().items():
+            found = model.kind if name == "model" else getattr(model, name, None)
+            if found != wanted:
+                flag = "--" + name.replace("_", "-")
+                return f"was made with {f'no {flag}' if found is None else f'{flag} {found}'}, not {flag} {wanted}"
+        return None
+
+    def loaded_model(self) -> "BayesClassifier | None":
+        """The model that `load` names, if it names one."""
+        if self.load is None:
+            return None
+        from streambayes.formats.model_file import load
+
+        model = load(self.load)
+        if difference := self.at_odds_with(model):
+            raise InputError(f"the model in {self.load} {difference}. A loaded model keeps its own settings: drop that")
+        return model
+
+
+class ServiceSettings(LearningSettings):
+    """The limits and budgets are for each partition, or for the whole of a pipe."""
+
+    http: str | None = None
+    """Where to serve the dashboard, the metrics and the probes, as HOST:PORT."""
+    sampled_only: bool = False
+    """Whether only readings marked `"sampled": true` wait for a label."""
+    max_lines: Annotated[int, Field(ge=1)] = 2000
+    max_message_bytes: Annotated[int, Field(ge=100, le=1 << 30)] = 16 * MIB
+    memory_mib: Annotated[int, Field(ge=1)] = 1024
+    """The budget of the lines and their models."""
+    waiting_mib: Annotated[int, Field(ge=1)] = 128
+    """The budget of the readings that wait for a label."""

@@ -1,0 +1,125 @@
+"""Where settings come from: a flag, then a STREAMBAYES_* variable, then a TOML file."""
+
+import difflib
+import json
+import logging
+import os
+import tomllib
+import types
+import typing
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from streambayes.errors import InputError
+
+PREFIX = "STREAMBAYES_"
+LARGEST_FILE = 4 << 20
+
+Settings = TypeVar("Settings", bound=BaseModel)
+log = logging.getLogger(__name__)
+
+
+class _Given(NamedTuple):
+    value: Any
+    source: str
+
+
+def read_settings(kind: type[Settings], flags: Mapping[str, Any], others: Iterable[type[BaseModel]] = ()) -> Settings:
+    """The settings of one kind. `flags` holds the flags that were given, with the file's path under `config`.
+
+    One file may serve several commands, so it may also hold the settings of `others`. Any other name is refused.
+    """
+    known = {name for model in (kind, *others) for name in model.model_fields}
+    config = flags.get("config") or os.environ.get(PREFIX + "CONFIG")
+    given = _from_file(Path(config), known) if config else {}
+    given |= _from_variables(kind, known)
+    given |= {name: _Given(value, "--" + name.replace("_", "-")) for name, value in flags.items()}
+    given = {name: entry for name, entry in given.items() if name in kind.model_fields}
+    try:
+        return kind(**{name: _tidied(entry, kind.model_fields[name].annotation) for name, entry in given.items()})
+    except ValidationError as error:
+        raise InputError(_explained(error, kind, given)) from None
+
+
+def _from_file(path: Path, known: Collection[str]) -> dict[str, _Given]:
+    given: dict[str, _Given] = {}
+    for key, value in _read_toml(path).items():
+        name = key.strip().lower().replace("-", "_")
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            remedy = f"Did you mean {close[0]}?" if close else "Use a flag's name, such as half_life."
+            if isinstance(value, dict) and not close:
+                remedy = f"Settings stand at the top of the file: remove the heading [{key}]."
+            raise InputError(f"{path}: there is no setting called {key!r}. {remedy}")
+        if name in given:
+            raise InputError(f"{path}: {name} is set twice. Remove one")
+        if isinstance(value, dict) and name == "model":
+            raise InputError(f"{path}: settings stand at the top of the file: remove the heading [{key}]")
+        given[name] = _Given(value, f"{key} in {path}")
+    return given
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+        if len(data) > LARGEST_FILE:
+            raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB")
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read the settings in {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not in UTF-8, as TOML must be. Save it with that encoding") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'{path} is not valid TOML: {error}. A setting looks like: model = "gaussian"') from None
+
+
+def _from_variables(kind: type[BaseModel], known: Collection[str]) -> dict[str, _Given]:
+    """Other programs set variables with the prefix too, as Kubernetes does, so an unknown name only gets a note."""
+    given = {}
+    for variable, text in os.environ.items():
+        if not variable.upper().startswith(PREFIX) or not text.strip():
+            continue
+        name = variable[len(PREFIX) :].lower()
+        if name in kind.model_fields:
+            given[name] = _Given(text, variable)
+        elif name not in known and (close := difflib.get_close_matches(name, kind.model_fields, 1, 0.85)):
+            log.warning("%s is not a setting, and is ignored. Did you mean %s?", variable, PREFIX + close[0].upper())
+    return given
+
+
+def _tidied(entry: _Given, annotation: Any) -> Any:
+    """Text as the list, table or choice that its setting wants. Pydantic reads numbers and switches itself."""
+    if not isinstance(entry.value, str):
+        return entry.value
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    wanted = typing.get_args(annotation)[0] if is_union else annotation
+    shape, text = typing.get_origin(wanted), entry.value.strip()
+    if shape is typing.Literal:
+        return next((choice for choice in typing.get_args(wanted) if str(choice).lower() == text.lower()), text)
+    if shape in (tuple, list) and not text.startswith("["):
+        return [item.strip() for item in text.split(",") if item.strip()]
+    if shape in (tuple, list, dict):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{entry.source} must be JSON: {error}") from None
+    return entry.value
+
+
+def _explained(error: ValidationError, kind: type[BaseModel], given: Mapping[str, _Given]) -> str:
+    problem = error.errors()[0]
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should").replace("tuple", "list")
+    if not problem["loc"]:
+        return reason
+    name, *inside = map(str, problem["loc"])
+    source = given[name].source if name in given else name
+    if problem["type"] == "value_error":
+        return f"{source}: {reason}"
+    field = kind.model_fields[name]
+    secret = not field.repr or "Secret" in str(field.annotation)
+    value = "not valid" if secret else f"{problem['input']!r:.100}"
+    return f"{source}{f', at {inside[0]!r},' if inside else ''} is {value}: {reason}"
