@@ -52,7 +52,7 @@ LIMITS: Group = {
         Option("--sampled-only/--no-sampled-only", help='Let only readings marked "sampled": true wait for a label.'),
     ],
     "max_lines": flag(int, "N", "The most lines in a partition. The default is 2000."),
-    "max_message_bytes": flag(int, "N", "The largest message. The default is 16 MiB."),
+    "max_message_bytes": flag(int, "N", "The largest message. The default is 8 MiB."),
     "memory_mib": flag(int, "MIB", "The memory for a partition's models. The default is 1024."),
     "waiting_mib": flag(int, "MIB", "The memory for a partition's readings that wait for labels. The default is 128."),
 }

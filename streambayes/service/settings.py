@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import ConfigDict, Field, field_validator
 
 from streambayes.errors import InputError
+from streambayes.formats.messages import LARGEST_MESSAGE
 from streambayes.line.settings import LineSettings, ModelSettings
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class ServiceSettings(LearningSettings):
     sampled_only: bool = False
     """Whether only readings marked `"sampled": true` wait for a label."""
     max_lines: Annotated[int, Field(ge=1)] = 2000
-    max_message_bytes: Annotated[int, Field(ge=100, le=1 << 30)] = 16 * MIB
+    max_message_bytes: Annotated[int, Field(ge=100, le=1 << 30)] = LARGEST_MESSAGE
     memory_mib: Annotated[int, Field(ge=1)] = 1024
     """The budget of the lines and their models."""
     waiting_mib: Annotated[int, Field(ge=1)] = 128

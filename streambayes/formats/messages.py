@@ -1,0 +1,257 @@
+"""The service's messages, on Kafka and on a pipe: readings and labels in, answers and dead letters out."""
+
+import base64
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streambayes.errors import InputError
+from streambayes.line.values import LONGEST_TEXT, Label
+
+DEFAULT_LINE = "default"
+LARGEST_MESSAGE = 8 << 20
+MOST_ELEMENTS = 100_000
+DEEPEST = 128
+"""Levels of objects and arrays in a reading, with its ignored fields."""
+LARGEST_ANSWER = 900_000
+"""Bytes. It leaves room for a key within Kafka's default of 1 MB."""
+KEPT_BYTES = 1 << 16
+"""Of a refused message, in its dead letter."""
+
+
+class Message(msgspec.Struct, omit_defaults=True, gc=False):
+    """A reading (`x`), with or without its label (`y`); or the label of an earlier reading, by its `id`."""
+
+    id: int | str | None = None
+    line: str | int | None = None
+    x: dict[str, Any] | None = None
+    y: Any = None
+    predict: bool = True
+    sampled: bool | None = None
+
+
+class Answer(msgspec.Struct, omit_defaults=True, gc=False):
+    """What a reading gets back. Only a refused reading has an `error`."""
+
+    id: int | str | None
+    line: str | None
+    prediction: Label | None
+    proba: Mapping[Label, float]
+    decision: Label | None
+    foreign: bool
+    error: str | None = None
+
+
+class Refusal(NamedTuple):
+    """The makings of a dead letter: which message of a batch, why, which of its elements, and their bytes."""
+
+    source: int
+    cause: str
+    element: int | None
+    data: bytes
+
+
+class Refused(InputError):
+    """A message, or an element of one, that cannot be used. It has an `id` if a reading waits for its answer."""
+
+    def __init__(self, cause: str, id: int | str | None = None, line: str | None = None) -> None:
+        super().__init__(cause)
+        self.id = id
+        self.line = line
+
+
+class _TooDeep(Refused):
+    """Fails a whole array, since how much of one can be parsed at all would depend on Python's stack."""
+
+
+class _Outline(msgspec.Struct):
+    """What can still be read of a refused message."""
+
+    id: Any = None
+    line: Any = None
+    x: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    y: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    predict: Any = True
+
+
+encode = msgspec.json.Encoder().encode
+_parse = msgspec.json.Decoder(Message | list[msgspec.Raw]).decode
+_parse_any_number = msgspec.json.Decoder(Message | list[msgspec.Raw], float_hook=float).decode
+_parse_outline = msgspec.json.Decoder(_Outline, float_hook=float).decode
+
+_EXAMPLE = '{"id": "a17", "x": {"tail": 11.0}, "y": "salmon"}'
+_WANTED = {
+    "id": "text or an integer",
+    "line": "text",
+    "x": 'an object of features, such as {"tail": 11.0}',
+    "predict": "true or false",
+    "sampled": "true or false",
+}
+_BRACKET = ord("[")
+_SHALLOW = DEEPEST * len('{"":}')
+_TEXT = rb'"(?:[^"\\]++|\\.)*+"?'
+_UP_TO_A_TOKEN = re.compile(rb'((?:[^"NI]++|%s)*+)(NaN|Infinity|.|\Z)' % _TEXT, re.DOTALL)
+_TOKENS = {b"NaN": b"null", b"Infinity": b"1e999"}
+_NOT_BRACKETS = re.compile(rb'(?:[^"\[\]{}]++|%s)++' % _TEXT, re.DOTALL)
+_FEATURES_KEY = re.compile(rb'"x"\s*:')
+
+
+def decode(data: bytes | None, largest: int = LARGEST_MESSAGE) -> Message | list[Message | Refused]:
+    """A message, or an array's elements, each of which stands or fails alone. Raises `Refused` for the whole.
+
+    >>> decode(b'{"id": 7, "x": {"tail": NaN}, "shift": "night"}').x
+    {'tail': None}
+    """
+    if not data:
+        raise Refused(f"the message is empty. Send JSON such as {_EXAMPLE}")
+    if len(data) > largest:
+        cause = f"the message is larger than {largest:,} bytes. Send smaller ones, or raise --max-message-bytes"
+        raise Refused(cause, *_addressee(_opening(data)))
+    parsed = _parsed(data)
+    if type(parsed) is Message:
+        return parsed
+    assert isinstance(parsed, list)
+    if len(parsed) > MOST_ELEMENTS:
+        raise Refused(f"the array has {len(parsed):,} elements, and the limit is {MOST_ELEMENTS:,}. Send shorter ones")
+    return [_element(bytes(raw)) for raw in parsed]
+
+
+def element_bytes(data: bytes) -> list[msgspec.Raw]:
+    """The elements of an array that `decode` took."""
+    return msgspec.json.decode(_mended(data), type=list[msgspec.Raw])
+
+
+def line_name(line: object) -> str:
+    """The name that a message's `line` gives."""
+    name = ("" if line is None else str(line).strip()) or DEFAULT_LINE
+    if len(name) > LONGEST_TEXT:
+        raise InputError(f"the line's name has {len(name):,} characters, and the limit is {LONGEST_TEXT}. Shorten it")
+    return name
+
+
+def refused(message: Message, cause: str) -> Refused:
+    """The refusal of a message that was well formed."""
+    if message.x is None or not message.predict:
+        return Refused(cause)
+    return Refused(cause, *_address(message.id, message.line))
+
+
+def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:
+    """Encoded answers in one array, or in as many as keep each within `LARGEST_ANSWER`."""
+    held: list[bytes] = []
+    size = 1
+    for answer in answers:
+        if held and size + len(answer) >= LARGEST_ANSWER:
+            yield b"[%s]" % b",".join(held)
+            held, size = [], 1
+        held.append(answer)
+        size += len(answer) + 1
+    if held:
+        yield b"[%s]" % b",".join(held)
+
+
+def dead_letter(refusal: Refusal, origin: Mapping[str, object]) -> bytes:
+    """A refusal as JSON in plain ASCII, which is safe to show in a terminal."""
+    kept, truncated = refusal.data[:KEPT_BYTES], len(refusal.data) > KEPT_BYTES
+    try:
+        text, encoding = codecs.getincrementaldecoder("utf-8")().decode(kept, final=not truncated), "utf-8"
+    except UnicodeDecodeError:
+        text, encoding = base64.b64encode(kept).decode(), "base64"
+    where = dict(origin) if refusal.element is None else {**origin, "element": refusal.element}
+    letter = {"origin": where, "cause": refusal.cause, "bytes": text, "encoding": encoding, "truncated": truncated}
+    return json.dumps(letter).encode()
+
+
+def _parsed(data: bytes) -> Message | list[msgspec.Raw]:
+    try:
+        parsed = _parse(data)
+    except (ValueError, RecursionError):
+        parsed = _parsed_with_care(data)
+    if type(parsed) is Message:
+        if len(data) > _SHALLOW or _BRACKET in data:
+            _check_depth(data)
+        if parsed.x is None and (parsed.y is None or parsed.id is None):
+            lack = 'neither features in "x" nor a label in "y"' if parsed.y is None else 'a label but no "x" or "id"'
+            raise Refused(f"the message has {lack}. Send JSON such as {_EXAMPLE}", *_addressee(_mended(data)))
+    return parsed
+
+
+def _parsed_with_care(data: bytes) -> Message | list[msgspec.Raw]:
+    data = _mended(data)
+    _check_depth(data, DEEPEST + data.lstrip().startswith(b"["))
+    try:
+        return _parse_any_number(data)
+    except ValueError as error:
+        raise Refused(_explained(error), *_addressee(data)) from None
+
+
+def _element(data: bytes) -> Message | Refused:
+    try:
+        parsed = _parsed(data)
+    except _TooDeep as error:
+        raise Refused(str(error)) from None
+    except Refused as error:
+        return error.with_traceback(None)
+    if isinstance(parsed, Message):
+        return parsed
+    _check_depth(b"[%s]" % data, DEEPEST + 1)
+    return Refused(f"an array's elements must be objects such as {_EXAMPLE}, not arrays")
+
+
+def _mended(data: bytes) -> bytes:
+    """Strict JSON: no Schema Registry prefix, no byte-order mark, and none of Python's NaN and Infinity."""
+    data = data[5:] if data.startswith(b"\0") else data.removeprefix(codecs.BOM_UTF8)
+    if b"NaN" in data or b"Infinity" in data:
+        return b"".join([before + _TOKENS.get(token, token) for before, token in _UP_TO_A_TOKEN.findall(data)])
+    return data
+
+
+def _check_depth(data: bytes, deepest: int = DEEPEST) -> None:
+    if data.count(b"{") + data.count(b"[") > deepest:
+        brackets = _NOT_BRACKETS.sub(b"", data[5:] if data.startswith(b"\0") else data)
+        if any(depth > deepest for depth in accumulate(1 if each in b"[{" else -1 for each in brackets)):
+            cause = f"the message is nested more than {DEEPEST} levels deep. Send flat readings such as {_EXAMPLE}"
+            raise _TooDeep(cause, *_addressee(_opening(data)))
+
+
+def _explained(error: ValueError) -> str:
+    text = str(error)
+    if isinstance(error, UnicodeError) or "UTF-8" in text:
+        return "the message is not in UTF-8, as JSON must be. Send it with that encoding"
+    mismatch = re.fullmatch(r"Expected `.*`, got `(\w+)`(?: - at `\$\.(\w+)`)?", text)
+    if mismatch and mismatch[2]:
+        return f'"{mismatch[2]}" must be {_WANTED[mismatch[2]]}, and its type is {mismatch[1]}'
+    if mismatch:
+        return f"a message must be an object such as {_EXAMPLE}, and its type is {mismatch[1]}"
+    detail = text.removeprefix("JSON is malformed: ")
+    return f"the message is not valid JSON ({detail}). Send one whole object or array, such as {_EXAMPLE}"
+
+
+def _opening(data: bytes) -> bytes:
+    """The fields that come before `x`, as a message of their own."""
+    head = _mended(data[:2048])
+    features = _FEATURES_KEY.search(head)
+    opening = head[: features.end()] if features else b""
+    return opening + b"{}}" if opening.count(b"{") + opening.count(b"[") < DEEPEST else b""
+
+
+def _addressee(data: bytes) -> tuple[int | str | None, str | None]:
+    """The id and line to answer, if the bytes look like a reading that wants an answer."""
+    try:
+        outline = _parse_outline(data)
+    except ValueError:
+        return None, None
+    is_label = len(outline.y) and bytes(outline.x) in (b"", b"null")
+    return (None, None) if is_label or outline.predict is False else _address(outline.id, outline.line)
+
+
+def _address(id: Any, line: Any) -> tuple[int | str | None, str | None]:
+    if type(id) not in (int, str) or len(str(id)) > LONGEST_TEXT:
+        return None, None
+    readable = line is None or (type(line) in (int, str) and len(str(line)) <= LONGEST_TEXT)
+    return id, line_name(line) if readable else None
