@@ -1,0 +1,139 @@
+"""How to reach Kafka, and what the service's topics are called."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+
+from streambayes.errors import InputError
+
+_LEGAL_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,200}")
+_SERVER = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
+_GUARDED = {
+    "acks",
+    "allow.auto.create.topics",
+    "auto.offset.reset",
+    "enable.auto.commit",
+    "enable.idempotence",
+    "enable.partition.eof",
+    "group.id",
+    "group.instance.id",
+    "group.protocol",
+    "isolation.level",
+    "partition.assignment.strategy",
+    "request.required.acks",
+    "transactional.id",
+}
+
+
+class Topics(NamedTuple):
+    readings: str
+    predictions: str
+    metrics: str
+    dead_letters: str
+    state: str
+
+
+class KafkaSettings(BaseModel):
+    """docs/operations.md describes each."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    bootstrap_servers: tuple[str, ...] = ("127.0.0.1:9092",)
+    name: str = "streambayes"
+    client: Literal["kafka-python", "confluent"] = "kafka-python"
+    client_settings: dict[str, bool | int | float | str] = Field(default={}, repr=False)
+
+    readings_topic: str | None = None
+    predictions_topic: str | None = None
+    metrics_topic: str | None = None
+    dead_letters_topic: str | None = None
+    state_topic: str | None = None
+    partitions: Annotated[int, Field(ge=1, le=10_000)] | None = None
+
+    worker_id: str | None = None
+    session_seconds: Annotated[float, Field(ge=1, le=300)] = 10
+    snapshot_seconds: Annotated[float, Field(gt=0, le=3600)] = 5
+    timeout_seconds: Annotated[float, Field(ge=1, le=300)] = 10
+
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    ssl_ca_file: Path | None = None
+    ssl_certificate_file: Path | None = None
+    ssl_key_file: Path | None = None
+    ssl_key_password: SecretStr | None = None
+    ssl_key_password_file: Path | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER"] = "PLAIN"
+    sasl_username: str | None = None
+    sasl_password: SecretStr | None = None
+    sasl_password_file: Path | None = None
+
+    @property
+    def topics(self) -> Topics:
+        return Topics(
+            *(getattr(self, f"{role}_topic") or f"{self.name}.{role.replace('_', '-')}" for role in Topics._fields)
+        )
+
+    @property
+    def servers(self) -> str:
+        return ",".join(self.bootstrap_servers)
+
+    def secret(self, name: str) -> str | None:
+        """A password, from its setting or from the file that its twin names."""
+        if (path := getattr(self, f"{name}_file")) is None:
+            given = getattr(self, name)
+            return given and given.get_secret_value()
+        try:
+            return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not in UTF-8. Save the password with that encoding") from None
+
+    @field_validator("bootstrap_servers")
+    @classmethod
+    def _servers_are_addresses(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
+        found = [_SERVER.fullmatch(server.strip()) for server in servers]
+        if not found or not all(match and 0 < int(match[2] or 9092) < 65536 for match in found):
+            shown = re.sub(r"[^/]*@", "...@", ",".join(servers))  # A URL may hold a password.
+            raise ValueError(f"{shown!r} is not a list of addresses. Write HOST:PORT, as in 127.0.0.1:9092")
+        return tuple(f"{match[1]}:{match[2] or 9092}" for match in found if match)
+
+    @field_validator("name", "worker_id", *(f"{role}_topic" for role in Topics._fields))
+    @classmethod
+    def _kafka_takes_the_name(cls, name: str | None) -> str | None:
+        if name is not None and not _LEGAL_NAME.fullmatch(name):
+            raise ValueError(f"Kafka does not take the name {name!r:.100}. Use up to 200 of A-Z a-z 0-9 . _ -")
+        return name
+
+    @field_validator("client_settings")
+    @classmethod
+    def _guarantees_stand(cls, given: dict[str, object]) -> dict[str, object]:
+        for name in given:
+            if name.replace("_", ".") in _GUARDED:
+                raise ValueError(f"{name} cannot be changed, since exactly-once delivery rests on it. Remove it")
+        return given
+
+    @field_validator("ssl_ca_file", "ssl_certificate_file", "ssl_key_file")
+    @classmethod
+    def _file_is_there(cls, path: Path | None) -> Path | None:
+        if path is not None and not path.is_file():
+            raise ValueError(f"there is no file {path}")
+        return path
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if len(set(self.topics)) < len(self.topics):
+            raise ValueError(f"each of the five topics needs a name of its own, not {', '.join(self.topics)}")
+        sasl, tls = self.security_protocol.startswith("SASL"), self.security_protocol.endswith("SSL")
+        for name in self.model_fields_set:
+            if (name.startswith("sasl_") and not sasl) or (name.startswith("ssl_") and not tls):
+                wanted = "SASL_SSL" if sasl or name.startswith("sasl_") else "SSL"
+                raise ValueError(
+                    f"{name} is set, but security_protocol is {self.security_protocol}. Set it to {wanted}"
+                )
+        for name in ("sasl_password", "ssl_key_password"):
+            if getattr(self, name) and getattr(self, f"{name}_file"):
+                raise ValueError(f"both {name} and {name}_file are set. Remove one")
+        credentials = self.sasl_username and (self.sasl_password or self.sasl_password_file)
+        if sasl and not credentials and self.sasl_mechanism not in ("GSSAPI", "OAUTHBEARER"):
+            raise ValueError(f"{self.security_protocol} needs sasl_username, and sasl_password or sasl_password_file")
+        return self
