@@ -1,0 +1,132 @@
+"""The compiled loop of the watch. A reading is only counted and copied; the work is done once a block."""
+
+import numpy as np
+
+from streambayes.line.detectors import CHANGES, QUIET_FIELDS, RISEN, RUN, SHARE_FIELDS, end_run, judge_share, patience
+from streambayes.line.history import (
+    FOREIGNERS,
+    LABELS,
+    LAST_RIGHT,
+    MAJORITY_RIGHT,
+    NEXT_MARK,
+    READINGS,
+    RIGHT,
+    SCORED,
+    mark,
+)
+from streambayes.line.sensors import (
+    BLOCK,
+    BLOCKS,
+    FIRST_CLASS,
+    FLAGGED,
+    MISSING,
+    SHIFTED,
+    SLOT,
+    STUCK,
+    VALUES,
+    judge_sensor,
+)
+from streambayes.line.steps import FOREIGN, LAST, MAJORITY, MISSED, SCORE
+from streambayes.models.compiled.jit import entry, kernel
+from streambayes.models.steps import LABEL, LEARN, PREDICT, PREDICTION, ROW, TODO
+
+RECENT = 2 * BLOCK
+KEPT_FOREIGN = 20
+"""`recent` is a ring of the latest readings, followed by a ring of the latest foreign objects."""
+SCORED_BLOCK = 50
+LEAST_LABEL_GAP = 1000
+
+# The rows of `gauges`: two shares, the silence of the labels, and room for the judges to work in.
+ERRORS, STRANGERS, LABELLING, SCRATCH, GAUGES = range(5)
+HITS, EXPECTED, GAUGE_FIELDS = range(SHARE_FIELDS, SHARE_FIELDS + 3)
+STOPPED, LATE, MISSED_SHARE = range(QUIET_FIELDS, QUIET_FIELDS + 3)
+
+DONE = -1
+
+
+@entry
+def watch_steps(
+    steps: np.ndarray,
+    values: np.ndarray,
+    made: np.ndarray,
+    totals: np.ndarray,
+    tracks: np.ndarray,
+    gauges: np.ndarray,
+    recent: np.ndarray,
+    sensors: np.ndarray,
+    usual: np.ndarray,
+) -> int:
+    """Returns DONE, or how many steps it took before a flag changed or a class had no room in `usual`."""
+    for step in range(len(steps)):
+        row, todo = steps[step, ROW], steps[step, TODO]
+        changed = False
+        if todo & PREDICT:
+            slot = FIRST_CLASS + made[row, PREDICTION]
+            if slot >= usual.shape[1]:
+                return step
+            if totals[READINGS] == totals[NEXT_MARK]:
+                mark(totals, tracks)
+            place = totals[READINGS] % RECENT
+            totals[READINGS] += 1
+            gauges[LABELLING, RUN] += 1
+            recent[place, SLOT], recent[place, FLAGGED] = slot, made[row, FOREIGN]
+            for column in range(len(sensors)):
+                recent[place, VALUES + column] = values[row, column]
+            if made[row, FOREIGN]:
+                for column in range(recent.shape[1]):
+                    recent[RECENT + totals[FOREIGNERS] % KEPT_FOREIGN, column] = recent[place, column]
+                totals[FOREIGNERS] += 1
+                gauges[STRANGERS, HITS] += 1
+            if (place + 1) % BLOCK == 0:
+                changed = _judge_block(recent[place + 1 - BLOCK :], gauges, sensors, usual)
+        if todo & (SCORE | LEARN | MISSED):
+            totals[LABELS] += 1
+            changed |= _note_label(gauges[LABELLING], todo & MISSED != 0)
+        if todo & SCORE and made[row, PREDICTION] >= 0:
+            label = steps[step, LABEL]
+            right = made[row, PREDICTION] == label
+            totals[SCORED] += 1
+            totals[RIGHT] += right
+            totals[MAJORITY_RIGHT] += made[row, MAJORITY] == label
+            totals[LAST_RIGHT] += made[row, LAST] == label
+            gauges[ERRORS, HITS] += not right
+            if totals[SCORED] % SCORED_BLOCK == 0:
+                changed |= _judge_gauge(gauges[ERRORS], float(SCORED_BLOCK), 0.03)
+        if changed:
+            return step + 1
+    return DONE
+
+
+@kernel
+def _judge_block(block: np.ndarray, gauges: np.ndarray, sensors: np.ndarray, usual: np.ndarray) -> bool:
+    changed = _judge_gauge(gauges[STRANGERS], float(BLOCK), 0.012)
+    labels = gauges[LABELLING]
+    if labels[CHANGES] >= 30 and labels[RUN] >= patience(labels, float(LEAST_LABEL_GAP)) and not labels[STOPPED]:
+        labels[STOPPED] = 1.0
+        changed = True
+    for column in range(len(sensors)):
+        sensor = sensors[column]
+        missing, stuck, shifted = sensor[MISSING], sensor[STUCK], sensor[SHIFTED]
+        judge_sensor(block, column, sensor, usual[column], gauges[SCRATCH])
+        changed |= sensor[BLOCKS] == 1  # It may take the place of a column of text with its name.
+        changed |= missing != sensor[MISSING] or stuck != sensor[STUCK] or shifted != sensor[SHIFTED]
+    return changed
+
+
+@kernel
+def _judge_gauge(gauge: np.ndarray, size: float, slack: float) -> bool:
+    before = gauge[RISEN]
+    judge_share(gauge, gauge[HITS], size, gauge[EXPECTED], slack)
+    gauge[HITS] = 0.0
+    return gauge[RISEN] != before
+
+
+@kernel
+def _note_label(labels: np.ndarray, missed: bool) -> bool:
+    stopped, late = labels[STOPPED], labels[LATE]
+    end_run(labels, float(LEAST_LABEL_GAP))
+    labels[STOPPED] = 0.0
+    if missed or labels[MISSED_SHARE] > 0.001:
+        labels[MISSED_SHARE] += (missed - labels[MISSED_SHARE]) / 50
+        labels[LATE] = labels[MISSED_SHARE] > (0.02 if late else 0.2)
+    return stopped != 0 or late != labels[LATE]
