@@ -19,6 +19,7 @@ _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)",
 _INTEGER = re.compile(r"([+-]?\d{1,18})(?:\.0*)?", re.ASCII)
 LONGEST_TEXT = 256
 """Characters in the name of a line, feature, class or category, or in an id."""
+_TOO_MANY_DIGITS = 10**LONGEST_TEXT
 
 
 def read_value(value: object) -> float | str | None:
@@ -58,6 +59,8 @@ def read_label(value: object) -> Label | None:
     >>> [read_label(value) for value in (1.0, "+1", " Salmon ", "", True)]
     [1, 1, 'Salmon', None, True]
     """
+    if hasattr(value, "dtype") and hasattr(value, "item"):
+        value = value.item()  # A NumPy scalar.
     if value is None or isinstance(value, bool):
         return value
     if not isinstance(value, str | numbers.Real):
@@ -66,12 +69,49 @@ def read_label(value: object) -> Label | None:
     return None if isinstance(label, str) and label.lower() in _NO_LABEL else label
 
 
+def read_id(value: object) -> str | None:
+    """A reading's id as text, or `None` for no id.
+
+    >>> [read_id(value) for value in (17, 17.0, "17", "")]
+    ['17', '17', '17', None]
+    """
+    whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
+    if whole and not isinstance(value, bool):
+        value = _digits(int(value))  # type: ignore[call-overload]
+    if value is not None and not isinstance(value, str):
+        raise InputError(f"an id must be text or an integer, not {shown(value)}")
+    return str(checked_length(value, "an id")) if value else None
+
+
+def checked_length(name: Label, what: str) -> Label:
+    if isinstance(name, str) and len(name) > LONGEST_TEXT:
+        raise InputError(f"{what} may have {LONGEST_TEXT} characters, but {shown(name)} has {len(name):,}: shorten it")
+    return name
+
+
+def shown(value: object) -> str:
+    """A user's value for an error message, cut short."""
+    if isinstance(value, str):
+        return repr(value) if len(value) <= 60 else f"{value[:60]!r}..."
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e60):
+        return repr(value)
+    return f"a value of type {type(value).__name__}"
+
+
 def label_key(label: object) -> str:
     """What two spellings of one class share."""
     return str(_integer_or_text(str(label))).casefold()
 
 
 def _integer_or_text(value: object) -> Label:
-    text = str(int(value) if isinstance(value, bool) else value).strip()
+    if isinstance(value, float) and value.is_integer() and abs(value) < _TOO_MANY_DIGITS:
+        value = int(value)
+    text = _digits(int(value)) if isinstance(value, int) else str(value).strip()
     whole = _INTEGER.fullmatch(text)
     return int(whole[1]) if whole else text
+
+
+def _digits(number: int) -> str:
+    if abs(number) >= _TOO_MANY_DIGITS:
+        raise InputError(f"a label, category or id may have {LONGEST_TEXT} digits: shorten this one")
+    return str(number)

@@ -1,0 +1,137 @@
+"""How a model gains features, categories and classes: within the limits and the memory budget, or not at all."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from streambayes.errors import InputError
+from streambayes.line import limits
+from streambayes.line.intake import Cell
+from streambayes.line.memory import Memory
+from streambayes.line.scoreboard import WINDOW_BYTES
+from streambayes.line.values import Label, checked_length, shown
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+# About the bytes that a line needs beside its model's statistics.
+_LINE = 128 << 10
+_FEATURE = 8 << 10
+_CATEGORY = 160
+_COUNT = 16
+
+
+class Growth:
+    """Holds one line's claim on the memory budget."""
+
+    def __init__(self, model: "BayesClassifier", memory: Memory, window: int) -> None:
+        self._model = model
+        self._memory = memory
+        self._window = window
+        self._claimed = 0
+        known = [category for codes in model.columns.codes.values() for category in codes]
+        self._categories, self._characters = len(known), _characters(known)
+
+    def check_start(self, line: str) -> None:
+        self._memory.check(self._need(), f"the new line {shown(line)}")
+
+    def claim(self) -> None:
+        """Bring the claim up to date with the model."""
+        need = self._need()
+        self._memory.used_bytes += need - self._claimed
+        self._claimed = need
+
+    def release(self) -> None:
+        self._memory.used_bytes -= self._claimed
+        self._claimed = 0
+
+    def add(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
+        """Register the new features and categories among `cells`, and the new classes `labels`, in order."""
+        model, columns = self._model, self._model.columns
+        features = [
+            (name, categorical)
+            for name, categorical in dict.fromkeys(cell[:2] for cell in cells)
+            if name not in (columns.texts if categorical else columns.numbers)
+        ]
+        categories = list(dict.fromkeys((cell.name, cell.value) for cell in cells if cell.categorical))
+        self._check_features([name for name, _ in features])
+        self._check_categories(categories)
+        self._check_classes(labels)
+        characters = _characters(category for _, category in categories)
+        numeric = sum(not categorical for _, categorical in features)
+        need = self._need(len(features), numeric, len(labels), len(categories), characters)
+        self._memory.check(need - self._claimed, _named(features, categories, labels))
+        try:
+            for label in labels:  # First, since a model with fixed priors may refuse.
+                model.label_code(label)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        for name, categorical in features:
+            columns.add(name, categorical)
+        for name, category in categories:
+            columns.code(columns.texts[name], category)
+        self._categories += len(categories)
+        self._characters += characters
+
+    def _check_features(self, names: Sequence[str]) -> None:
+        for name in names:
+            if not isinstance(name, str | int):
+                raise InputError(f"a feature's name must be text or an integer, not {shown(name)}")
+            checked_length(name, "a feature's name")
+        room = max(limits.FEATURES - len(self._model.columns.names), 0)
+        if len(names) > room:
+            raise InputError(
+                f"the feature {shown(names[room])} would pass the limit of {limits.FEATURES:,} features on a line: "
+                "use the same names in every reading, or ignore some"
+            )
+
+    def _check_categories(self, categories: Sequence[tuple[str, Label]]) -> None:
+        columns = self._model.columns
+        added: Counter[str] = Counter()
+        for name, category in categories:
+            checked_length(category, f"a category of the feature {shown(name)}")
+            added[name] += 1
+            known = len(columns.codes[columns.texts[name]]) if name in columns.texts else 0
+            if known + added[name] > limits.CATEGORIES:
+                raise InputError(
+                    f"the value {shown(category)} would pass the limit of {limits.CATEGORIES:,} categories in the "
+                    f"feature {shown(name)}: ignore that feature if it is an id, a time or free text"
+                )
+
+    def _check_classes(self, labels: Sequence[Label]) -> None:
+        room = max(limits.CLASSES - len(self._model.labels), 0)
+        if len(labels) > room:
+            raise InputError(
+                f"the label {shown(labels[room])} would pass the limit of {limits.CLASSES} classes on a line: "
+                "check that labels are classes, not ids or measurements"
+            )
+
+    def _need(
+        self, features: int = 0, numeric: int = 0, classes: int = 0, categories: int = 0, characters: int = 0
+    ) -> int:
+        """The bytes that the line would need with this much more."""
+        model = self._model
+        classes += len(model.labels)
+        return (
+            _LINE
+            + WINDOW_BYTES * self._window
+            + _FEATURE * (len(model.columns.names) + features)
+            + model.cost(len(model.columns.numbers) + numeric, classes)
+            + _COUNT * classes**2
+            + (_CATEGORY + _COUNT * classes) * (self._categories + categories)
+            + 4 * (self._characters + characters)
+        )
+
+
+def _characters(categories: Iterable[Label]) -> int:
+    return sum(len(str(category)) for category in categories)
+
+
+def _named(
+    features: Sequence[tuple[str, bool]], categories: Sequence[tuple[str, Label]], labels: Sequence[Label]
+) -> str:
+    if features:
+        return f"the feature {shown(features[-1][0])}"
+    if labels:
+        return f"the class {shown(labels[-1])}"
+    return f"the value {shown(categories[-1][1])} of the feature {shown(categories[-1][0])}"

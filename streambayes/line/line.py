@@ -1,0 +1,321 @@
+"""One sorting line: predict, decide, wait for the label, score, learn.
+
+Invariants:
+
+- The same readings and labels in the same order give the same predictions, scores, evictions and refusals, bit for
+  bit, wherever `flush`, `state` and `restore` fall between them.
+- A refused reading or label changes nothing, but for the count of labels whose id is unknown.
+- A label is scored against the prediction that was made when its reading came, and is learned at most once.
+"""
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from streambayes.errors import InputError
+from streambayes.line.core import Core
+from streambayes.line.intake import Cell
+from streambayes.line.memory import Memory
+from streambayes.line.predictions import Answer, Predictions
+from streambayes.line.queue import LABELLED, Queue
+from streambayes.line.scoreboard import FOREIGNS, LABELS, ROWS, SCORED
+from streambayes.line.scores import scores_of
+from streambayes.line.settings import LineSettings, ModelSettings
+from streambayes.line.values import LONGEST_TEXT, Label, read_id, shown
+from streambayes.line.waiting import Waiting
+from streambayes.line.watch import Watch
+from streambayes.models.steps import LEARN, PREDICT
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+VERSION = 1
+"""Of the state."""
+
+
+class Line:
+    """Test-then-train for one model, with labels that come at once, later by id, or never.
+
+    Lines that are given the same `waiting` and `memory` share those budgets, and need different names. Once a model
+    belongs to a line, teach it through the line.
+
+    >>> from streambayes import GaussianBayes
+    >>> line = Line(GaussianBayes())
+    >>> for length, fish in [(1, "bass"), (2, "bass"), (11, "salmon"), (12, "salmon")]:
+    ...     _ = line.classify({"length": length}, fish)
+    >>> line.classify({"length": 11.5}, id="a17").decision
+    'salmon'
+    >>> line.label("a17", "salmon")
+    >>> line.scores()["scored"]
+    4
+    """
+
+    def __init__(
+        self,
+        model: "BayesClassifier | None" = None,
+        settings: LineSettings | None = None,
+        *,
+        name: str = "default",
+        waiting: Waiting | None = None,
+        memory: Memory | None = None,
+    ) -> None:
+        model = ModelSettings().new_model() if model is None else model
+        if not hasattr(model, "memo_width"):
+            raise TypeError(
+                f"a line takes AdaptiveBayes, GaussianBayes or CategoricalBayes, not {type(model).__name__}"
+            )
+        self._prepare(settings, name, waiting, memory)
+        self._core = Core(model, self.settings, self._memory, Watch())
+        self._core.growth.check_start(name)
+        self._core.growth.claim()
+
+    def _prepare(
+        self, settings: LineSettings | None, name: str, waiting: Waiting | None, memory: Memory | None
+    ) -> None:
+        self.name = name
+        self.settings = LineSettings() if settings is None else settings
+        self._memory = Memory() if memory is None else memory
+        self._alone = waiting is None
+        self._waiting = Waiting() if waiting is None else waiting
+        self._holder = "" if self._alone else name
+        self._queue: Queue | None = None
+        self._made: list[np.ndarray] = []  # What has been run and not yet flushed.
+        self._submitted = 0
+        self._reused_ids = 0
+        self._unknown_labels = 0
+
+    def classify(self, x: Mapping[str, Any], y: object = None, id: object = None) -> Answer:
+        """Answer one reading now. With `y` it is then scored and learned; with only `id` it waits for `label`."""
+        self.submit(x, y, id)
+        self._run()
+        self._submitted -= 1
+        made = self._made.pop()
+        if len(made) > 1:  # Readings that were submitted before this one keep their answers for `flush`.
+            self._made.append(made[:-1])
+        return Predictions(made, self._core.classes, self._core.actions)[-1]
+
+    def label(self, id: object, y: object) -> None:
+        """Score the prediction that the waiting reading `id` was given, and learn the reading."""
+        self.submit_label(id, y)
+        self._run()
+
+    def submit(
+        self, x: Mapping[str, Any], y: object = None, id: object = None, predict: bool = True, wait: bool = True
+    ) -> int:
+        """Queue a reading, and return its row in the next `flush`. Raises `InputError` with nothing changed.
+
+        With `predict=False` it is only learned. With `wait=False` it does not wait for a label, even with an id.
+        """
+        queue = self._queue
+        if queue is None or queue.rows > queue.room:
+            queue = self._new_queue()
+        if id is not None and not (type(id) is str and 0 < len(id) <= LONGEST_TEXT):
+            id = read_id(id)
+        intake = self._core.intake
+        code = -1 if y is None else intake.usual_code(y)
+        values = intake.usual_row(x)
+        if values is None or code is None or not predict:
+            values, code = self._admit(x, y, code, predict)
+            queue = self._queue or self._new_queue()
+        queue.add(values, code, PREDICT if code < 0 else PREDICT | LABELLED if predict else LEARN)
+        if id is not None:
+            key, waiting = (self._holder, id), self._waiting
+            if waiting.take(key) is not None:  # type: ignore[arg-type]
+                self._reused_ids += 1
+            if code < 0 and wait:
+                waiting.hold(key, queue.record(id))  # type: ignore[arg-type]
+        self._submitted += 1
+        return self._submitted - 1
+
+    def submit_label(self, id: object, y: object) -> None:
+        """Queue the label of a waiting reading. If it raises `InputError`, a reading that waited still waits."""
+        queue = self._queue
+        if queue is None or queue.rows > queue.room:
+            queue = self._new_queue()
+        name = id if type(id) is str and 0 < len(id) <= LONGEST_TEXT else read_id(id)
+        if name is None:
+            raise InputError("a label needs the id of its reading, or the reading's features as x")
+        key = self._holder, name
+        code = self._core.intake.usual_code(y)
+        if code is None:
+            label, code = self._core.intake.label(y)
+            if label is None:
+                raise InputError(f"the label for the id {shown(name)} is empty: give the class as y")
+            if code is None and key in self._waiting:
+                self._grow([], [label])
+                queue, code = self._new_queue(), self._core.intake.label(y)[1]
+        record = self._waiting.take(key)
+        if record is None or code is None:
+            raise self._unknown(name, queue)
+        queue.add_label(name, record, code)
+
+    def flush(self) -> Predictions:
+        """Run what is queued, and give the answers to the readings that were submitted since the last flush."""
+        self._run()
+        core, parts = self._core, self._made
+        width = core.layout.shape.made
+        if len(parts) == 1 and parts[0].shape[1] == width:
+            made = parts[0]
+        else:
+            made, start = np.zeros((self._submitted, width)), 0
+            for part in parts:
+                made[start : start + len(part), : part.shape[1]] = part
+                start += len(part)
+        self._made, self._submitted = [], 0
+        return Predictions(made, core.classes, core.actions)
+
+    def _admit(self, x: Mapping[str, Any], y: object, code: int | None, predict: bool) -> tuple[bytes, int]:
+        """The row and class code of any reading. The model grows only once all of it has passed."""
+        intake = self._core.intake
+        values, cells, invalid = intake.row(x)
+        label = None
+        if code is None:
+            label, code = intake.label(y)
+        if code == -1 and not predict:
+            raise InputError('a reading with "predict": false is only learned, so it needs a label as y')
+        if cells or code is None:
+            self._grow(cells, [label] if code is None and label is not None else [])
+            return self._admit(x, y, code, predict)
+        self._core.invalid_values += invalid
+        return values, code
+
+    def _grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
+        self._run()
+        self._core.grow(cells, labels)
+
+    def _unknown(self, name: str, queue: Queue) -> InputError:
+        self._unknown_labels += 1
+        causes = "it was labelled before, it was refused or not sampled, or it went to another line or partition"
+        evicted = self._waiting.evicted[self._holder]
+        if evicted:
+            queue.add_missed()
+            causes = f"it left to make room, as {evicted:,} have (raise the waiting budget), {causes}"
+        return InputError(f"no reading with the id {shown(name)} is waiting for a label. Likely causes: {causes}")
+
+    def _new_queue(self) -> Queue:
+        if self._queue is not None:
+            self._run()
+        self._core.follow_model()
+        self._queue = Queue(self._core.layout)
+        return self._queue
+
+    def _run(self) -> None:
+        queue, self._queue = self._queue, None
+        if queue is None or not queue.rows:
+            return
+        if self._core.follow_model():
+            raise RuntimeError("the model gained a feature or class outside its line while readings were queued")
+        made = queue.run(self._core)
+        if len(made):
+            self._made.append(made)
+
+    @property
+    def core(self) -> Core:
+        """For sources that bring whole arrays, such as `Playback`. Everything queued has been run."""
+        self._run()
+        self._core.follow_model()
+        return self._core
+
+    @property
+    def model(self) -> "BayesClassifier":
+        return self.core.model
+
+    @property
+    def watch(self) -> Watch:
+        return self.core.watch
+
+    @property
+    def fallback(self) -> Label | None:
+        """The decision for a reading with no prediction."""
+        return self._core.policy.fallback
+
+    def counts(self) -> dict[str, int]:
+        core = self.core
+        totals = core.board.totals.tolist()
+        return {
+            "rows": totals[ROWS],
+            "scored": totals[SCORED],
+            "labels": totals[LABELS],
+            "foreign": totals[FOREIGNS],
+            "invalid_values": core.invalid_values,
+            "waiting": self._waiting.held.get(self._holder, 0),
+            "evicted": self._waiting.evicted[self._holder],
+            "reused_ids": self._reused_ids,
+            "unknown_labels": self._unknown_labels,
+        }
+
+    def scores(self) -> dict[str, Any]:
+        """The counts and every score, ready for JSON. `recent` has the scores of the latest scored readings."""
+        core = self.core
+        names = core.classes, core.actions, core.policy.table
+        return {
+            **self.counts(),
+            "features": [name for name in dict.fromkeys(core.model.columns.names) if name not in core.intake.ignored],
+            "classes": core.classes.copy(),
+            **scores_of(core.board.overall(), *names),
+            "recent": scores_of(core.board.recent(), *names),
+        }
+
+    def reconfigure(self, settings: LineSettings) -> None:
+        """Use other settings from here on. What was learned, scored and is waiting stays."""
+        old = self.core
+        self._core = Core(old.model, settings, self._memory, old.watch, old.counts())
+        self.settings = settings
+        old.growth.release()
+        self._core.growth.claim()
+
+    def close(self) -> None:
+        """Give back the line's share of both budgets. Its waiting readings are dropped."""
+        self.core.growth.release()
+        self._waiting.drop(self._holder)
+
+    def state(self) -> dict[str, Any]:
+        """All but the settings and unflushed answers. A `Waiting` that the line was given is stored by its owner."""
+        state = {
+            "version": VERSION,
+            **self.core.state(),
+            "reused_ids": self._reused_ids,
+            "unknown_labels": self._unknown_labels,
+        }
+        if self._alone:
+            segments = {str(number): self._waiting.segment(number) for number in self._waiting.segments()}
+            state["waiting"] = {"head": self._waiting.head(), "segments": segments}
+        return state
+
+    @classmethod
+    def restore(
+        cls,
+        state: Mapping[str, Any],
+        settings: LineSettings | None = None,
+        *,
+        name: str = "default",
+        waiting: Waiting | None = None,
+        memory: Memory | None = None,
+    ) -> Self:
+        """The line that `state` describes. Its memory is claimed even past the budget."""
+        if state["version"] != VERSION:
+            raise ValueError(f"this line was stored in version {state['version']} of the format: upgrade streambayes")
+        line = cls.__new__(cls)
+        line._prepare(settings, name, waiting, memory)
+        if waiting is None and "waiting" in state:
+            segments = {int(number): segment for number, segment in state["waiting"]["segments"].items()}
+            line._waiting = Waiting.restore(state["waiting"]["head"], segments)
+        line._reused_ids, line._unknown_labels = int(state["reused_ids"]), int(state["unknown_labels"])
+        line._core = Core.restore(state, line.settings, line._memory)
+        line._core.check_waiting(line._waiting.take_restored(line._holder))
+        line._core.growth.claim()
+        return line
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Line.restore, name=self.name), (self.state(), self.settings)
+
+
+def warm_up(model: "BayesClassifier") -> None:
+    """Compile everything that a line runs for a model of this kind. The model itself is left alone."""
+    line = Line(copy.deepcopy(model))
+    for label in [*model.labels, *(getattr(model, "priors", None) or "ab")][:2] * 2:
+        line.submit({}, label)
+    line.flush()
