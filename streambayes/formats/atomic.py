@@ -1,8 +1,10 @@
 """Files that are written whole or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +27,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             yield file
         return
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    draft = target.with_name(f"{_draft_prefix(target)}{secrets.token_hex(4)}.tmp")
     try:
         with open(draft, "xb") as file:
             if target.exists():
@@ -39,6 +41,13 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             error.filename = os.fspath(path)
         raise
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: FilePath) -> None:
+    """Removes what a killed process left of its attempts to replace `path`. Only for the file's one writer to call."""
+    target = Path(os.path.realpath(path))
+    for draft in target.parent.glob(f"{glob.escape(_draft_prefix(target))}????????.tmp"):
         draft.unlink(missing_ok=True)
 
 
@@ -66,6 +75,11 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
             if _same_file(path, other):
                 raise InputError(f"will not write {path}: it is also {role}. Choose another name")
         taken.append((path, "another output"))
+
+
+def _draft_prefix(target: Path) -> str:
+    """Short enough for any file system, and still the target's own."""
+    return f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}"
 
 
 def _is_stream(path: FilePath) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streambayes.errors import InputError
-from streambayes.line.values import LONGEST_TEXT, Label
+from streambayes.line.values import LONGEST_TEXT, Label, read_id
 
 DEFAULT_LINE = "default"
 LARGEST_MESSAGE = 8 << 20
@@ -23,11 +23,14 @@ LARGEST_ANSWER = 900_000
 KEPT_BYTES = 1 << 16
 """Of a refused message, in its dead letter."""
 
+Id = str | int | float
+"""A float must be whole: data frames write integers so."""
+
 
 class Message(msgspec.Struct, omit_defaults=True, gc=False):
     """A reading (`x`), with or without its label (`y`); or the label of an earlier reading, by its `id`."""
 
-    id: int | str | None = None
+    id: Id | None = None
     line: str | int | None = None
     x: dict[str, Any] | None = None
     y: Any = None
@@ -38,7 +41,7 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
 class Answer(msgspec.Struct, omit_defaults=True, gc=False):
     """What a reading gets back. Only a refused reading has an `error`."""
 
-    id: int | str | None
+    id: Id | None
     line: str | None
     prediction: Label | None
     proba: Mapping[Label, float]
@@ -59,7 +62,7 @@ class Refusal(NamedTuple):
 class Refused(InputError):
     """A message, or an element of one, that cannot be used. It has an `id` if a reading waits for its answer."""
 
-    def __init__(self, cause: str, id: int | str | None = None, line: str | None = None) -> None:
+    def __init__(self, cause: str, id: Id | None = None, line: str | None = None) -> None:
         super().__init__(cause)
         self.id = id
         self.line = line
@@ -240,7 +243,7 @@ def _opening(data: bytes) -> bytes:
     return opening + b"{}}" if opening.count(b"{") + opening.count(b"[") < DEEPEST else b""
 
 
-def _addressee(data: bytes) -> tuple[int | str | None, str | None]:
+def _addressee(data: bytes) -> tuple[Id | None, str | None]:
     """The id and line to answer, if the bytes look like a reading that wants an answer."""
     try:
         outline = _parse_outline(data)
@@ -250,8 +253,10 @@ def _addressee(data: bytes) -> tuple[int | str | None, str | None]:
     return (None, None) if is_label or outline.predict is False else _address(outline.id, outline.line)
 
 
-def _address(id: Any, line: Any) -> tuple[int | str | None, str | None]:
-    if type(id) not in (int, str) or len(str(id)) > LONGEST_TEXT:
+def _address(id: Any, line: Any) -> tuple[Id | None, str | None]:
+    try:
+        read_id(id)
+    except InputError:
         return None, None
     readable = line is None or (type(line) in (int, str) and len(str(line)) <= LONGEST_TEXT)
     return id, line_name(line) if readable else None
