@@ -1,4 +1,4 @@
-"""The two decorators that compile a function. Both compile at the first call, never at import."""
+"""The ways to compile a function. Each compiles at the first call, never at import."""
 
 import functools
 import hashlib
@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PACKAGE = __name__.partition(".")[0]
@@ -21,9 +22,52 @@ def kernel(function: F) -> F:
     return numba.njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-def entry(function: F, nogil: bool = True) -> F:
-    """For a function that Python calls. It is cached on disk where some folder is writable."""
-    compiled = numba.njit(function, error_model="numpy", nogil=nogil, no_cfunc_wrapper=True)
+def entry(function: F) -> F:
+    """For a function that Python calls. It runs without the GIL."""
+    return _cached(function, nogil=True)
+
+
+class SoleEntry:
+    """A large entry, compiled for one signature. It cannot allocate, and keeps the GIL unless it lets go itself."""
+
+    def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
+        self._dispatcher = _cached(function, _nrt=False)
+        self._signature = signature
+
+    @functools.cached_property
+    def unchecked(self) -> Callable[..., Any]:
+        """The machine code itself, for callers whose arrays are sure to have the right type and layout."""
+        code = self._dispatcher.compile(self._signature)
+        self._dispatcher.disable_compile()
+        return code
+
+    @functools.cached_property
+    def checked(self) -> Callable[..., Any]:
+        """Raises TypeError for arguments of another type."""
+        return self.unchecked and self._dispatcher
+
+
+@intrinsic
+def release_gil(typing: Any) -> Any:
+    """Returns the token that `hold_gil` takes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(context.get_python_api(builder).save_thread(), context.get_value_type(numba.intp))
+
+    return numba.intp(), emit
+
+
+@intrinsic
+def hold_gil(typing: Any, token: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        api = context.get_python_api(builder)
+        api.restore_thread(builder.inttoptr(args[0], api.voidptr))
+
+    return numba.none(numba.intp), emit
+
+
+def _cached(function: Callable[..., Any], **options: bool) -> Any:
+    compiled = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError):  # Numba found no writable folder.
         compiled._cache = _Cache(function)
     return compiled

@@ -1,0 +1,229 @@
+"""What the three models share: river's interface over one core."""
+
+import math
+from collections.abc import Hashable, Mapping
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from river import base
+
+from streambayes.models import explaining, merging
+from streambayes.models.columns import Columns, plain
+from streambayes.models.core import NO_WEIGHTS, Core, Design
+from streambayes.models.desk import UNUSUAL, Desk
+from streambayes.models.kernels.engine import UNCOUNTED
+from streambayes.models.readable import Readable
+from streambayes.models.steps import HEAD, LABEL, LEARN, PREDICT, PREDICTION, ROW, TODO
+
+
+class BayesClassifier(Readable, base.Classifier):
+    """A classifier that learns one sample at a time. A refused sample or batch leaves it as it was."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, design: Design) -> None:
+        self._core = Core(design)
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learns a sample as if it had come `w` times. An absent key, None and NaN are missing values."""
+        core = self._core
+        with core.lock:
+            desk = core.desk
+            try:
+                if desk and w == 1 and len(x) == desk.width and type(x) is dict:
+                    desk.put(*desk.pick(x))
+                    if desk.learners[y]() >= 0:
+                        return
+            except UNUSUAL:
+                pass
+            self._learn_unusual(x, y, w)
+
+    def _learn_unusual(self, x: Mapping[Any, Any], y: Any, w: float) -> None:
+        core = self._core
+        core.check_label(y)
+        if not checked_weight(w):
+            return
+        row = core.columns.row(x, learning=True)
+        label = core.label_code(y)
+        core.fit()
+        if w == 1 and core.engine.learned[label]:
+            desk = core.desk = core.desk or Desk(core)
+            desk.put(*row)
+            desk.learners[y]()
+        else:
+            desk = core.desk if core.engine.learned[label] else None
+            core.run(np.array([[0, label, LEARN]]), np.array([row], float), weights=np.array([w], float))
+            core.desk = desk
+
+    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """The chance of each class learned so far. Features that were never learned are ignored."""
+        core = self._core
+        with core.lock:
+            desk = core.desk
+            try:
+                if desk and type(x) is dict and not desk.holes:
+                    desk.put(*desk.pick(x))
+                    if desk.predict() >= 0:
+                        return dict(zip(desk.labels, desk.chances))  # noqa: B905 (a keyword slows the call)
+            except UNUSUAL:
+                pass
+            core.fit()
+            desk = core.desk = core.desk or Desk(core)
+            desk.put(*core.columns.row(x, learning=False))
+            desk.predict()
+            return {label: desk.chances[core.codes[label]] for label in desk.learners}
+
+    def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
+        """The likeliest class, or None while nothing is learned."""
+        chances = self.predict_proba_one(x)
+        return max(chances, key=chances.__getitem__) if chances else None
+
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+        """Learns the rows of a frame or an array in order, exactly as `learn_one` would."""
+        from streambayes.models.batches import Batch, checked_labels, checked_weights
+
+        core = self._core
+        with core.lock:
+            batch = Batch(X, core.columns, learning=True)
+            labels = checked_labels(y, batch.size, core)
+            weights = NO_WEIGHTS if w is None or (isinstance(w, Real) and w == 1) else checked_weights(w, batch.size)
+            rows: Any = np.arange(batch.size)
+            if not weights.all():
+                rows = np.flatnonzero(weights)
+                labels, weights = [labels[row] for row in rows], weights[rows]
+            if not labels:
+                return
+            values = batch.rows()
+            for label in dict.fromkeys(labels):
+                core.label_code(label)
+            steps = np.empty((len(rows), 3), np.int64)
+            steps[:, ROW], steps[:, TODO] = rows, LEARN
+            steps[:, LABEL] = np.fromiter(map(core.codes.__getitem__, labels), np.int64, len(labels))
+            core.run(steps, values, weights=weights)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A frame of the caller's kind with a column for each class, or an array in the order of `classes`."""
+        batch, made = self._predict_many(X)
+        return batch.as_table(made[:, HEAD + np.flatnonzero(self._core.engine.learned)], self.classes)
+
+    def predict_many(self, X: Any) -> Any:
+        batch, made = self._predict_many(X)
+        return batch.as_column(made[:, PREDICTION].astype(np.intp), self._core.labels)
+
+    def _predict_many(self, X: Any) -> tuple[Any, np.ndarray]:
+        from streambayes.models.batches import Batch
+
+        core = self._core
+        with core.lock:
+            batch = Batch(X, core.columns, learning=False)
+            steps = np.zeros((batch.size, 3), np.int64)
+            steps[:, ROW], steps[:, TODO] = np.arange(batch.size), PREDICT
+            made = np.empty((batch.size, HEAD + len(core.labels)))
+            core.run(steps, batch.rows(), made, idle=UNCOUNTED)
+        return batch, made
+
+    def debug_one(self, x: dict[Any, Any]) -> str:
+        """A prediction in words: each class's chance, what each view says, and which features drove it."""
+        with self._core.lock:
+            return explaining.explain(self._core, self.predict_proba_one, x, self.trust)
+
+    def merge(self, other: Self, common: Self | None = None) -> Self:
+        """A new model of both streams. `common` is a model that both started from, which then counts once."""
+        for model in (other, common or other):
+            if type(model) is not type(self) or model._get_params() != self._get_params():
+                raise ValueError(f"cannot merge {_summary(self)} with {_summary(model)}: kind and settings must match")
+        merged = self.clone()
+        merging.merge(merged._core, self._core, other._core, common._core if common else None)
+        return merged
+
+    def state(self) -> dict[str, Any]:
+        """Everything that `kinds.restore_model` needs, as plain values and arrays."""
+        parameters = {
+            name: [[plain(label), float(share)] for label, share in value.items()]
+            if name == "priors" and value
+            else plain(value)
+            for name, value in self._get_params().items()
+        }
+        return {"kind": self.kind, "parameters": parameters, "core": self._core.state()}
+
+    # What a line needs, to work on whole batches with no Python for each row.
+
+    @property
+    def columns(self) -> Columns:
+        return self._core.columns
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes by code, learned or only registered."""
+        return self._core.labels
+
+    def label_code(self, label: Hashable) -> int:
+        return self._core.label_code(label)
+
+    @property
+    def memo_width(self) -> int:
+        return self._core.memo_width
+
+    def run(self, steps: np.ndarray, values: np.ndarray, made: np.ndarray, memos: np.ndarray, idle: int) -> int:
+        """Takes the steps that `models.steps` describes, and returns how many readings have come since a label."""
+        return self._core.run(steps, values, made, memos, idle)
+
+    def cost(self, features: int, classes: int, categorical: int = 0, categories: int = 0) -> int:
+        """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""
+        if not self.takes_numbers:
+            categorical = features
+        return self._core.cost(features - categorical, categorical, classes, categories) + 120 * categories + 30_000
+
+    @property
+    def nbytes(self) -> int:
+        columns = self.columns
+        return self.cost(len(columns.names), len(self.labels), len(columns.texts), columns.category_count)
+
+
+class NumericBayes(BayesClassifier):
+    """A model of numbers, which can also tell how odd a sample is."""
+
+    def novelty_one(self, x: dict[Any, Any]) -> float:
+        """The share of learned samples that were more typical than `x`, from 0 to 1."""
+        with self._core.lock:
+            self.predict_proba_one(x)
+            return 1 - self._core.engine.odder
+
+
+def _summary(model: object) -> str:
+    return " ".join(repr(model).split())
+
+
+def checked_weight(w: object) -> float:
+    if not isinstance(w, Real) or not (w == 0 or 1e-100 <= float(w) <= 1e15):
+        raise ValueError(f"the weight is {w!r}: give 0, or a number from 1e-100 to 1e15")
+    return float(w)
+
+
+def checked_number(name: str, value: object, zero_allowed: bool = True) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} is {value!r}: give a finite number that is not negative")
+    if not value and not zero_allowed:
+        raise ValueError(f"{name} is 0: give a number above 0")
+    return float(value)
+
+
+def fading(half_life: float | None) -> float:
+    """The halvings for each sample."""
+    return 0.0 if half_life in (None, math.inf) else 1 / checked_number("half_life", half_life, zero_allowed=False)
+
+
+def checked_priors(priors: Mapping[Hashable, float] | None) -> dict[Hashable, float] | None:
+    if priors is None:
+        return None
+    if not isinstance(priors, Mapping):
+        raise ValueError(f"priors is {priors!r}: give a share for each class, such as {{'salmon': 0.7, 'bass': 0.3}}")
+    checked = {label: checked_number(f"the prior of {label!r}", share) for label, share in priors.items()}
+    if not any(checked.values()):
+        raise ValueError("priors gives no class a share above 0")
+    return checked

@@ -1,0 +1,68 @@
+"""One Gaussian for each class."""
+
+import math
+from collections.abc import Hashable, Mapping
+
+from streambayes.models.base import NumericBayes, checked_number, checked_priors, fading
+from streambayes.models.core import Design, View
+from streambayes.models.kernels.gaussians import Gaussians
+from streambayes.models.kernels.tables import Priors
+
+
+class GaussianBayes(NumericBayes):
+    """A Bayes classifier with a running mean and a Welford covariance for each class.
+
+    Parameters
+    ----------
+    covariance
+        `"full"` is quadratic discriminant analysis, `"tied"` linear discriminant analysis, `"diagonal"` naive Bayes.
+    prior_strength
+        How many samples' worth each class leans towards the pooled covariance. The density is then a Student t.
+        0 is the maximum-likelihood Gaussian, and None picks a strength from the number of features.
+    half_life
+        After this many further samples, of any class, a sample counts half. None forgets nothing.
+    priors
+        A fixed share for each class, in place of the counts.
+
+    Examples
+    --------
+    >>> model = GaussianBayes()
+    >>> for length, fish in [(1, "sprat"), (2, "sprat"), (3, "sprat"), (11, "bass"), (12, "bass"), (13, "bass")]:
+    ...     model.learn_one({"length": length}, fish)
+    >>> model.predict_one({"length": 10})
+    'bass'
+    >>> model.means
+    {'sprat': {'length': 2.0}, 'bass': {'length': 12.0}}
+
+    References
+    ----------
+    [^1]: West, D. H. D. (1979). Updating mean and variance estimates: an improved method. CACM 22(9).
+    """
+
+    kind = "gaussian"
+
+    def __init__(
+        self,
+        covariance: str = "full",
+        prior_strength: float | None = None,
+        half_life: float | None = None,
+        priors: Mapping[Hashable, float] | None = None,
+    ) -> None:
+        if covariance not in ("full", "diagonal", "tied"):
+            raise ValueError(f"covariance is {covariance!r}: give 'full', 'diagonal' or 'tied'")
+        self.covariance = covariance
+        self.prior_strength = prior_strength
+        self.half_life = half_life
+        self.priors = priors
+
+        rate = fading(half_life)
+        settings: dict[str, float] = {"diagonal": covariance == "diagonal", "tied": covariance == "tied"}
+        settings |= {"mean_fading": rate, "scatter_fading": rate, "ridge": math.inf if covariance == "tied" else 1.0}
+        if prior_strength is None:
+            settings |= {"strength": 2.0, "strength_per_feature": 1.0 if covariance == "full" else 0.25}
+        elif checked_number("prior_strength", prior_strength):
+            settings |= {"strength": prior_strength}
+        else:
+            settings |= {"freedom": math.inf}
+        views = View("numbers", Gaussians, settings), View("class shares", Priors, {"fading": rate})
+        super().__init__(Design(views, fixed_priors=checked_priors(priors)))

@@ -1,0 +1,1 @@
+"""The compiled statistics that all three models share. `engine` is the one way in."""

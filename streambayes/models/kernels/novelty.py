@@ -1,0 +1,56 @@
+"""How odd a reading is, and how many of the learned readings were odder."""
+
+import math
+
+from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.lanes import WIDTH, load, store
+from streambayes.models.compiled.structs import Struct, real, reals
+
+BINS = 256
+_GROUP = 16
+SIZES = {"bins": BINS, "groups": BINS // _GROUP}
+_MEMORY = 20_000.0
+"""The histogram is halved whenever it holds this much, so that it follows the stream."""
+
+
+class Calibration(Struct):
+    """A histogram of oddness, with the sum of each group of bins."""
+
+    bins = reals("bins")
+    groups = reals("groups")
+    held = real()
+    learned = real()
+    """The weight ever added."""
+
+
+@kernel
+def oddness(squared_distance: float, dimensions: int) -> float:
+    """A distance for each dimension, mapped to [0, 1) with 1 at 0.5."""
+    distance = math.sqrt(squared_distance / dimensions)
+    return min(distance / (1 + distance), 1 - 1e-9)
+
+
+@kernel
+def share_odder(calibration: Calibration, odd: float) -> float:
+    if not calibration.held:
+        return 1.0
+    home = int(odd * BINS)
+    odder = calibration.bins[home] * (home + 1 - odd * BINS)
+    for other in range(home + 1, (home // _GROUP + 1) * _GROUP):
+        odder += calibration.bins[other]
+    for group in range(home // _GROUP + 1, BINS // _GROUP):
+        odder += calibration.groups[group]
+    return min(1.0, odder / calibration.held)
+
+
+@kernel
+def calibrate(calibration: Calibration, home: int, weight: float) -> None:
+    calibration.bins[home] += weight
+    calibration.groups[home // _GROUP] += weight
+    calibration.held += weight
+    calibration.learned += weight
+    if calibration.held > _MEMORY:
+        calibration.held *= 0.5
+        for counts in (calibration.bins, calibration.groups):
+            for start in range(0, counts.size, WIDTH):
+                store(counts, start, load(counts, start) * 0.5)

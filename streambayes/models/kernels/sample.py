@@ -1,0 +1,86 @@
+"""The reading in hand, with its numbers gathered from columns into slots.
+
+A numeric feature gets the next slot when it is first learned, and features that come together go by name. So no result
+depends on the order of a dict, or on columns that were registered and never learned.
+"""
+
+import math
+
+import numpy as np
+
+from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.structs import Struct, reals, whole, wholes
+
+
+class Sample(Struct):
+    size = whole()
+    """Slots in use."""
+    columns = wholes("slots")
+    first = reals("slots")
+    """The first value learned."""
+    live = reals("slots")
+    """1 once a feature has varied. Until then it carries no evidence."""
+    live_count = whole()
+
+    numeric = wholes("numeric", stored=False)
+    """The numeric columns, by name."""
+    categorical = wholes("categorical", stored=False)
+
+    numbers = reals("slots", stored=False)
+    present = reals("slots", stored=False)
+    """1 where the reading has a number. Elsewhere this and `numbers` are 0."""
+    gaps = wholes("slots", stored=False)
+    """The live slots that the reading lacks."""
+    gap_count = whole(stored=False)
+
+    # Scratch, which the views share.
+    residual = reals("slots", stored=False)
+    white = reals("slots", stored=False)
+    shares = reals("slots", stored=False)
+    line = reals("slots", stored=False)
+    carry = reals("carry", stored=False)
+    triangle = reals("triangle", stored=False)
+    basis = reals("rank", "slots", stored=False)
+    fills = reals("rank", "slots", stored=False)
+
+
+@kernel
+def gather(sample: Sample, values: np.ndarray) -> None:
+    numbers, present, columns = sample.numbers, sample.present, sample.columns
+    sample.gap_count = 0
+    for slot in range(sample.size):
+        numbers[slot] = values[columns[slot]]
+        present[slot] = 1.0
+        if math.isnan(numbers[slot]):
+            drop(sample, slot)
+
+
+@kernel
+def drop(sample: Sample, slot: int) -> None:
+    """Treats a number as missing."""
+    sample.numbers[slot] = sample.present[slot] = 0.0
+    if sample.live[slot]:
+        sample.gaps[sample.gap_count] = slot
+        sample.gap_count += 1
+
+
+@kernel
+def place(sample: Sample, values: np.ndarray, placed: np.ndarray) -> None:
+    """Gives a slot to each feature that the reading is the first to bring. `placed` is by column."""
+    for column in sample.numeric:
+        if not placed[column] and not math.isnan(values[column]):
+            placed[column] = 1
+            sample.columns[sample.size] = column
+            sample.first[sample.size] = values[column]
+            sample.size += 1
+
+
+@kernel
+def wake(sample: Sample) -> bool:
+    """Notes the features that vary for the first time, and says whether there are any."""
+    before = sample.live_count
+    for slot in range(sample.size):
+        if not sample.live[slot] and sample.present[slot] and sample.numbers[slot] != sample.first[slot]:
+            sample.live[slot] = 1.0
+            sample.live_count += 1
+    return sample.live_count > before

@@ -1,0 +1,96 @@
+"""The prior, which is free of units, and the building of factors under it.
+
+Each scatter leans towards the pooled covariance, and the pooled covariance towards its diagonal. Building costs O(d³),
+so it happens on a schedule counted in samples, and rank-one updates carry the factors in between.
+"""
+
+import math
+
+from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.lanes import WIDTH, fma, larger, load, root, spread, store, where_positive
+from streambayes.models.kernels.gaussians import Gaussians, peak
+from streambayes.models.kernels.sample import Sample
+from streambayes.models.kernels.triangles import factorise, panel
+
+_TINY = 1e-290
+
+
+@kernel
+def pool(view: Gaussians, sample: Sample, classes: int, first_view: Gaussians) -> None:
+    """Works out the prior from the statistics as they stand, and when to do so next."""
+    scatters, units = 1 if view.tied else classes, classes * view.components
+    scale, mass = sample.line, 0.0
+    for scatter in range(scatters):
+        mass += view.masses[scatter]
+    for slot in range(0, sample.size, WIDTH):
+        weight = centre = between = squares = span = spread(0.0)
+        for unit in range(units):
+            weight = weight + load(view.seen[unit], slot)
+            centre = fma(load(view.seen[unit], slot), load(view.means[unit], slot), centre)
+        weight = larger(weight, _TINY)
+        centre = centre / weight
+        for unit in range(units):
+            seen = load(view.seen[unit], slot)
+            mean = where_positive(seen, load(view.means[unit], slot), centre)
+            store(view.means[unit], slot, mean)
+            between = fma(seen / weight * (mean - centre), mean - centre, between)
+        for scatter in range(scatters):
+            squares = squares + load(view.squares[scatter], slot)
+            span = span + load(view.spans[scatter], slot)
+        span = larger(span, _TINY)
+        # Where no class has varied within itself, only the gaps between classes give a scale.
+        variance = where_positive(squares, squares / span, between / (4 + 4 * span))
+        variance = fma(view.floor, load(first_view.pooled_variance, slot), variance)
+        store(view.pooled_variance, slot, larger(variance, _TINY))
+        store(view.between, slot, between)
+        store(scale, slot, 1 / root(span))
+
+    correlated = mass / (mass + view.ridge * sample.live_count)
+    for column in range(0, 0 if view.diagonal else sample.size, WIDTH):
+        for row in range(min(column + WIDTH, sample.size)):
+            at = panel(column) + row * WIDTH
+            summed = spread(0.0)
+            for scatter in range(scatters):
+                summed = summed + load(view.scatters[scatter], at)
+            store(view.pooled, at, summed * scale[row] * load(scale, column) * correlated)
+    view.due = view.clock + 1 + min(view.age // 4, 256 + 4 * scatters * sample.size)
+
+
+@kernel
+def build(view: Gaussians, sample: Sample, scatter: int) -> None:
+    """Builds one scatter's factor under the current prior."""
+    size = sample.size
+    strength = max(view.strength + view.strength_per_feature * sample.live_count, 1e-100)
+    weight = view.masses[scatter] + strength
+    scale, diagonal, pivots = sample.shares, sample.white, sample.residual
+    for slot in range(0, size, WIDTH):
+        live, span = load(sample.live, slot), load(view.spans[scatter], slot)
+        # A class that has never seen a feature takes it to be spread as it is over all classes.
+        prior = load(view.pooled_variance, slot) + where_positive(span, 0.0, load(view.between, slot))
+        own = load(view.squares[scatter], slot) / (span + strength)
+        entry = larger(fma(strength / (span + strength), prior, own), larger(prior * 1e-18, _TINY)) * weight
+        store(diagonal, slot, entry)
+        store(pivots, slot, live * entry * 1e-13)
+        store(view.precisions[scatter], slot, where_positive(live, 1 / entry, 0.0))
+        store(scale, slot, live * root(weight / (span + strength)))
+
+    log_determinant = 0.0
+    if view.diagonal:
+        for slot in range(size):
+            log_determinant += math.log(diagonal[slot]) if sample.live[slot] else 0.0
+    else:
+        for column in range(0, size, WIDTH):
+            for row in range(min(column + WIDTH, size)):
+                at = panel(column) + row * WIDTH
+                entries = fma(strength, load(view.pooled, at), load(view.scatters[scatter], at))
+                store(sample.triangle, at, entries * scale[row] * load(scale, column))
+                if row >= column:
+                    sample.triangle[at + row - column] = diagonal[row]
+        log_determinant = factorise(sample.triangle, size, pivots, view.factors[scatter], sample.line)
+
+    view.totals[scatter] = weight
+    view.priors_left[scatter] = 1.0
+    view.freedoms[scatter] = view.freedom if view.freedom else weight + 1
+    view.levels[scatter] = 0.5 * (sample.live_count * math.log(weight) - log_determinant)
+    if not view.freedom:
+        view.levels[scatter] += peak(weight + 1, sample.live_count)

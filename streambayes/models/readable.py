@@ -1,0 +1,129 @@
+"""A model's statistics, by the names of its classes and features."""
+
+from typing import Any
+
+import numpy as np
+
+from streambayes.models.core import Core
+from streambayes.models.kernels.triangles import cells
+
+
+class Readable:
+    """Each property is a copy, taken from the view that forgets least. What a kind of model lacks is empty."""
+
+    _core: Core
+
+    @property
+    def takes_numbers(self) -> bool:
+        return bool(self._core.gaussians)
+
+    @property
+    def takes_categories(self) -> bool:
+        return bool(self._core.tables)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes learned, in the order in which they came."""
+        return list(self._learned())
+
+    @property
+    def features(self) -> list[Any]:
+        """The features learned, numeric and categorical."""
+        learned = {*self._slots(), *self._categorical()}
+        return [name for name in dict.fromkeys(self._core.columns.names) if name in learned]
+
+    @property
+    def numeric_features(self) -> list[Any]:
+        """The order of the rows and columns of `scatters` and `covariances`."""
+        return list(self._slots())
+
+    @property
+    def counts(self) -> dict[Any, float]:
+        """The weight of each class, less what has been forgotten."""
+        return {label: self._core.priors[0].counts.item(0, code) for label, code in self._learned().items()}
+
+    @property
+    def means(self) -> dict[Any, dict[Any, float]]:
+        """`means[class][feature]`, for the features that the class has had."""
+        slots = self._slots()
+        return {
+            label: {name: view.means.item(code, slot) for name, slot in slots.items() if view.seen[code, slot]}
+            for view in self._core.gaussians[:1]
+            for label, code in self._learned().items()
+        }
+
+    @property
+    def covariances(self) -> dict[Any, np.ndarray]:
+        """Each class's maximum-likelihood covariance, without the prior. Tied classes share the pooled one."""
+        slots = list(self._slots().values())
+        covariances = {}
+        for view in self._core.gaussians[:1]:
+            at = cells(self._core.sample.size)[np.ix_(slots, slots)]
+            for label, code in self._learned().items():
+                scatter = 0 if view.tied else code
+                matrix = np.diag(view.squares[scatter, slots]) if view.diagonal else view.scatters[scatter][at]
+                scale = np.sqrt(np.maximum(view.spans[scatter, slots], 1e-290))
+                covariances[label] = matrix / scale / scale[:, None]
+        return covariances
+
+    @property
+    def scatters(self) -> dict[Any, np.ndarray]:
+        """Each class's covariance times its count."""
+        counts = self.counts
+        return {label: covariance * counts[label] for label, covariance in self.covariances.items()}
+
+    @property
+    def tables(self) -> dict[Any, dict[Any, dict[Any, float]]]:
+        """`tables[feature][class][category]`, for the categories that the class has had."""
+        tables = {}
+        for name, column in self._categorical().items():
+            view, codes = self._core.tables[0], self._core.columns.codes[column]
+            counts = (view.counts[list(codes.values())] / view.unit).T.tolist()
+            tables[name] = {
+                label: {category: count for category, count in zip(codes, counts[code], strict=True) if count}
+                for label, code in self._learned().items()
+            }
+        return tables
+
+    @property
+    def trust(self) -> dict[str, float]:
+        """Each view's share of the weight, among those that have features to look at. Empty without a choice."""
+        core = self._core
+        in_use = [*core.priors, *core.gaussians * bool(core.sample.size), *core.tables * bool(self._categorical())]
+        weights = zip(core.views, core.stack.weights[: core.stacked].tolist(), strict=False)
+        return _shares({name: weight for name, weight in weights if core.views[name] in in_use})
+
+    @property
+    def importances(self) -> dict[Any, float]:
+        """What each feature alone tells about the class (mutual information), as shares, largest first."""
+        core, classes = self._core, list(self._learned().values())
+        information = {}
+        for name, slot in self._slots().items():
+            view = core.gaussians[0]
+            ratio = view.between[slot] / view.pooled_variance[slot] if core.sample.live[slot] else 0.0
+            information[name] = float(np.minimum(0.5 * np.log1p(ratio), np.log(len(classes))))
+        for name, column in self._categorical().items():
+            joint = core.tables[0].counts[np.ix_(list(core.columns.codes[column].values()), classes)]
+            joint = joint / max(joint.sum(), 1e-290)
+            apart = np.outer(joint.sum(1), joint.sum(0))[joint > 0]
+            information[name] = float(joint[joint > 0] @ np.log(joint[joint > 0] / apart))
+        return _shares(dict(sorted(information.items(), key=lambda item: -item[1])))
+
+    def _learned(self) -> dict[Any, int]:
+        return {self._core.labels[code]: code for code in np.flatnonzero(self._core.engine.learned).tolist()}
+
+    def _slots(self) -> dict[Any, int]:
+        columns = self._core.sample.columns[: self._core.sample.size].tolist()
+        return {self._core.columns.names[columns[slot]]: slot for slot in np.argsort(columns).tolist()}
+
+    def _categorical(self) -> dict[Any, int]:
+        core = self._core
+        with core.lock:
+            core.fit()
+        texts, numeric = core.columns.texts.items(), self._slots()
+        return {name: column for name, column in texts if core.tables[0].distinct[column] and name not in numeric}
+
+
+def _shares(amounts: dict[Any, float]) -> dict[Any, float]:
+    whole = sum(max(amount, 0.0) for amount in amounts.values()) or 1.0
+    return {name: max(amount, 0.0) / whole for name, amount in amounts.items()}
