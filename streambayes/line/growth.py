@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 # About the bytes that a line needs beside its model's statistics.
 _LINE = 128 << 10
 _FEATURE = 8 << 10
-_CATEGORY = 160
 _COUNT = 16
 
 
@@ -29,8 +28,7 @@ class Growth:
         self._memory = memory
         self._window = window
         self._claimed = 0
-        known = [category for codes in model.columns.codes.values() for category in codes]
-        self._categories, self._characters = len(known), _characters(known)
+        self._characters = _characters(category for codes in model.columns.codes.values() for category in codes)
 
     def check_start(self, line: str) -> None:
         self._memory.check(self._need(), f"the new line {shown(line)}")
@@ -58,8 +56,8 @@ class Growth:
         self._check_categories(categories)
         self._check_classes(labels)
         characters = _characters(category for _, category in categories)
-        numeric = sum(not categorical for _, categorical in features)
-        need = self._need(len(features), numeric, len(labels), len(categories), characters)
+        coded = sum(categorical for _, categorical in features)
+        need = self._need(len(features), coded, len(labels), len(categories), characters)
         self._memory.check(need - self._claimed, _named(features, categories, labels))
         try:
             for label in labels:  # First, since a model with fixed priors may refuse.
@@ -70,7 +68,6 @@ class Growth:
             columns.add(name, categorical)
         for name, category in categories:
             columns.code(columns.texts[name], category)
-        self._categories += len(categories)
         self._characters += characters
 
     def _check_features(self, names: Sequence[str]) -> None:
@@ -107,18 +104,18 @@ class Growth:
             )
 
     def _need(
-        self, features: int = 0, numeric: int = 0, classes: int = 0, categories: int = 0, characters: int = 0
+        self, features: int = 0, coded: int = 0, classes: int = 0, categories: int = 0, characters: int = 0
     ) -> int:
         """The bytes that the line would need with this much more."""
-        model = self._model
+        model, columns = self._model, self._model.columns
+        features += len(columns.names)
         classes += len(model.labels)
         return (
             _LINE
             + WINDOW_BYTES * self._window
-            + _FEATURE * (len(model.columns.names) + features)
-            + model.cost(len(model.columns.numbers) + numeric, classes)
+            + _FEATURE * features
+            + model.cost(features, classes, len(columns.texts) + coded, columns.category_count + categories)
             + _COUNT * classes**2
-            + (_CATEGORY + _COUNT * classes) * (self._categories + categories)
             + 4 * (self._characters + characters)
         )
 

@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Mapping
-from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,9 +10,9 @@ import numpy as np
 
 from streambayes.errors import InputError
 from streambayes.line import limits
+from streambayes.line.compiling import FLOAT_ROWS, loop
 from streambayes.line.settings import LineSettings
 from streambayes.line.values import Label, checked_length, label_key, read_category, read_label, read_value, shown
-from streambayes.models.compiled.jit import entry
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -73,7 +72,7 @@ class Intake:
 
     def is_coded(self, name: str) -> bool:
         """Whether a feature's numbers are categories."""
-        return name in self._declared or not self._model.takes_numbers
+        return name in self._declared or not self._columns.takes_as_number(name)
 
     def usual_row(self, x: Any) -> bytes | None:
         """The row of a reading that has a plain number for every column, and nothing else that counts."""
@@ -116,7 +115,7 @@ class Intake:
         return self._pack(*row), news, invalid
 
     def cell(self, name: str, value: object, coded: bool = False) -> Cell | None:
-        """The value rules. `None` is a missing value. `coded` says that the source knows the feature for categorical."""
+        """The value rules. `None` is a missing value. `coded` says that the source calls the feature categorical."""
         if name in self.ignored:
             return None
         numeric = name in self._columns.numbers
@@ -148,7 +147,7 @@ class Intake:
 
     def clean(self, values: np.ndarray) -> int:
         """Make absurd numbers and those outside their valid range missing. Returns how many there were."""
-        return _clean(values, self._bounds)
+        return _clean.checked(values, self._bounds)
 
     def usual_code(self, y: Any) -> int | None:
         """The class code of a label that came in this spelling before."""
@@ -172,7 +171,7 @@ class Intake:
         return label, code
 
 
-@partial(entry, nogil=False)
+@loop(FLOAT_ROWS, FLOAT_ROWS)
 def _clean(values: np.ndarray, bounds: np.ndarray) -> int:
     invalid = 0
     for row in range(len(values)):

@@ -1,11 +1,11 @@
 """A recording played through a line in batches of columns, with no Python for each row."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from streambayes.errors import InputError
+from streambayes.line.compiling import INT, INT_ROWS, INTS, loop
 from streambayes.line.core import Core
 from streambayes.line.intake import INVALID, Cell
 from streambayes.line.line import Line
@@ -14,7 +14,6 @@ from streambayes.line.queue import LABELLED
 from streambayes.line.readings import Coded, Readings
 from streambayes.line.steps import SCORE
 from streambayes.line.values import Label, label_key
-from streambayes.models.compiled.jit import entry
 from streambayes.models.steps import LABEL, LEARN, PREDICT, ROW, TODO
 
 _CHUNK_BYTES = 1 << 19
@@ -79,7 +78,7 @@ class Playback:
 
     def _run(self, core: Core, start: int, stop: int, rows: int) -> None:
         steps = np.empty((2 * (stop - start), 3), np.int64)
-        count = _schedule(steps, self._codes, start, stop, rows, self._lag, self._train, self._labelled)
+        count = _schedule.checked(steps, self._codes, start, stop, rows, self._lag, self._train, self._labelled)
         core.run(steps[:count], *self._rows)
 
     def _make_room(self, core: Core, coming: int, chunk: int) -> None:
@@ -185,7 +184,7 @@ def _as_slice(columns: list[int]) -> slice | list[int]:
     return slice(first, first + len(columns)) if columns == list(range(first, first + len(columns))) else columns
 
 
-@partial(entry, nogil=False)
+@loop(INT_ROWS, INTS, INT, INT, INT, INT, INT, INT)
 def _schedule(
     steps: np.ndarray, codes: np.ndarray, start: int, stop: int, rows: int, lag: int, train: int, labelled: int
 ) -> int:

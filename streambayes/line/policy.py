@@ -1,15 +1,14 @@
 """From a prediction to a decision: the bin of its class, the action of least expected cost, or a stand-by."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
+from streambayes.line.compiling import FLOAT, FLOAT_ROWS, INT, INT_ROWS, INTS, loop
 from streambayes.line.costs import TIE, CostTable, read_action
 from streambayes.line.settings import LineSettings
 from streambayes.line.steps import DECISION, FOREIGN
 from streambayes.line.values import Label
-from streambayes.models.compiled.jit import entry
 from streambayes.models.steps import HEAD, KNOWN, LEARN, PREDICT, PREDICTION, RARITY, REMEMBERED, ROW, TODO
 
 _BY_TABLE = -2
@@ -41,7 +40,7 @@ class Policy:
             self._bins = np.vstack([self._bins, self._bin(label)])
 
     def decide(self, steps: np.ndarray, made: np.ndarray) -> None:
-        _decide(
+        _decide.checked(
             steps,
             made,
             self._bins,
@@ -73,7 +72,7 @@ class Policy:
         return self._codes[repr(action)]
 
 
-@partial(entry, nogil=False)
+@loop(INT_ROWS, FLOAT_ROWS, INT_ROWS, FLOAT_ROWS, INTS, INT, INT, FLOAT)
 def _decide(
     steps: np.ndarray,
     made: np.ndarray,

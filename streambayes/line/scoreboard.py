@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from streambayes.line.compiling import FLOAT_ROWS, FLOATS, INT_ROWS, INTS, SMALL_INT_ROWS, loop
 from streambayes.line.steps import DECISION, FOREIGN, LAST, MAJORITY, SCORE
-from streambayes.models.compiled.jit import entry
 from streambayes.models.steps import HEAD, LABEL, LEARN, PREDICT, PREDICTION, REMEMBERED, ROW, TODO
 
 SMALLEST_PROBABILITY = 1e-15
@@ -53,7 +52,7 @@ class Scoreboard:
 
     def record(self, steps: np.ndarray, made: np.ndarray) -> None:
         """Note the baselines' guesses beside each prediction, and score each label against what was noted."""
-        _record(
+        _record.checked(
             steps, made, self.totals, self._loss, self._seen, self._confusion, self._sent, self._outcomes, self._losses
         )
 
@@ -118,7 +117,7 @@ def _widened(counts: np.ndarray, *shape: int) -> np.ndarray:
     return wider
 
 
-@partial(entry, nogil=False)
+@loop(INT_ROWS, FLOAT_ROWS, INTS, FLOATS, INTS, INT_ROWS, INT_ROWS, SMALL_INT_ROWS, FLOATS)
 def _record(
     steps: np.ndarray,
     made: np.ndarray,
