@@ -1,0 +1,122 @@
+"""A service's figures in Prometheus's text format. However many lines and classes it has, the series are bounded."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from streambayes.line.alarms import KINDS
+from streambayes.monitor.status import Service
+
+MOST_LINES = 50
+MOST_CLASSES = 200
+MOST_ALARMS = 100
+
+_HELP = {
+    "ready": "1 once the service has compiled and restored its state.",
+    "loop_silence_seconds": "Time since the service's loop last came round.",
+    "messages_total": "Messages handled.",
+    "readings_total": "Readings taken.",
+    "labels_total": "Labels taken.",
+    "dead_letters_total": "Messages, or parts of one, that were refused.",
+    "waiting_readings": "Readings that wait for a label.",
+    "lag_messages": "Messages in the readings topic that are not yet handled.",
+    "lines": "Lines held, including those past the limit of lines with series of their own.",
+    "alarms_total": "Alarms raised, on all lines.",
+    "alarms_active": "Alarms that have not cleared, on all lines.",
+    "line_alarm": "1 for each alarm that has not cleared.",
+    "line_readings_total": "Readings predicted.",
+    "line_scored_total": "Predictions that were scored against a label.",
+    "line_correct_total": "Scored predictions that were right.",
+    "line_foreign_total": "Readings flagged as foreign objects.",
+    "line_invalid_values_total": "Values that could not be used, and counted as missing.",
+    "line_evicted_total": "Readings that stopped waiting for a label, for lack of memory.",
+    "line_accuracy_ratio": "Accuracy over the whole run.",
+    "line_recent_accuracy_ratio": "Accuracy over the recent window.",
+    "line_recent_baseline_ratio": "Accuracy that a rule with no sensors has over the recent window.",
+    "class_recent_purity_ratio": "Share of the readings predicted as a class that belong to it, over the recent window.",
+    "class_recent_yield_ratio": "Share of a class's readings that were predicted as it, over the recent window.",
+}
+
+
+class _Families(Collector):
+    def __init__(self) -> None:
+        self._families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
+
+    def add(self, name: str, value: float | None, labels: dict[str, object]) -> None:
+        """A figure that is not known yet has no series."""
+        if value is None:
+            return
+        if name not in self._families:
+            kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            self._families[name] = kind(f"streambayes_{name}", _HELP[name], labels=list(labels))
+        self._families[name].add_metric([str(label) for label in labels.values()], value)
+
+    def collect(self) -> Iterator[Metric]:
+        return iter(self._families.values())
+
+
+def liveness_metrics(ready: bool, silence: float) -> bytes:
+    """The figures that need no help from the loop, and so stay true when it is stuck."""
+    families = _Families()
+    families.add("ready", ready, {})
+    families.add("loop_silence_seconds", silence, {})
+    return generate_latest(families)
+
+
+def service_metrics(service: Service) -> bytes:
+    families = _Families()
+    for partition in service.stations:
+        _add_partition(families, service, partition)
+    active = (
+        {"partition": partition, "line": name, "kind": kind, "sensor": feature or ""}
+        for partition, name, line in service.lines()
+        for kind, feature in line.watch.log.active
+    )
+    for labels in islice(active, MOST_ALARMS):
+        families.add("line_alarm", 1, labels)
+    _add_lines(families, service)
+    return generate_latest(families)
+
+
+def _add_partition(families: _Families, service: Service, partition: int) -> None:
+    station = service.stations[partition]
+    labels: dict[str, object] = {"partition": partition}
+    for name, count in station.tally.counts().items():
+        families.add(f"{name}_total", count, labels)
+    families.add("waiting_readings", len(station.waiting), labels)
+    families.add("lag_messages", (service.lag or {}).get(partition), labels)
+    families.add("lines", len(station.lines), labels)
+    logs = [line.watch.log for line in station.lines.values()]
+    active = [kind for log in logs for kind, _ in log.active]
+    for kind in KINDS:
+        families.add("alarms_total", sum(log.raised[kind] for log in logs), labels | {"kind": kind})
+        families.add("alarms_active", active.count(kind), labels | {"kind": kind})
+
+
+def _add_lines(families: _Families, service: Service) -> None:
+    room = MOST_CLASSES
+    for partition, name, line in islice(service.lines(), MOST_LINES):
+        labels: dict[str, object] = {"partition": partition, "line": name}
+        totals, scores = line.watch.totals, line.scores()
+        recent = scores["recent"]
+        figures = {
+            "readings_total": totals["readings"],
+            "scored_total": totals["scored"],
+            "correct_total": totals["right"],
+            "foreign_total": totals["foreign"],
+            "invalid_values_total": scores["invalid_values"],
+            "evicted_total": scores["evicted"],
+            "accuracy_ratio": scores["accuracy"],
+            "recent_accuracy_ratio": recent["accuracy"],
+        }
+        for figure, value in figures.items():
+            families.add(f"line_{figure}", value, labels)
+        for baseline, value in recent["baselines"].items():
+            families.add("line_recent_baseline_ratio", value, labels | {"baseline": baseline})
+        for label, shares in islice(recent["per_class"].items(), room):
+            families.add("class_recent_purity_ratio", shares["precision"], labels | {"class": label})
+            families.add("class_recent_yield_ratio", shares["recall"], labels | {"class": label})
+            room -= 1

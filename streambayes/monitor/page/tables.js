@@ -1,0 +1,123 @@
+// The tiles, lists and tables.
+
+const MOST_IN_MATRIX = 60;
+const MOST_WITH_COUNTS = 10;
+
+function showTiles(status, line) {
+  const tiles = [];
+  const tile = (id, name, figure, note) =>
+    tiles.push(element("div", { className: "tile" }, name, element("b", { id }, figure), element("small", {}, note)));
+  if (line) {
+    const { scores, labelled } = line.view;
+    const [low, high] = scores.accuracy_interval ?? [];
+    const unscored = "no label yet";
+    tile("recent-accuracy", "Recent accuracy", percent(scores.recent.accuracy),
+      scores.scored ? `last ${whole(scores.recent.scored)} labels` : unscored);
+    tile("overall-accuracy", "Overall accuracy", percent(scores.accuracy),
+      scores.scored ? `likely ${(100 * low).toFixed(1)} to ${percent(high)}` : unscored);
+    tile("rows", "Readings", whole(scores.rows), `${whole(scores.foreign)} flagged foreign`);
+    tile("labelled", "Labelled", percent(labelled), "of the latest readings");
+  }
+  if (!status.source) {
+    const rates = status.throughput.readings_per_second.slice(-3);
+    const rate = rates.length ? rates.reduce((sum, each) => sum + each) / rates.length : null;
+    tile("waiting", "Waiting", whole(line ? line.view.scores.waiting : status.waiting), "readings with no label yet");
+    tile("rate", "Throughput", whole(rate), "readings a second");
+    if (status.lag != null) tile("lag", "Lag", whole(status.lag), "messages behind");
+    tile("dead-letters", "Dead letters", whole(status.dead_letters), "messages refused");
+  }
+  fill("tiles", tiles);
+}
+
+function showAlarms(alarms, isReport) {
+  const active = (alarm) => alarm.cleared == null;
+  const entries = groupedAlarms(alarms).sort((a, b) => active(b) - active(a) || b.reading - a.reading);
+  const items = entries.map((alarm) => {
+    const when = `${alarm.time ? `${clockTime(alarm.time)}, at` : "At"} reading ${whole(alarm.reading)}.`;
+    const going = isReport ? "Not cleared by the end." : "Still active.";
+    const end = active(alarm) ? going : `Cleared at ${whole(alarm.cleared)}. ${alarm.outcome}`;
+    return element("li", { className: active(alarm) ? "active" : "" }, alarm.message, element("small", {}, `${when} ${end}`));
+  });
+  fill("alarms", items.length ? items : [element("p", { className: "empty" }, "No alarm has been raised.")]);
+}
+
+function bar(share) {
+  const cell = element("td", { className: "bar" }, percent(share));
+  cell.style.setProperty("--share", `${100 * (share ?? 0)}%`);
+  return cell;
+}
+
+function showClasses(scores, classes, colours) {
+  const rows = classes.map((name) => {
+    const figures = own(scores.per_class, name) ?? {};
+    const swatch = element("i", { className: "swatch" });
+    swatch.style.background = colours.get(name);
+    return [element("span", {}, swatch, name), whole(figures.count ?? 0), bar(figures.precision), bar(figures.recall)];
+  });
+  fillTable("classes", ["Class", "Labelled", "Purity", "Yield"], rows);
+  const actions = Object.entries(scores.actions);
+  const differ = scores.mean_cost != null || actions.some(([name]) => !classes.includes(name));
+  const decisions = actions.map(([name, figures]) => [name, percent(figures.share), bar(figures.purity), bar(figures.yield)]);
+  fillTable("actions", ["Decision", "Share", "Purity", "Yield"], differ ? decisions : []);
+}
+
+function showConfusion(scores, classes, period) {
+  const count = (truth, predicted) => own(own(scores.confusion, truth), predicted) ?? 0;
+  const total = (name) => own(scores.per_class, name)?.count ?? 0;
+  const commonest = new Set([...classes].sort((a, b) => total(b) - total(a)).slice(0, MOST_IN_MATRIX));
+  const shown = classes.filter((name) => commonest.has(name));
+  const dense = shown.length > MOST_WITH_COUNTS;
+  const cell = (truth, predicted) => {
+    const times = count(truth, predicted);
+    const made = element("td", { title: `${truth}, sorted as ${predicted}: ${whole(times)}` }, times ? whole(times) : "");
+    const depth = (dense ? 0.2 : 0.06) + 0.6 * Math.sqrt(times / total(truth));
+    if (times) made.style.background = `rgba(${truth === predicted ? "70, 150, 215" : "230, 110, 30"}, ${depth.toFixed(2)})`;
+    return made;
+  };
+  byId("confusion").className = dense ? "dense" : "";
+  fillTable(
+    "confusion",
+    [dense ? "" : "True ↓  Sorted as →", ...shown],
+    shown.map((truth) => [element("span", { title: truth }, truth), ...shown.map((predicted) => cell(truth, predicted))]),
+  );
+  byId("confusion-hint").textContent =
+    `Each row is a true class, and shows where its items were sorted ${period}. Blue is right and orange is wrong.` +
+    (shown.length < classes.length ? ` The ${shown.length} commonest of ${classes.length} classes are shown.` : "");
+  const mistakes = Object.entries(scores.confusion)
+    .flatMap(([truth, row]) => Object.entries(row).map(([predicted, times]) => ({ truth, predicted, times })))
+    .filter(({ truth, predicted, times }) => times && truth !== predicted)
+    .sort((a, b) => b.times - a.times)
+    .slice(0, Math.min(15, Math.max(4, shown.length)));
+  fillTable(
+    "mistakes",
+    ["Commonest mistakes", "Times", "Of that class"],
+    mistakes.map(({ truth, predicted, times }) => [`${truth} sorted as ${predicted}`, whole(times), percent(times / total(truth))]),
+  );
+}
+
+function showDetails(status, { model, scores }) {
+  const facts = [
+    ...(status.roles ?? []).map(([role, names]) => [role, names.join(", ")]),
+    ...(status.notes ?? []).map((note) => ["Note", note]),
+    ["Model", `${model}, on ${counted(scores.features.length, "feature")}`],
+    ["Scored", `${whole(scores.scored)} predictions had a label to check them against`],
+  ];
+  if (scores.scored) {
+    facts.push(
+      ["Balanced accuracy", `${percent(scores.balanced_accuracy)}, counting each class alike however rare it is`],
+      ["Kappa", `${decimal(scores.kappa)}, where 0 is chance and 1 is perfect`],
+      ["Kappa-M", `${decimal(scores.kappa_m)}, where 0 is guessing the commonest class (${percent(scores.baselines.majority)} right)`],
+      ["Kappa-T", `${decimal(scores.kappa_t)}, where 0 is repeating the last label (${percent(scores.baselines.repeat_last)} right)`],
+      ["Log loss", `${decimal(scores.log_loss)}, where lower means better probabilities`],
+    );
+  }
+  if (scores.mean_cost != null) facts.push(["Mean cost", `${decimal(scores.mean_cost)} a decision`]);
+  const troubles = [
+    ["Unusable values", scores.invalid_values, "counted as missing"],
+    ["Gave up waiting", scores.evicted, "readings left before any label came"],
+    ["Reused ids", scores.reused_ids, "readings took the place of one that was waiting"],
+    ["Unmatched labels", scores.unknown_labels, "found no waiting reading"],
+  ];
+  for (const [name, count, words] of troubles) if (count) facts.push([name, `${whole(count)} ${words}`]);
+  fill("details", facts.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]));
+}

@@ -1,0 +1,31 @@
+"""A replay's page, as one file."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from streambayes.formats.atomic import FilePath, replacing
+from streambayes.formats.text import printable
+from streambayes.monitor.page import page
+from streambayes.monitor.view import line_brief, line_view
+
+if TYPE_CHECKING:
+    from streambayes.line.line import Line
+
+
+def write_report(
+    path: FilePath,
+    lines: Mapping[str, "Line"],
+    *,
+    source: str,
+    roles: Mapping[str, Sequence[str]] | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """`lines` has one line for each model. `roles` says which columns of the recording were used for what."""
+    data = {
+        "source": printable(source),
+        "roles": [[role, [str(name) for name in names]] for role, names in (roles or {}).items() if names],
+        "notes": [printable(note) for note in notes],
+        "lines": [{"name": name, **line_brief(line), "view": line_view(line)} for name, line in lines.items()],
+    }
+    with replacing(path) as file:
+        file.write(page(data))

@@ -1,0 +1,179 @@
+"""Scores and alarms as tables in a terminal."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from streambayes.formats.text import printable
+from streambayes.line.alarms import KINDS, Alarm
+
+if TYPE_CHECKING:
+    from streambayes.line.line import Line
+
+Scores = Mapping[str, Any]
+
+_MOST_NAMES = 24
+_MOST_CLASSES = 40
+_MOST_ALARMS = 8
+_MOST_MIX_UPS = 8
+
+
+def print_summary(
+    lines: Mapping[str, "Line"],
+    *,
+    source: str,
+    roles: Mapping[str, Sequence[str]] | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """`lines` has one line for each model, all after the same readings. `roles` names the columns of each kind."""
+    console = Console(highlight=False)
+    scores = {name: line.scores() for name, line in lines.items()}
+    first = next(iter(scores.values()))
+    heading = (
+        f"{source}: {first['rows']:,} rows, {first['scored']:,} scored, {_counted(len(first['classes']), 'class')}"
+    )
+    console.print(_text(heading, "bold"), soft_wrap=True)
+    for role, names in (roles or {}).items():
+        if names:
+            console.print(
+                _text(f"{role}{f' ({len(names)})' if len(names) > 1 else ''}: {_listed(names)}"), soft_wrap=True
+            )
+    for note in notes:
+        console.print(_text(note), soft_wrap=True)
+    if any(each["scored"] for each in scores.values()):
+        for part in (score_table(scores), class_table(scores), *_one_model_tables(scores, console.width)):
+            console.print("", part)
+    else:
+        console.print("\nNothing was scored: no row with a label came after the model had learned its first.")
+    for name, line in lines.items():
+        console.print()
+        for text in alarm_lines(line, f" with {name}" if len(lines) > 1 else ""):
+            console.print(text, soft_wrap=True)
+
+
+def share(value: float | None) -> str:
+    return "-" if value is None else f"{100 * value:.1f} %"
+
+
+def score_table(scores: Mapping[str, Scores]) -> Table:
+    """A column for each model."""
+    each = list(scores.values())
+    rows = [
+        ("Accuracy", [share(one["accuracy"]) for one in each]),
+        ("  95 % interval", [_interval(one["accuracy_interval"]) for one in each]),
+        (f"  over the last {each[0]['recent']['scored']:,} scored", [share(one["recent"]["accuracy"]) for one in each]),
+        ("  of always the commonest class", [share(one["baselines"]["majority"]) for one in each]),
+        ("  of repeating the last label", [share(one["baselines"]["repeat_last"]) for one in each]),
+        ("Balanced accuracy", [share(one["balanced_accuracy"]) for one in each]),
+    ]
+    figures = {
+        "kappa": "Kappa (0 is chance, 1 is perfect)",
+        "kappa_m": "Kappa-M (0 is the commonest class)",
+        "kappa_t": "Kappa-T (0 is the last label)",
+        "log_loss": "Log loss (lower is better)",
+        "mean_cost": "Mean cost",
+    }
+    for key, title in figures.items():
+        if any(one[key] is not None for one in each):
+            rows.append((title, ["-" if one[key] is None else f"{one[key]:.3f}" for one in each]))
+    counts = {"foreign": "Foreign objects", "invalid_values": "Unusable values", "evicted": "Gave up waiting"}
+    rows += [
+        (title, [f"{one[key]:,}" for one in each]) for key, title in counts.items() if any(one[key] for one in each)
+    ]
+    return _table(("", *scores), ((title, *cells) for title, cells in rows))
+
+
+def class_table(scores: Mapping[str, Scores]) -> Table:
+    """Purity and yield, which are precision and recall."""
+    classes = next(iter(scores.values()))["per_class"]
+    shown = sorted(classes, key=lambda label: -classes[label]["count"])[:_MOST_CLASSES]
+    headings = [f"{name} {figure}" if len(scores) > 1 else figure for name in scores for figure in ("purity", "yield")]
+
+    def cells(label: str) -> Iterator[str]:
+        for one in scores.values():
+            yield from (share(one["per_class"].get(label, {}).get(key)) for key in ("precision", "recall"))
+
+    rows = [(label, f"{classes[label]['count']:,}", *cells(label)) for label in classes if label in shown]
+    if len(shown) < len(classes):
+        rows.append((f"and {len(classes) - len(shown)} rarer",))
+    return _table(("class", "scored", *headings), rows)
+
+
+def alarm_lines(line: "Line", subject: str = "") -> Iterator[Text]:
+    """The latest alarms. Those of one kind that came at the same reading share a row."""
+    raised = sum(line.watch.log.raised.values())
+    if not raised:
+        yield _text(f"No alarms{subject}.")
+        return
+    alarms = line.watch.alarms
+    groups = [list(group) for _, group in groupby(alarms, lambda alarm: (alarm["reading"], alarm["kind"]))]
+    shown = groups[-_MOST_ALARMS:]
+    some = ", the latest of them" if sum(map(len, shown)) < raised else ""
+    yield _text(f"{_counted(raised, 'alarm')}{subject}{some}:", "bold")
+    width = len(f"{shown[-1][0]['reading']:,}")
+    for group in shown:
+        active = any(alarm["cleared"] is None for alarm in group)
+        end = "" if active else f" Cleared at {max(alarm['cleared'] for alarm in group):,}."
+        yield _text(f"  at reading {group[0]['reading']:>{width},}  {_message(group)}{end}", "yellow" if active else "")
+
+
+def _message(group: Sequence[Alarm]) -> str:
+    if len(group) == 1:
+        return group[0]["message"]
+    return f"{KINDS[group[0]['kind']]}: {_listed([alarm['feature'] for alarm in group])}."
+
+
+def _one_model_tables(scores: Mapping[str, Scores], width: int) -> Iterator[RenderableType]:
+    if len(scores) > 1:
+        return
+    [one] = scores.values()
+    classes = list(one["per_class"])
+    confusion = one["confusion"]
+    cell = len(f"{one['scored']:,}")
+    names = [len(str(label)) for label in classes]
+    if max(18, *names) + sum(max(cell, name) + 2 for name in names) <= width:
+        rows = [(true, *(f"{confusion.get(true, {}).get(label, 0):,}" for label in classes)) for true in classes]
+        yield _table(("true \\ predicted", *classes), rows)
+    else:
+        cells = [(count, true, label) for true, row in confusion.items() for label, count in row.items()]
+        worst = sorted((cell for cell in cells if cell[0] and cell[1] != cell[2]), key=lambda cell: -cell[0])
+        if worst:
+            mix_ups = [(f"{true} taken for {label}", f"{count:,}") for count, true, label in worst[:_MOST_MIX_UPS]]
+            yield _table(("commonest mistakes", "times"), mix_ups)
+    if one["mean_cost"] is not None or not set(one["actions"]) <= set(classes):
+        actions = [
+            (action, *(share(figures[key]) for key in ("share", "purity", "yield")))
+            for action, figures in one["actions"].items()
+        ]
+        yield _table(("decision", "share", "purity", "yield"), actions)
+
+
+def _table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place, heading in enumerate(headings):
+        table.add_column(_text(heading), justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table
+
+
+def _text(text: object, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _interval(ends: Sequence[float] | None) -> str:
+    return "-" if ends is None else f"{100 * ends[0]:.1f} to {share(ends[1])}"
+
+
+def _listed(names: Sequence[object]) -> str:
+    more = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(map(str, names[:_MOST_NAMES])) + more
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
