@@ -5,13 +5,16 @@ import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate
-from typing import Any, NamedTuple
+from itertools import accumulate, repeat
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
 from streambayes.errors import InputError
 from streambayes.line.values import LONGEST_TEXT, Label, read_id
+
+if TYPE_CHECKING:
+    from streambayes.line.predictions import Predictions
 
 DEFAULT_LINE = "default"
 LARGEST_MESSAGE = 8 << 20
@@ -142,6 +145,14 @@ def refused(message: Message, cause: str) -> Refused:
     if message.x is None or not message.predict:
         return Refused(cause)
     return Refused(cause, *_address(message.id, message.line))
+
+
+def encoded_answers(ids: Iterable[Id | None], line: str, made: "Predictions") -> Iterator[bytes]:
+    """The answers to a line's readings."""
+    proba = made.proba
+    if bool in map(type, made.classes):
+        proba = [{json.dumps(key) if type(key) is bool else key: p for key, p in row.items()} for row in proba]
+    return map(encode, map(Answer, ids, repeat(line), made.prediction, proba, made.decision, made.foreign))
 
 
 def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,8 +1,8 @@
 """State as bytes: versioned, checksummed, and free of code.
 
-A state is a tree of dicts with text keys, lists, None, bools, numbers, text, bytes and NumPy arrays. It is stored as
-one line, `streambayes KIND VERSION LENGTH CRC32`, and then the tree in MessagePack. An array is extension 1: the
-MessagePack of `[dtype, shape, bytes]`.
+A state is a tree of dicts, lists, tuples, None, bools, numbers, text, bytes and NumPy arrays. It is stored as one
+line, `streambayes KIND VERSION LENGTH CRC32`, and then the tree in MessagePack. An array is extension 1, which holds
+the MessagePack of `[dtype, shape, bytes]`. A tuple is extension 2, which holds that of a list.
 """
 
 import re
@@ -21,7 +21,8 @@ LONGEST_HEADER = 80
 
 _HEADER = re.compile(rb"streambayes ([a-z-]{1,20}) (\d{1,9}) (\d{1,20}) ([0-9a-f]{8})\n")
 _DTYPE = re.compile(r"[<|][biuf][1248]")
-_ARRAY = 1
+_ARRAY, _TUPLE = 1, 2
+_PLAIN = frozenset({type(None), bool, int, float, str, bytes})
 
 
 def pack(kind: str, tree: Any) -> bytes:
@@ -30,7 +31,7 @@ def pack(kind: str, tree: Any) -> bytes:
     {'means': array([1.5, 2. ])}
     """
     try:
-        body = msgpack.encode(tree, enc_hook=_packed)
+        body = msgpack.encode(_packed(tree))
     except (TypeError, OverflowError, UnicodeError) as error:
         raise InputError(f"cannot store this {kind}: {error}. Name classes and features by text or numbers") from None
     return b"streambayes %s %d %d %08x\n%s" % (kind.encode(), VERSION, len(body), zlib.crc32(body), body)
@@ -74,16 +75,28 @@ def restoring(name: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged ({reason:.200}). Use a backup, or make it again") from error
 
 
-def _packed(value: object) -> Any:
-    if isinstance(value, np.generic):
+def _packed(value: Any) -> Any:
+    """Checks exact types, since MessagePack would quietly turn a date or an enum into something else."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is dict:
+        return {_packed(key): _packed(entry) for key, entry in value.items()}
+    if kind is list:
+        return value if _PLAIN.issuperset(map(type, value)) else list(map(_packed, value))
+    if kind is tuple:
+        return msgpack.Ext(_TUPLE, msgpack.encode(_packed(list(value))))
+    if isinstance(value, np.generic) and value.dtype.kind in "biufSU":
         return value.item()
-    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
-        raise TypeError(f"it holds a {type(value).__name__}")
+    if kind is not np.ndarray or value.dtype.kind not in "biuf":
+        raise TypeError(f"it holds a value of type {kind.__name__}")
     dtype = value.dtype.newbyteorder("<")
     return msgpack.Ext(_ARRAY, msgpack.encode((dtype.str, value.shape, value.astype(dtype, copy=False).tobytes())))
 
 
-def _unpacked(code: int, data: memoryview) -> np.ndarray:
+def _unpacked(code: int, data: memoryview) -> tuple[Any, ...] | np.ndarray:
+    if code == _TUPLE:
+        return tuple(msgpack.decode(data, ext_hook=_unpacked))
     dtype, shape, items = msgpack.decode(data, type=tuple[str, list[int], memoryview])
     if code != _ARRAY or not _DTYPE.fullmatch(dtype):
         raise ValueError("it holds a value of an unknown type")

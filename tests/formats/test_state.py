@@ -1,4 +1,5 @@
 import zlib
+from datetime import date
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis.extra import numpy as arrays
 from streambayes.errors import InputError
 from streambayes.formats.state import pack, unpack
 
-TREE = {"a": [None, True, -(2**63), 0.1, float("inf"), "é", b"\0"], "b": {"c": []}}
+TREE = {"a": [None, True, -(2**63), 0.1, float("inf"), "é", b"\0"], "b": {"c": [(1, ("d",))]}}
 PACKED = pack("example", {**TREE, "numbers": np.arange(6.0).reshape(2, 3)})
 
 
@@ -28,7 +29,7 @@ def test_an_array_comes_back_ready_for_a_kernel(array):
     assert restored.flags.c_contiguous and restored.flags.writeable and restored.flags.aligned
 
 
-@pytest.mark.parametrize("value", [object(), np.array([object()]), 2**70, "\ud800"])
+@pytest.mark.parametrize("value", [object(), date(2020, 1, 1), [{1}], np.array([object()]), 2**70, "\ud800"])
 def test_what_cannot_be_stored_is_refused(value):
     with pytest.raises(InputError, match="cannot store"):
         pack("example", value)

@@ -1,0 +1,1 @@
+"""The two published experiments that the models come from, streamed and checked against batch arithmetic."""

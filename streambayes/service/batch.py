@@ -1,0 +1,149 @@
+"""One batch of messages on its way through a partition's lines."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from streambayes.errors import InputError
+from streambayes.formats import messages as contract
+from streambayes.formats.messages import Answer, Message, Refusal, Refused, decode, encode, line_name
+from streambayes.line.line import Line
+from streambayes.line.values import shown
+from streambayes.service.roster import Roster
+from streambayes.service.tally import Tally
+
+_UNANSWERED = -1
+
+
+class Handled(NamedTuple):
+    """`sources` has, for each answer, the index of its message. A label has no answer, and a long array several."""
+
+    answers: list[bytes]
+    sources: list[int]
+    refusals: list[Refusal]
+
+
+class _Visit(NamedTuple):
+    """The readings that a line has queued: the id of each, and the place of its answer among the batch's."""
+
+    line: Line
+    ids: list[Any]
+    places: list[int]
+
+
+class Batch:
+    """Lines take the messages in order, since they share budgets. Each then runs once, and the answers are sorted."""
+
+    def __init__(self, roster: Roster, tally: Tally) -> None:
+        self.visits: dict[str, _Visit] = {}
+        self._roster = roster
+        self._tally = tally
+        self._spellings: dict[object, _Visit] = {}
+        self._waits = not roster.settings.sampled_only
+        self._sources: list[int] = []  # For each place, its message.
+        self._arrays: list[tuple[int, int]] = []  # The places of each array's answers.
+        self._errors: dict[int, bytes] = {}
+        self._refusals: list[Refusal] = []
+
+    def handle(self, messages: Sequence[bytes | None]) -> Handled:
+        largest, take = self._roster.settings.max_message_bytes, self._take
+        for source, data in enumerate(messages):
+            try:
+                message = decode(data, largest)
+                if type(message) is Message:
+                    take(message, source)
+                else:
+                    self._take_array(message, source, data)  # type: ignore[arg-type]
+            except Refused as refused:
+                self._refuse(refused, Refusal(source, str(refused), None, data or b""))
+        self._tally.messages += len(messages)
+        return Handled(*self._grouped(self._answers()), self._refusals)
+
+    def _take(self, message: Message, source: int) -> None:
+        try:
+            visit = self._spellings.get(message.line)
+            if visit is None:
+                self._take_first(message, source)
+                return
+            line, ids, places = visit
+            if message.x is None:
+                line.submit_label(message.id, message.y)
+                self._tally.labels += 1
+            else:
+                line.submit(message.x, message.y, message.id, message.predict, self._waits or message.sampled is True)
+                ids.append(message.id)
+                if message.y is not None:
+                    self._tally.labels += 1
+                if message.predict:
+                    places.append(len(self._sources))
+                    self._sources.append(source)
+                else:
+                    places.append(_UNANSWERED)
+        except InputError as error:
+            raise contract.refused(message, str(error)) from None
+
+    def _take_first(self, message: Message, source: int) -> None:
+        """Finds or opens the message's line. A line whose first reading is refused is closed again."""
+        name = line_name(message.line)
+        line = self._roster.lines.get(name)
+        if line is None and message.x is None:
+            raise InputError(
+                f"no reading with the id {shown(message.id)} is waiting for a label: the line {shown(name)} has had"
+                " no readings. Likely causes: the reading named another line, was refused, or went to another partition"
+            )
+        if name not in self.visits:
+            self.visits[name] = _Visit(line or self._roster.open(name, self._roster.start), [], [])
+        self._spellings[message.line] = self.visits[name]
+        try:
+            self._take(message, source)
+        except Refused:
+            if line is None:
+                del self.visits[name], self._spellings[message.line]
+                self._roster.close(name)
+            raise
+
+    def _take_array(self, elements: Iterable[Message | Refused], source: int, data: bytes) -> None:
+        first, originals = len(self._sources), None
+        for index, element in enumerate(elements):
+            try:
+                if isinstance(element, Refused):
+                    raise element
+                self._take(element, source)
+            except Refused as refused:
+                originals = originals or contract.element_bytes(data)
+                self._refuse(refused, Refusal(source, str(refused), index, bytes(originals[index])))
+                refused.__traceback__ = None
+        self._arrays.append((first, len(self._sources)))
+
+    def _refuse(self, refused: Refused, refusal: Refusal) -> None:
+        self._refusals.append(refusal)
+        self._tally.dead_letters += 1
+        self._tally.causes.append(refusal.cause)
+        if refused.id is not None:
+            answer = Answer(refused.id, refused.line, None, {}, self._roster.fallback, False, refusal.cause)
+            self._errors[len(self._sources)] = encode(answer)
+            self._sources.append(refusal.source)
+
+    def _answers(self) -> list[bytes]:
+        answers = [b""] * (len(self._sources) + 1)  # The last place takes what is not answered.
+        for place, answer in self._errors.items():
+            answers[place] = answer
+        for name, (line, ids, places) in self.visits.items():
+            made = line.flush()
+            self._tally.readings += len(ids)
+            if ids:
+                for place, answer in zip(places, contract.encoded_answers(ids, name, made), strict=True):
+                    answers[place] = answer
+        answers.pop()
+        return answers
+
+    def _grouped(self, answers: list[bytes]) -> tuple[list[bytes], list[int]]:
+        """With each array's answers in arrays again."""
+        grouped: list[bytes] = []
+        sources: list[int] = []
+        done = 0
+        for first, end in self._arrays:
+            arrays = list(contract.as_arrays(answers[first:end]))
+            grouped += answers[done:first] + arrays
+            sources += self._sources[done:first] + self._sources[first : first + 1] * len(arrays)
+            done = end
+        return grouped + answers[done:], sources + self._sources[done:]

@@ -1,0 +1,120 @@
+"""The service without its I/O: messages in, answers and dead letters out.
+
+What a station answers and what it becomes depend on its messages and their order alone: not on how they are cut into
+batches, nor on whether it was stored and restored in between. A refused message changes nothing but the tally.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from streambayes.line import line as lines
+from streambayes.line.line import Line
+from streambayes.line.waiting import Waiting
+from streambayes.service import snapshot
+from streambayes.service.batch import Batch, Handled
+from streambayes.service.roster import Roster
+from streambayes.service.settings import ServiceSettings
+from streambayes.service.tally import Tally
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+
+class Station:
+    """The lines of one partition, or of a pipe. New lines start from `start`, or else from nothing.
+
+    >>> station = Station(ServiceSettings(model="gaussian"))
+    >>> station.handle([b'{"x": {"tail": 11}, "y": "bass"}', b'{"id": 7, "x": {"tail": 12}}']).answers[1]
+    b'{"id":7,"line":"default","prediction":"bass","proba":{"bass":1.0},"decision":"bass","foreign":false}'
+    """
+
+    def __init__(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
+        self.roster = Roster(settings)
+        self.roster.start = None if start is None else self.roster.keep(start)
+        self.tally = Tally()
+        self._journal = snapshot.Journal()
+        self._active: dict[str, None] = {}
+        self._alarming: dict[str, None] = {}
+
+    @property
+    def lines(self) -> Mapping[str, Line]:
+        return self.roster.lines
+
+    @property
+    def waiting(self) -> Waiting:
+        return self.roster.waiting
+
+    @property
+    def settings(self) -> ServiceSettings:
+        return self.roster.settings
+
+    def handle(self, messages: Sequence[bytes | None]) -> Handled:
+        batch = Batch(self.roster, self.tally)
+        handled = batch.handle(messages)
+        self._touch(batch.visits)
+        return handled
+
+    def counts(self) -> dict[str, int]:
+        """A few figures that any two runs over the same messages share."""
+        return self.tally.counts() | {"lines": len(self.lines), "waiting": len(self.waiting)}
+
+    def scores(self, names: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
+        return {name: self.lines[name].scores() for name in (self.lines if names is None else names)}
+
+    def take_active(self) -> list[str]:
+        """The lines that have had messages since this was last called."""
+        active, self._active = self._active, {}
+        return [name for name in active if name in self.lines]
+
+    def take_alarms(self) -> list[dict[str, Any]]:
+        """The alarms raised or cleared since this was last called, each with its `line`."""
+        names, self._alarming = [name for name in self._alarming if name in self.lines], {}
+        alarms = [{"line": name, **alarm} for name in names for alarm in self.lines[name].watch.take_alarms()]
+        self._journal.changed_lines.update(alarm["line"] for alarm in alarms)
+        return alarms
+
+    def reconfigure(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
+        self.roster.reconfigure(settings, start)
+        self._journal.changed_lines.update(self.lines)
+
+    def reset(self, line: str) -> bool:
+        """Forgets a line, with its scores and its waiting readings. Says whether there was one."""
+        known = line in self.lines
+        if known:
+            self.roster.close(line)
+        return known
+
+    def replace(self, line: str, model: "BayesClassifier") -> None:
+        """Starts a line over from a copy of `model`."""
+        self.reset(line)
+        self.roster.open(line, self.roster.keep(model))
+        self._touch([line])
+
+    def parts(self) -> dict[str, bytes]:
+        """The whole state. Each part carries its own format version and checksum."""
+        self._journal.stored.clear()
+        return self.changes()[0]
+
+    def changes(self) -> tuple[dict[str, bytes], list[str]]:
+        """The parts to write and the names to delete, since the last `parts`, `changes` or `restore`."""
+        return self._journal.changes(self.roster, self.tally)
+
+    @classmethod
+    def restore(cls, parts: Mapping[str, bytes], name: str = "the stored state") -> Self:
+        """The station that gave these parts, under the settings and the starting model that it had then."""
+        station = cls(ServiceSettings())
+        station.roster, station.tally = snapshot.restore(parts, name)
+        station._journal = snapshot.Journal(parts)
+        station._alarming = dict.fromkeys(station.lines)
+        return station
+
+    def _touch(self, names: Iterable[str]) -> None:
+        touched = dict.fromkeys(names)
+        self._active |= touched
+        self._alarming |= touched
+        self._journal.changed_lines.update(touched)
+
+
+def warm_up(settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
+    """Compiles or loads the kernels, so that the first message does not wait for them."""
+    lines.warm_up(settings.new_model() if start is None else start)

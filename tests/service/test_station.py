@@ -1,0 +1,179 @@
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streambayes import GaussianBayes, Line
+from streambayes.formats import messages as contract
+from streambayes.line import limits
+from tests.service.streams import KINDS, encoded, labelled, send, station, transcript, untidy
+
+X = {"tail": 10.0, "light": 5.0}
+
+
+def test_the_first_reading_has_no_prediction_and_the_next_has_one():
+    answers, causes = send(station(), {"id": "a17", "x": X, "y": "salmon"}, {"id": 18, "x": X, "shift": "night"})
+    assert causes == []
+    assert answers == [
+        {"id": "a17", "line": "default", "prediction": None, "proba": {}, "decision": None, "foreign": False},
+        {
+            "id": 18,
+            "line": "default",
+            "prediction": "salmon",
+            "proba": {"salmon": 1},
+            "decision": "salmon",
+            "foreign": False,
+        },
+    ]
+
+
+def test_each_line_answers_as_a_line_of_its_own_would():
+    draw = random.Random(1)
+    messages = [{**each, "line": draw.choice("abc")} for each in labelled(200)]
+    alone = {name: Line(GaussianBayes()) for name in "abc"}
+    expected = [alone[each["line"]].classify(each["x"], each["y"]) for each in messages]
+    service = station(model="gaussian")
+    answers, _ = send(service, *messages)
+    assert [(each["prediction"], each["proba"]) for each in answers] == [each[:2] for each in expected]
+    assert service.scores() == {name: line.scores() for name, line in alone.items()}
+
+
+def test_spellings_of_a_line_and_of_an_id_are_one():
+    service = station()
+    readings = [{"id": 17, "line": 2, "x": X}, {"id": "18", "line": "", "x": X}]
+    answers, causes = send(service, *readings, {"id": "17", "line": " 2", "y": 1}, {"id": 18.0, "y": 1})
+    assert ([each["line"] for each in answers], causes) == (["2", "default"], [])
+    assert service.counts() == {"messages": 4, "readings": 2, "labels": 2, "dead_letters": 0, "lines": 2, "waiting": 0}
+
+
+def test_true_and_false_can_be_classes():
+    answers, _ = send(station(), {"x": X, "y": True}, {"x": X, "y": False}, {"x": X})
+    assert (answers[1]["prediction"], list(answers[2]["proba"])) == (True, ["true", "false"])
+
+
+def test_a_label_is_learned_once_and_a_stray_one_opens_no_line():
+    service = station()
+    label = {"id": 1, "y": "bass"}
+    answers, causes = send(service, {"id": 1, "x": X}, label, label, {**label, "line": "belt"})
+    assert len(answers) == 1
+    assert "labelled before" in causes[0]
+    assert "the line 'belt' has had no readings" in causes[1]
+    assert (list(service.lines), service.lines["default"].model.counts) == (["default"], {"bass": 1})
+    assert list(service.tally.causes) == causes
+
+
+def test_a_reading_that_is_only_learned_gets_no_answer_and_no_score():
+    service = station()
+    taught = {"x": X, "y": "cod", "predict": False}
+    handled = service.handle(encoded([taught, [taught], {"x": X}]))
+    assert (handled.sources, json.loads(handled.answers[0])["prediction"]) == ([2], "cod")
+    assert service.scores()["default"]["scored"] == 0
+
+
+def test_only_sampled_readings_wait_when_asked():
+    service = station(sampled_only=True)
+    readings = {"id": 1, "x": X}, {"id": 2, "x": X, "sampled": True}
+    answers, causes = send(service, *readings, {"id": 1, "y": "cod"}, {"id": 2, "y": "bass"})
+    assert (len(answers), len(causes), service.lines["default"].model.classes) == (2, 1, ["bass"])
+
+
+def test_an_array_is_answered_by_one_array_with_its_refused_readings_in_place():
+    service = station(fallback="reject", classes=["bass"])
+    array = [{"id": 1, "x": X, "y": "bass"}, {"id": 2, "x": X, "y": "shoe"}, 7, {"id": 3, "x": 0}, {"id": 4, "x": X}]
+    answers, sources, refusals = service.handle(encoded([{"x": X}, array, [], [{"id": 4, "y": "bass"}], {"x": X}]))
+    assert sources == [0, 1, 4]
+    assert [(each["id"], each["prediction"], each["decision"], "error" in each) for each in json.loads(answers[1])] == [
+        (1, None, "reject", False),
+        (2, None, "reject", True),
+        (3, None, "reject", True),
+        (4, "bass", "bass", False),
+    ]
+    assert [(each.source, each.element, json.loads(each.data)) for each in refusals] == [
+        (1, index, array[index]) for index in (1, 2, 3)
+    ]
+
+
+def test_an_answer_too_large_for_one_message_is_split():
+    handled = station(model="gaussian").handle(encoded([[{"id": number, "x": {}} for number in range(15_000)]]))
+    assert handled.sources == [0, 0]
+    assert max(map(len, handled.answers)) <= contract.LARGEST_ANSWER
+    assert [each["id"] for array in handled.answers for each in json.loads(array)] == list(range(15_000))
+
+
+@pytest.mark.parametrize("line", ["default", "new"])
+def test_a_refused_reading_changes_nothing_but_the_tally(line):
+    service = station()
+    send(service, *labelled(20))
+    before, used = service.parts(), service.roster.memory.used_bytes
+    [answer], [cause] = send(service, {"id": 1, "line": line, "x": {"fin": 1, "tail": [2]}, "y": "eel"})
+    assert (answer["line"], answer["prediction"], answer["error"]) == (line, None, cause)
+    assert {**service.parts(), "head": None} == {**before, "head": None}
+    assert service.roster.memory.used_bytes == used
+
+
+def test_the_lines_are_limited_and_those_that_exist_go_on():
+    service = station(max_lines=2)
+    answers, causes = send(service, *({"id": 1, "line": name, "x": X} for name in ["a", "b", "c", "a", "n" * 300]))
+    assert ["error" in each for each in answers] == [False, False, True, False, True]
+    assert "--max-lines" in causes[0]
+    assert "300 characters" in causes[1]
+
+
+@pytest.mark.parametrize(
+    "novelty",
+    [
+        lambda number: {"line": f"belt-{number}", "x": X, "y": "bass"},
+        lambda number: {"x": {f"sensor-{number}": 1.5}, "y": "bass"},
+        lambda number: {"x": X, "y": f"fish-{number}"},
+    ],
+    ids=["line", "feature", "class"],
+)
+def test_something_new_in_every_message_stays_within_the_budget(novelty):
+    service = station(memory_mib=2)
+    answers, causes = send(service, *({"id": number, **novelty(number)} for number in range(limits.CLASSES + 50)))
+    assert len(answers) == limits.CLASSES + 50
+    assert "memory budget" in causes[-1]
+    assert sum(line.model.nbytes for line in service.lines.values()) <= 2 << 20
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_batches_make_no_difference(kind):
+    messages = untidy(400)
+    whole = station(model=kind)
+    expected = transcript(whole, messages)
+    assert whole.tally.dead_letters > 10
+    for size in (1, 37):
+        cut = station(model=kind)
+        starts = range(0, len(messages), size)
+        assert [each for at in starts for each in transcript(cut, messages[at : at + size], at)] == expected
+        assert cut.parts() == whole.parts()
+
+
+def test_alarms_and_activity_are_taken_once_and_name_their_line():
+    service = station(model="gaussian")
+    stuck = [{**each, "x": {**each["x"], "light": 3.25}} for each in labelled(1500, seed=1, line="belt")]
+    send(service, *labelled(3000, line="belt"), *stuck, {"x": X})
+    assert ("belt", "light") in [(alarm["line"], alarm["feature"]) for alarm in service.take_alarms()]
+    assert service.take_active() == ["belt", "default"]
+    assert (service.take_alarms(), service.take_active()) == ([], [])
+
+
+VALUES = st.one_of(
+    st.none(), st.booleans(), st.integers(), st.floats(), st.text(max_size=3), st.sampled_from([[], {}, "1", 10**300])
+)
+FEATURES = st.dictionaries(st.sampled_from(["a", "b", ""]), VALUES)
+MESSAGES = st.fixed_dictionaries(
+    {}, optional={"id": st.integers(0, 2) | VALUES, "line": st.none() | VALUES, "x": FEATURES, "y": VALUES}
+)
+
+
+@given(st.sampled_from(KINDS), st.lists(MESSAGES, min_size=5, max_size=25))
+def test_any_messages_get_sound_answers_and_leave_a_state_that_opens(kind, messages):
+    service = station(model=kind)
+    answers, _ = send(service, *messages)
+    assert service.tally.messages == len(messages)
+    for answer in answers:
+        assert sum(answer["proba"].values()) == pytest.approx(0 if answer["prediction"] is None else 1)
+    assert type(service).restore(service.parts()).scores() == service.scores()
