@@ -10,7 +10,6 @@ from streambayes.line.alarms import Alarm, AlarmLog, apart, percent
 from streambayes.line.sensors import BLOCK, FIRST_CLASS, VALUES
 from streambayes.line.settings import LineSettings
 from streambayes.line.watching import DONE, ERRORS, KEPT_FOREIGN, LABELLING, RECENT, STRANGERS, watch_steps
-from streambayes.models.steps import PREDICT, PREDICTION, ROW, TODO
 
 _ARRAYS = ("totals", "tracks", "gauges", "recent", "sensors", "usual")
 _SENSOR_FLAGS = {"sensor_missing": sensors.MISSING, "sensor_stuck": sensors.STUCK, "sensor_shifted": sensors.SHIFTED}
@@ -62,15 +61,16 @@ class Watch:
         if len(columns.names) != len(self._sensors):
             self._add_sensors(columns)
         while True:
-            taken = watch_steps(
+            taken, slots = watch_steps(
                 steps, values, made, self._totals, self._tracks, self._gauges, self._recent, self._sensors, self._usual
             )
             if taken == DONE:
                 return
-            self._update_log(columns)
+            if slots:
+                self._usual = np.pad(self._usual, ((0, 0), (0, slots - self._usual.shape[1]), (0, 0)))
+            else:
+                self._update_log(columns)
             steps = steps[taken:]
-            if len(steps) and steps[0, TODO] & PREDICT:
-                self._make_room(FIRST_CLASS + int(made[steps[0, ROW], PREDICTION]) + 1)
 
     def take_alarms(self) -> list[Alarm]:
         """What was raised or cleared since the last call."""
@@ -125,11 +125,6 @@ class Watch:
         self._sensors = np.concatenate([self._sensors, np.zeros((more, sensors.SENSOR_FIELDS))])
         self._sensors[:, sensors.NUMERIC] = np.logical_not(columns.categorical)
 
-    def _make_room(self, slots: int) -> None:
-        width, room, fields = self._usual.shape
-        if slots > room:
-            self._usual = np.concatenate([self._usual, np.zeros((width, slots - room, fields))], axis=1)
-
     def _update_log(self, columns: Any) -> None:
         reading = int(self._totals[history.READINGS])
         flagged = dict(self._flagged(columns))
@@ -177,7 +172,8 @@ class Watch:
         trimmed = present[len(present) // 50 : len(present) - len(present) // 50]
         level = trimmed.mean() if len(trimmed) else sensor[sensors.PREVIOUS]
         now, before = apart(level, usual)
-        return f"Sensor {name} shifted {'up' if level > usual else 'down'}: it averages {now}, and used to average {before}."
+        way = "up" if level > usual else "down"
+        return f"Sensor {name} shifted {way}: it averages {now}, and used to average {before}."
 
     def _outcome(self, kind: str, feature: str | None, columns: Any) -> str:
         if kind == "sensor_shifted":

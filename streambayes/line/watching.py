@@ -28,7 +28,7 @@ from streambayes.line.sensors import (
 )
 from streambayes.line.steps import FOREIGN, LAST, MAJORITY, MISSED, SCORE
 from streambayes.models.compiled.jit import entry, kernel
-from streambayes.models.steps import LABEL, LEARN, PREDICT, PREDICTION, ROW, TODO
+from streambayes.models.steps import LABEL, LEARN, PREDICT, PREDICTION, REMEMBERED, ROW, TODO
 
 RECENT = 2 * BLOCK
 KEPT_FOREIGN = 20
@@ -55,24 +55,28 @@ def watch_steps(
     recent: np.ndarray,
     sensors: np.ndarray,
     usual: np.ndarray,
-) -> int:
-    """Returns DONE, or how many steps it took before a flag changed or a class had no room in `usual`."""
+) -> tuple[int, int]:
+    """Stops when a flag changes or `usual` is too short. Returns the steps taken, or DONE, and the slots needed.
+
+    A reading that is only learned counts like any other, with its label in place of a prediction.
+    """
     for step in range(len(steps)):
         row, todo = steps[step, ROW], steps[step, TODO]
         changed = False
-        if todo & PREDICT:
-            slot = FIRST_CLASS + made[row, PREDICTION]
+        if todo & PREDICT or todo & (LEARN | REMEMBERED) == LEARN:
+            slot = FIRST_CLASS + (made[row, PREDICTION] if todo & PREDICT else steps[step, LABEL])
+            foreign = made[row, FOREIGN] if todo & PREDICT else 0.0
             if slot >= usual.shape[1]:
-                return step
+                return step, int(slot) + 1
             if totals[READINGS] == totals[NEXT_MARK]:
                 mark(totals, tracks)
             place = totals[READINGS] % RECENT
             totals[READINGS] += 1
             gauges[LABELLING, RUN] += 1
-            recent[place, SLOT], recent[place, FLAGGED] = slot, made[row, FOREIGN]
+            recent[place, SLOT], recent[place, FLAGGED] = slot, foreign
             for column in range(len(sensors)):
                 recent[place, VALUES + column] = values[row, column]
-            if made[row, FOREIGN]:
+            if foreign:
                 for column in range(recent.shape[1]):
                     recent[RECENT + totals[FOREIGNERS] % KEPT_FOREIGN, column] = recent[place, column]
                 totals[FOREIGNERS] += 1
@@ -93,8 +97,8 @@ def watch_steps(
             if totals[SCORED] % SCORED_BLOCK == 0:
                 changed |= _judge_gauge(gauges[ERRORS], float(SCORED_BLOCK), 0.03)
         if changed:
-            return step + 1
-    return DONE
+            return step + 1, 0
+    return DONE, 0
 
 
 @kernel

@@ -36,8 +36,8 @@ _HELP = {
     "line_accuracy_ratio": "Accuracy over the whole run.",
     "line_recent_accuracy_ratio": "Accuracy over the recent window.",
     "line_recent_baseline_ratio": "Accuracy that a rule with no sensors has over the recent window.",
-    "class_recent_purity_ratio": "Share of the readings predicted as a class that belong to it, over the recent window.",
-    "class_recent_yield_ratio": "Share of a class's readings that were predicted as it, over the recent window.",
+    "class_recent_purity_ratio": "Share of the recent readings predicted as a class that belong to it.",
+    "class_recent_yield_ratio": "Share of a class's recent readings that were predicted as it.",
 }
 
 

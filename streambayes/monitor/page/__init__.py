@@ -18,7 +18,7 @@ def live_page() -> bytes:
 
 
 def page(data: dict[str, Any] | None) -> bytes:
-    """With no data, the page asks `api/status` for it. Its policy lets no other script run and no other host be asked."""
+    """With no data, the page asks `api/status`. Its policy lets no other script run and no other host be asked."""
     here = files(__name__)
     library = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
     script = "\n".join(here.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
