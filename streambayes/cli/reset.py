@@ -1,0 +1,63 @@
+"""`streambayes reset`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from streambayes.cli import cluster, options
+from streambayes.errors import InputError
+from streambayes.formats.text import printable
+
+
+@options.takes(cluster.CONNECTION | cluster.WORK)
+def command(
+    line: Annotated[
+        str | None, Option(metavar="NAME", help="Forget this line's model, scores and waiting readings.")
+    ] = None,
+    load: Annotated[Path | None, Option(metavar="MODEL", help="With --line: put this model in its place.")] = None,
+    partition: Annotated[
+        list[int] | None, Option(metavar="N", help="Forget all the lines of this partition. May be repeated.")
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="Forget all lines.")] = False,
+    from_beginning: Annotated[
+        bool, Option("--from-beginning", help="With --all or --partition: read, and answer, the whole topic again.")
+    ] = False,
+    keep_snapshot: Annotated[
+        bool, Option("--keep-snapshot", help="Where readings after the last snapshot are gone, go on from it.")
+    ] = False,
+    *,
+    flags: options.Flags,
+) -> None:
+    """Reset a line or a whole service, or replace a line's model. Stop the workers first.
+
+    The service goes on from where it was, so no reading is answered twice unless you give --from-beginning.
+    """
+    if sum([line is not None, bool(partition), everything, keep_snapshot]) != 1:
+        raise InputError("say what to reset with one of --line NAME, --partition N, --all and --keep-snapshot")
+    if load and line is None:
+        raise InputError("--load needs --line NAME. To start every new line from a model, give the worker --load")
+    if from_beginning and not (everything or partition):
+        raise InputError("--from-beginning needs --all or --partition N, since a partition's lines share its position")
+
+    from streambayes.formats import model_file
+    from streambayes.kafka.maintenance import stopped_service
+    from streambayes.kafka.settings import KafkaSettings
+    from streambayes.service.settings import ServiceSettings
+
+    kafka, fresh = options.settings(KafkaSettings, flags), options.settings(ServiceSettings, flags)
+    model = model_file.load(load) if load else None
+    with stopped_service(kafka, fresh) as service:
+        if line is not None:
+            done = f"Put {load} in the place of" if load else "Forgot"
+            print(printable(f"{done} the line {line!r} in {_listed(service.reset_line(line, model))}."))
+        elif keep_snapshot:
+            kept = service.keep_snapshots()
+            print(f"Went back to the last snapshot in {_listed(kept)}." if kept else "No partition needed that.")
+        else:
+            for number, offset in service.start_over(partition, from_beginning).items():
+                print(f"Partition {number} is empty, and goes on from offset {offset}.")
+
+
+def _listed(numbers: list[int]) -> str:
+    return f"partition{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"

@@ -1,0 +1,44 @@
+"""`streambayes worker`"""
+
+import gc
+import os
+import signal
+from contextlib import ExitStack
+
+from streambayes.cli import cluster, options
+
+_OWN = {
+    "worker_id": options.flag(str, "ID", "A stable name, unique in the group, for a quick restart after a crash."),
+    "snapshot_seconds": options.flag(float, "N", "How often to store the models and send scores. The default is 5."),
+}
+
+
+@options.takes(options.SERVICE | cluster.CONNECTION | cluster.CREATION | cluster.WORK | _OWN)
+def command(*, flags: options.Flags) -> None:
+    """Run the service on Kafka, with each reading answered and learned exactly once.
+
+    It reads NAME.readings and writes NAME.predictions, NAME.metrics and NAME.dead-letters. Its state is in NAME.state.
+    Start more workers under the same name to share the partitions. SIGTERM or Ctrl-C stops it cleanly.
+    """
+    from streambayes.kafka.logs import log_as_json
+    from streambayes.kafka.settings import KafkaSettings
+    from streambayes.service.settings import ServiceSettings
+
+    service, kafka = options.settings(ServiceSettings, flags), options.settings(KafkaSettings, flags)
+    log_as_json()
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # Until it joins the group there is nothing to finish.
+
+    from streambayes.kafka.worker import Worker
+
+    with ExitStack() as stack:
+        worker = Worker(kafka, service, service.loaded_model())
+        if service.http:
+            from streambayes.monitor.server import serve
+
+            worker.beat = stack.enter_context(serve(service.http)).beat
+        worker.prepare()
+        gc.freeze()  # The collector need not walk the compiler's objects again and again,
+        gc.set_threshold(100_000)  # nor a batch's records, which hold no cycles.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: worker.stop())
+        worker.run()

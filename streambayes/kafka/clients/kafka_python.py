@@ -1,0 +1,314 @@
+"""The adapter for kafka-python 3. `contract` says what each method does."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.consumer.fetcher import Fetcher
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+from kafka.net.compat import KafkaNetClient
+from kafka.protocol.consumer import OffsetSpec
+from kafka.structs import OffsetAndMetadata, TopicPartition
+
+from streambayes.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Records, Topic
+from streambayes.kafka.clients.failures import failure, misconfigured, unreachable
+from streambayes.kafka.settings import KafkaSettings
+
+
+def _contains_abort_marker(_self: object, batch: Any) -> bool:
+    """kafka-python's own fails on an empty control batch, which the log cleaner leaves in a compacted topic."""
+    return batch.is_control_batch and any(record.abort for record in batch)
+
+
+Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
+
+
+class _LastComplaint(logging.Handler):
+    """kafka-python logs why it cannot connect, many times a second, and then raises a bare time-out."""
+
+    text = "no answer"
+
+    def emit(self, record: logging.LogRecord) -> None:
+        causes = [each for each in record.args or () if isinstance(each, Exception)]
+        if causes and not isinstance(causes[0], errors.KafkaTimeoutError):
+            self.text = str(causes[0])
+
+
+_complaint = _LastComplaint(logging.WARNING)
+logging.getLogger("kafka").addHandler(_complaint)
+logging.getLogger("kafka").propagate = False
+
+
+@contextmanager
+def _translated(settings: KafkaSettings) -> Iterator[None]:
+    try:
+        yield
+    except errors.KafkaError as error:
+        cause = next((each for each in error.args if isinstance(each, errors.KafkaError)), error)
+        raise failure(settings, getattr(cause, "errno", None), str(error)) from None
+
+
+def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
+    given = {name.replace(".", "_"): value for name, value in settings.client_settings.items()}
+    known = KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaAdminClient.DEFAULT_CONFIG
+    if unknown := sorted(given.keys() - known.keys()):
+        raise misconfigured(settings, f"it has no {unknown[0]}")
+    networks = []
+
+    def network(**config: Any) -> Any:
+        networks.append(KafkaNetClient(**config))
+        return networks[0]
+
+    config = {
+        "bootstrap_servers": list(settings.bootstrap_servers),
+        "client_id": "streambayes",
+        "kafka_client": network,
+        "bootstrap_timeout_ms": settings.timeout_seconds * 1000,
+        "request_timeout_ms": int(settings.timeout_seconds * 1000),
+        "reconnect_backoff_max_ms": 1000,
+        "metadata_max_age_ms": 30_000,
+        "metrics_enabled": False,
+        "allow_auto_create_topics": False,
+        "enable_auto_commit": False,
+        "isolation_level": "read_committed",
+        "security_protocol": settings.security_protocol,
+        "ssl_cafile": settings.ssl_ca_file,
+        "ssl_certfile": settings.ssl_certificate_file,
+        "ssl_keyfile": settings.ssl_key_file,
+        "ssl_password": settings.secret("ssl_key_password") or "",  # None would prompt on the terminal.
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.sasl_username,
+        "sasl_plain_password": settings.secret("sasl_password"),
+    }
+    with _translated(settings):
+        try:
+            return kind(
+                **{name: value for name, value in (config | own | given).items() if name in kind.DEFAULT_CONFIG}
+            )
+        except Exception as error:
+            for opened in networks:  # A constructor that fails leaves its thread running.
+                opened.close()
+            if isinstance(error, errors.KafkaTimeoutError):
+                raise unreachable(settings, _complaint.text) from None
+            if isinstance(error, errors.KafkaConfigurationError | TypeError | ValueError):
+                raise misconfigured(settings, str(error)) from None
+            raise
+
+
+def _within(settings: KafkaSettings, seconds: float, call: Callable[..., Any], *arguments: Any) -> Any:
+    """Makes a call that has no time-out of its own. If the time runs out, its thread is left behind."""
+    outcome: dict[str, Any] = {}
+
+    def work() -> None:
+        try:
+            outcome["result"] = call(*arguments)
+        except Exception as error:
+            outcome["error"] = error
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    with _translated(settings):
+        if "result" in outcome:
+            return outcome["result"]
+        raise outcome.get("error") or errors.KafkaTimeoutError(f"no answer in {seconds:g} s")
+
+
+class Admin:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._admin = _open(KafkaAdminClient, settings)
+
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]:
+        counts = self._ask(self._partitions, topics)
+        asked = [ConfigResource(ConfigResourceType.TOPIC, name, ["cleanup.policy"]) for name in counts]
+        configs = self._ask(self._admin.describe_configs, asked, config_filter="all").get("topic", {})
+        return {name: Topic(n, configs[name].get("cleanup.policy", {}).get("value")) for name, n in counts.items()}
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        with _translated(self._settings), suppress(errors.TopicAlreadyExistsError):
+            self._admin.create_topics({topic: {"num_partitions": partitions, "configs": config}})
+
+    def grow(self, topic: str, partitions: int) -> None:
+        self._ask(self._admin.create_partitions, {topic: partitions})
+
+    def offsets(self, topic: str, partitions: Collection[int], *, end: bool) -> dict[int, int]:
+        asked = {TopicPartition(topic, n): OffsetSpec.LATEST if end else OffsetSpec.EARLIEST for n in partitions}
+        return {
+            at.partition: found.offset for at, found in self._ask(self._admin.list_partition_offsets, asked).items()
+        }
+
+    def members(self) -> int:
+        name = self._settings.name
+        return len(self._ask(self._admin.describe_groups, [name])[name]["members"])
+
+    def _partitions(self, topics: Collection[str]) -> dict[str, int]:
+        counts = {}
+        for topic in self._admin.describe_topics(list(topics)):
+            if (error := errors.for_code(topic["error_code"])) is errors.NoError:
+                counts[topic["name"]] = len(topic["partitions"])
+            elif error is not errors.UnknownTopicOrPartitionError:
+                raise error(topic["name"])
+        return counts
+
+    def _ask(self, call: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+        """The admin client does not try again by itself while a leader moves or a coordinator starts."""
+        deadline = time.monotonic() + self._settings.timeout_seconds
+        with _translated(self._settings):
+            while time.monotonic() < deadline:
+                with suppress(errors.RetriableError):
+                    return call(*arguments, **named)
+                time.sleep(0.1)
+            return call(*arguments, **named)
+
+    def close(self) -> None:
+        self._admin.close()
+
+
+class Member(ConsumerRebalanceListener):
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._assignment: Assignment | None = None
+        self._consumer = _open(
+            KafkaConsumer,
+            settings,
+            group_id=settings.name,
+            group_instance_id=settings.worker_id,
+            partition_assignment_strategy=[RangePartitionAssignor],
+            session_timeout_ms=int(settings.session_seconds * 1000),
+            heartbeat_interval_ms=int(settings.session_seconds * 100),
+            retry_backoff_ms=50,
+        )
+        self._consumer.subscribe([settings.topics.readings], listener=self)
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self._consumer.pause(*assigned)
+        for partition in assigned:
+            self._consumer.seek(partition, 0)  # With no position, each poll would ask for the group's offsets.
+        self._assignment = Assignment(tuple(sorted(at.partition for at in assigned)), self._consumer.group_metadata())
+
+    def on_partitions_revoked(self, _revoked: Collection[TopicPartition]) -> None:
+        self._assignment = None
+
+    on_partitions_lost = on_partitions_revoked
+
+    def poll(self) -> Assignment | None:
+        with _translated(self._settings):
+            if self._assignment is not None:
+                self._consumer.poll(0)
+            if self._assignment is None:  # A join that ends between two polls is thrown away and made again.
+                self._consumer.poll(200)
+        return self._assignment
+
+    def committed(self, partition: int) -> int | None:
+        with _translated(self._settings), suppress(errors.KafkaTimeoutError):
+            offset = self._consumer.committed(TopicPartition(self._settings.topics.readings, partition), timeout_ms=500)
+            return -1 if offset is None else offset
+        return None
+
+    def close(self) -> None:
+        with suppress(errors.KafkaError):
+            self._consumer.close(timeout_ms=2000)
+
+
+class Reader:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._ends: dict[TopicPartition, int] = {}
+        self._consumer = _open(
+            KafkaConsumer,
+            settings,
+            auto_offset_reset="none",
+            max_poll_records=MOST_RECORDS,
+            max_partition_fetch_bytes=4 << 20,
+            fetch_max_bytes=8 << 20,
+            fetch_max_wait_ms=100,
+            retry_backoff_ms=10,  # A poll sleeps this long when it finds no fetch under way.
+        )
+
+    def assign(self, topic: str, offsets: Mapping[int, int]) -> None:
+        self._ends = {TopicPartition(topic, partition): offset for partition, offset in offsets.items()}
+        self._consumer.assign(list(self._ends))
+        for at, offset in self._ends.items():
+            self._consumer.seek(at, offset)
+
+    def read(self, seconds: float) -> list[Batch]:
+        batches = []
+        with _translated(self._settings):
+            found = self._consumer.poll(seconds * 1000)
+            for at, before in self._ends.items():
+                records = found.get(at, ())
+                end = records[-1].offset + 1 if records else self._consumer.position(at, timeout_ms=100) or before
+                if end > before:
+                    self._ends[at] = end
+                    offsets, keys = [each.offset for each in records], [each.key for each in records]
+                    batches.append(Batch(at.partition, offsets, keys, [each.value for each in records], end))
+        return batches
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+class Writer:
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None = None, seconds: float = 0) -> None:
+        self._settings = settings
+        self._seconds = max(seconds, settings.timeout_seconds)
+        self._sent: list[Any] = []
+        self._producer = _open(
+            KafkaProducer,
+            settings,
+            transactional_id=transactional_id,
+            transaction_timeout_ms=int(seconds * 1000),
+            enable_idempotence=True,
+            delivery_timeout_ms=int(self._seconds * 2000) + 1000,
+            max_block_ms=settings.timeout_seconds * 1000,
+            max_request_size=64 << 20,
+            batch_size=900_000,
+            linger_ms=100,  # A flush or a commit sends at once.
+            retry_backoff_ms=5,  # A transaction that follows closely on another is first told to try again.
+        )
+        if transactional_id:
+            try:
+                with _translated(settings):
+                    self._producer.init_transactions()
+            except Exception:
+                self.close()
+                raise
+
+    def begin(self) -> None:
+        with _translated(self._settings):
+            self._producer.begin_transaction()
+
+    def send(self, records: Records) -> None:
+        send, (topic, partition, keys, values) = self._producer.send, records
+        with _translated(self._settings):
+            self._sent += [send(topic, value, key, None, partition) for key, value in zip(keys, values, strict=True)]
+
+    def send_offsets(self, offsets: Mapping[int, int], assignment: Assignment) -> None:
+        topic = self._settings.topics.readings
+        marks = {TopicPartition(topic, n): OffsetAndMetadata(offset, "", -1) for n, offset in offsets.items()}
+        self.flush()
+        _within(self._settings, self._seconds, self._producer.send_offsets_to_transaction, marks, assignment.group)
+
+    def commit(self) -> None:
+        self.flush()  # After some failed sends kafka-python starts afresh, and its commit then reports success.
+        _within(self._settings, self._seconds, self._producer.commit_transaction)
+
+    def flush(self) -> None:
+        sent, self._sent = self._sent, []
+        with _translated(self._settings):
+            if sent:
+                self._producer.flush(self._seconds)
+            for future in sent:
+                if future.value is None:
+                    future.get(self._seconds)
+
+    def close(self) -> None:
+        self._producer._sender.force_close()  # `close` alone gives up if records are unsent, and the thread sends on.
+        with suppress(errors.KafkaError):
+            self._producer.close(0)

@@ -1,0 +1,56 @@
+"""What a station gives, as records for the predictions, dead letters and metrics topics."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from streambayes.formats.messages import dead_letter
+from streambayes.kafka.clients.contract import LARGEST_RECORD, Batch, Records
+from streambayes.kafka.partition import Partition
+from streambayes.kafka.settings import Topics
+from streambayes.service.batch import Handled
+
+LARGEST_KEY = 64 << 10
+"""A longer key is cut short, so that it always fits beside the largest answer."""
+
+
+class Outputs:
+    """Collects one transaction's records. Each goes to the partition numbered like its reading's, to keep order."""
+
+    def __init__(self, topics: Topics, partitions: Mapping[str, int]) -> None:
+        self.records: list[Records] = []
+        self._topics, self._partitions = topics, partitions
+
+    def answers(self, batch: Batch, handled: Handled) -> None:
+        keys = batch.keys
+        if max(map(len, filter(None, keys)), default=0) > LARGEST_KEY:
+            keys = [key and key[:LARGEST_KEY] for key in keys]
+        self._add(self._topics.predictions, batch.partition, [keys[n] for n in handled.sources], handled.answers)
+        origin = {"topic": self._topics.readings, "partition": batch.partition}
+        letters = [dead_letter(each, origin | {"offset": batch.offsets[each.source]}) for each in handled.refusals]
+        self._add(self._topics.dead_letters, batch.partition, [keys[each.source] for each in handled.refusals], letters)
+
+    def alarms(self, partition: Partition, alarms: Iterable[dict[str, Any]]) -> None:
+        self._metrics(partition, [{"type": "alarm", "partition": partition.number} | alarm for alarm in alarms])
+
+    def scores(self, partition: Partition) -> None:
+        """Of the lines that have had messages since last asked."""
+        head = {"type": "scores", "partition": partition.number, "offset": partition.offset}
+        scores = partition.station.scores(partition.station.take_active())
+        self._metrics(partition, [head | {"line": line} | its for line, its in scores.items()])
+
+    def _metrics(self, partition: Partition, reports: list[dict[str, Any]]) -> None:
+        keys: list[bytes | None] = [report["line"].encode() for report in reports]
+        self._add(self._topics.metrics, partition.number, keys, list(map(_encoded, reports)))
+
+    def _add(self, topic: str, number: int, keys: list[bytes | None], values: list[bytes]) -> None:
+        if values:
+            self.records.append(Records(topic, number % self._partitions[topic], keys, values))
+
+
+def _encoded(report: dict[str, Any]) -> bytes:
+    """Scores that would not fit in a record go without their tables and lists."""
+    if len(encoded := msgspec.json.encode(report)) <= LARGEST_RECORD - LARGEST_KEY:
+        return encoded
+    return msgspec.json.encode({name: value for name, value in report.items() if not isinstance(value, dict | list)})

@@ -1,0 +1,197 @@
+"""One service on a test broker: its topics, its workers as threads or processes, and what they wrote."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from contextlib import closing, suppress
+
+from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaError as AdminError
+
+from streambayes.kafka.clients.contract import client_of
+from streambayes.kafka.settings import KafkaSettings
+from streambayes.kafka.topics import ensure_all
+from streambayes.kafka.worker import Worker
+from streambayes.service.settings import ServiceSettings
+
+HURRIED = {"session_seconds": 3, "snapshot_seconds": 0.5}
+
+
+def until(condition, seconds=60, what=None):
+    """Waits for a true result and gives it."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what or condition}"
+        time.sleep(0.05)
+    return result
+
+
+class WorkerThread(threading.Thread):
+    def __init__(self, worker):
+        super().__init__(daemon=True)
+        self.worker, self.error, self.stations, self.ready = worker, None, {}, False
+        worker.beat = self.beat
+
+    def beat(self, stations, ready, *_):
+        self.stations, self.ready = stations, ready
+
+    def run(self):
+        try:
+            self.worker.prepare()
+            self.worker.run()
+        except BaseException as error:
+            self.error = error
+
+    def stop(self):
+        self.worker.stop()
+        assert self.outcome() is None
+
+    def outcome(self):
+        self.join(60)
+        assert not self.is_alive()
+        return self.error
+
+
+class Plant:
+    def __init__(self, address, name, folder, hurried=HURRIED):
+        self.address, self.folder = address, folder
+        self.given = {"bootstrap_servers": (address,), "name": name, **hurried}
+        self.threads, self.processes = [], []
+        self.admin = KafkaAdminClient(bootstrap_servers=address, reconnect_backoff_max_ms=500)
+        self.quiet = {"bootstrap.servers": address, "log_level": 0, "reconnect.backoff.max.ms": 500}
+        self.producer = Producer(self.quiet | {"enable.idempotence": True, "message.max.bytes": 50 << 20})
+
+    def settings(self, **changes):
+        return KafkaSettings(**self.given | changes)
+
+    @property
+    def topics(self):
+        return self.settings().topics
+
+    @property
+    def client(self):
+        return client_of(self.settings())
+
+    def create(self, partitions=1):
+        with closing(self.client.Admin(self.settings())) as admin:
+            ensure_all(admin, self.settings(partitions=partitions))
+
+    def send(self, messages, partition=0, key=None, topic=None):
+        for message in messages:
+            self.producer.produce(topic or self.topics.readings, message, key, partition)
+        assert self.producer.flush(120) == 0
+
+    def partitions(self, topic):
+        return range(len(self.producer.list_topics(topic, timeout=30).topics[topic].partitions))
+
+    def read(self, topic):
+        """The committed records so far, by partition."""
+        found = defaultdict(list)
+        for record in self.records(topic):
+            found[record.partition()].append(record)
+        return found
+
+    def records(self, topic, partition=None):
+        unread = set(self.partitions(topic)) if partition is None else {partition}
+        with closing(self.consumer({"enable.partition.eof": True})) as consumer:
+            consumer.assign([TopicPartition(topic, number, -2) for number in unread])
+            while unread:
+                record = consumer.poll(60)
+                if record.error() is None:
+                    yield record
+                else:
+                    assert record.error().code() == KafkaError._PARTITION_EOF, record.error()
+                    unread.discard(record.partition())
+
+    def consumer(self, more=None):
+        hurried = {"fetch.wait.max.ms": 10, "fetch.queue.backoff.ms": 10, "fetch.error.backoff.ms": 50}
+        return Consumer(self.quiet | hurried | {"group.id": "observer", "enable.auto.commit": False} | (more or {}))
+
+    def values(self, topic):
+        return [json.loads(record.value()) for record in self.records(topic)]
+
+    def committed(self):
+        """The group's offsets."""
+        with suppress(AdminError):
+            [offsets] = self.admin.list_group_offsets(self.given["name"]).values()
+            return {at.partition: found.offset for at, found in offsets.items()}
+        return {}
+
+    def ends(self, topic):
+        with closing(self.consumer()) as consumer:
+            return {n: consumer.get_watermark_offsets(TopicPartition(topic, n), 30)[1] for n in self.partitions(topic)}
+
+    def drain(self, seconds=90):
+        """Waits until all that was sent is answered."""
+        ends = self.ends(self.topics.readings)
+
+        def done():
+            for thread in self.threads:
+                if thread.error:
+                    raise thread.error
+            return self.committed() == ends
+
+        until(done, seconds, f"the offsets {ends}")
+        time.sleep(0.05)  # The group may have its commit marker a moment before the other topics.
+
+    def thread(self, service=None, start=None, adapter=None, **changes):
+        worker = Worker(self.settings(**changes), service or ServiceSettings(), start, adapter)
+        self.threads.append(thread := WorkerThread(worker))
+        thread.start()
+        return thread
+
+    def work(self, service=None, start=None, **changes):
+        """Runs a worker until all is answered."""
+        thread = self.thread(service, start, **changes)
+        until(lambda: thread.ready or thread.error)
+        self.drain()
+        thread.stop()
+        return thread
+
+    def refusal(self, service=None, **changes):
+        """The error that a worker stops with."""
+        error = self.thread(service, **changes).outcome()
+        self.threads.pop()
+        return error
+
+    def environment(self, **changes):
+        given = self.given | changes
+        given["bootstrap_servers"] = ",".join(given["bootstrap_servers"])
+        return os.environ | {f"STREAMBAYES_{name.upper()}": str(value) for name, value in given.items()}
+
+    def process(self, *arguments, module="streambayes", **changes):
+        log = self.folder / f"worker-{len(self.processes)}.log"
+        command = [sys.executable, "-m", module, "worker", *map(str, arguments)]
+        with log.open("w") as file:
+            self.processes.append(process := subprocess.Popen(command, env=self.environment(**changes), stderr=file))
+        process.log = log
+        return process
+
+    def command(self, *arguments, stdin=None, **changes):
+        command = [sys.executable, "-m", "streambayes", *map(str, arguments)]
+        environment = self.environment(**changes)
+        return subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True, timeout=180)
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        for thread in self.threads:
+            thread.worker.stop()
+        for thread in self.threads:
+            thread.join(60)
+        with suppress(AdminError):
+            self.admin.delete_topics(self.topics, raise_errors=False)
+        self.admin.close()
+
+
+def logged(process, message):
+    """The entries of a worker's log that start with `message`."""
+    lines = process.log.read_text().splitlines(keepends=True)
+    entries = [json.loads(line) for line in lines if line.startswith("{") and line.endswith("\n")]
+    return [entry for entry in entries if entry["message"].startswith(message)]

@@ -1,0 +1,180 @@
+"""What the worker relies on, of each adapter, against a real broker."""
+
+import threading
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+from confluent_kafka import Producer
+from kafka import KafkaProducer, TopicPartition
+
+from streambayes.errors import InputError, StreambayesError
+from streambayes.kafka.clients.contract import LARGEST_RECORD, Interrupted, Records, Topic
+from streambayes.kafka.topics import wait_for
+from tests.kafka.broker import free_port
+from tests.kafka.plant import until
+
+
+@pytest.fixture
+def make(each_plant):
+    each_plant.create(2)
+    with ExitStack() as stack:
+
+        def made(kind, *arguments, **changes):
+            opened = getattr(each_plant.client, kind)(each_plant.settings(**changes), *arguments)
+            return stack.enter_context(closing(opened))
+
+        yield made
+
+
+def read_to(reader, end):
+    """The offsets, keys and values of one partition, up to `end`."""
+    batches = []
+    until(lambda: batches.extend(reader.read(0.1)) or (batches and batches[-1].end >= end))
+    return [record for batch in batches for record in zip(batch.offsets, batch.keys, batch.values, strict=True)]
+
+
+def write(writer, topic, *values):
+    writer.begin()
+    writer.send(Records(topic, 0, [b"key"] * len(values), values))
+    writer.flush()
+
+
+def test_admin_creates_describes_and_grows_topics(each_plant, make):
+    admin, topics = make("Admin"), each_plant.topics
+    admin.create(topics.state, 7, {})
+    assert admin.describe([topics.state, topics.readings, "absent"]) == {
+        topics.state: Topic(2, "compact"),
+        topics.readings: Topic(2, "delete"),
+    }
+    assert admin.describe(["absent"]) == {}
+    admin.grow(topics.state, 3)
+    assert wait_for(admin, each_plant.settings(), [topics.state], 3)[topics.state].partitions == 3
+    assert admin.members() == 0
+
+
+def test_reader_sees_only_committed_records_and_passes_the_markers(each_plant, make):
+    topic, admin, reader = each_plant.topics.readings, make("Admin"), make("Reader")
+    first = make("Writer", "same", 30)
+    write(first, topic, b"kept", None)
+    first.commit()
+    write(first, topic, b"aborted")
+    assert admin.offsets(topic, [0, 1], end=True) == {0: 4, 1: 0}, "the end lies past an open transaction"
+    reader.assign(topic, {0: 0})
+    assert read_to(reader, 3) == [(0, b"key", b"kept"), (1, b"key", None)]
+    assert reader.read(0.2) == []
+
+    make("Writer", "same", 30)
+    assert read_to(reader, 5) == []
+    with pytest.raises(Interrupted):
+        first.commit()
+
+    reader.assign(topic, {0: 1})
+    assert read_to(reader, 5) == [(1, b"key", None)]
+
+
+def test_reader_does_not_jump_over_deleted_records(each_plant, make):
+    topic, reader = each_plant.topics.readings, make("Reader")
+    each_plant.send([b"a", b"b", b"c"])
+    each_plant.admin.delete_records({TopicPartition(topic, 0): 2})
+    assert make("Admin").offsets(topic, [0], end=False) == {0: 2}
+    reader.assign(topic, {0: 0})
+    with pytest.raises(Interrupted):
+        read_to(reader, 3)
+
+
+def test_reader_takes_each_compression_from_either_client(each_plant, make):
+    topic, sent = each_plant.topics.readings, []
+    for codec in ("gzip", "snappy", "lz4", "zstd"):
+        values = [f"{codec} {n} ".encode() * 200 for n in range(50)]
+        producer = Producer(each_plant.quiet | {"compression.type": codec})
+        for value in values:
+            producer.produce(topic, value, partition=0, headers={"empty": None})
+        producer.flush()
+        with KafkaProducer(bootstrap_servers=each_plant.address, compression_type=codec, batch_size=1 << 20) as other:
+            for value in values:
+                other.send(topic, value, partition=0)
+        sent += values * 2
+    reader = make("Reader")
+    reader.assign(topic, {0: 0, 1: 0})
+    assert [value for *_, value in read_to(reader, len(sent))] == sent
+
+
+def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):
+    member, writer = make("Member"), make("Writer", "one", 30)
+    assignment = until(member.poll)
+    assert assignment.partitions == (0, 1)
+    assert member.poll() is assignment
+    assert member.committed(0) == -1
+    assert make("Admin").members() == 1
+    writer.begin()
+    writer.send_offsets({0: 17}, assignment)
+    assert member.committed(0) is None
+    writer.commit()
+    assert until(lambda: member.committed(0)) == 17
+
+
+def test_an_old_assignment_is_fenced(each_plant, make):
+    first, writer = make("Member"), make("Writer", "one", 30)
+    old = until(first.poll)
+    second, shares, done = make("Member"), {}, threading.Event()
+
+    def keep_polling(member):
+        while not done.wait(0.001):
+            shares[member] = member.poll()
+
+    threads = [threading.Thread(target=keep_polling, args=[member]) for member in (first, second)]
+    for thread in threads:
+        thread.start()
+    try:
+        until(lambda: sorted(each.partitions for each in list(shares.values()) if each) == [(0,), (1,)])
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
+    write(writer, each_plant.topics.predictions, b"late")
+    with pytest.raises(Interrupted):
+        writer.send_offsets({0: 1}, old)
+
+
+def test_a_transaction_that_timed_out_does_not_commit(each_plant, make):
+    topic, writer, reader = each_plant.topics.predictions, make("Writer", "slow", 1), make("Reader")
+    write(writer, topic, b"first")
+    reader.assign(topic, {0: 0})
+    assert read_to(reader, 2) == []
+    with pytest.raises(Interrupted):
+        writer.send(Records(topic, 0, [None], [b"second"]))
+        writer.commit()
+
+
+def test_the_largest_record_passes_and_a_refused_send_fails_the_commit(each_plant, make):
+    topic, writer = each_plant.topics.predictions, make("Writer", "large", 30)
+    write(writer, topic, b"a" * (LARGEST_RECORD - 3))
+    writer.commit()
+    writer.begin()
+    with pytest.raises(StreambayesError, match=r"too large.*max\.message\.bytes"):
+        writer.send(Records(topic, 0, [None, None], [b"small", b"a" * 2 * LARGEST_RECORD]))
+        writer.commit()
+    make("Writer", "large", 30)
+    assert len(each_plant.read(topic)[0]) == 1
+
+
+def test_no_thread_outlives_its_object(each_plant):
+    each_plant.create()
+    before, settings, client = set(threading.enumerate()), each_plant.settings(), each_plant.client
+    for opened in client.Admin(settings), client.Member(settings), client.Reader(settings), client.Writer(settings):
+        opened.close()
+    nowhere, began = f"127.0.0.1:{free_port()}", time.monotonic()
+    with pytest.raises(Interrupted, match=f"cannot reach Kafka at {nowhere}.*(?i:refused)"):
+        client.Admin(each_plant.settings(bootstrap_servers=[nowhere], timeout_seconds=1))
+    assert time.monotonic() - began < 10
+    until(lambda: set(threading.enumerate()) <= before, 10)
+
+
+def test_client_settings_pass_through(each_plant, make):
+    member = make("Member", client_settings={"client.id": "belt-house"})
+    until(member.poll)
+    [group] = each_plant.admin.describe_groups([each_plant.given["name"]]).values()
+    assert [each["client_id"] for each in group["members"]] == ["belt-house"]
+    with pytest.raises(InputError, match=r"no.such.setting"):
+        make("Admin", client_settings={"no.such.setting": 1})

@@ -1,0 +1,197 @@
+"""Whatever happens to workers or the broker, what is committed equals one uninterrupted run."""
+
+import itertools
+import random
+import signal
+import threading
+import time
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from streambayes.kafka.clients.contract import Interrupted
+from streambayes.service.settings import ServiceSettings
+from tests.kafka.conftest import CLIENTS
+from tests.kafka.plant import logged, until
+from tests.kafka.tripwire import KINDS, STEPS, wired
+from tests.kafka.verifier import Feeder, stored_station, verify
+
+TRIPWIRE = "tests.kafka.tripwire"
+
+
+@contextmanager
+def flowing(feed):
+    """Sends about 400 messages a second to each partition."""
+    done = threading.Event()
+
+    def send():
+        while not done.wait(0.05):
+            feed(20)
+
+    thread = threading.Thread(target=send)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def advances(plant):
+    """Waits until every partition has moved on."""
+    before, count = plant.committed(), len(plant.partitions(plant.topics.readings))
+    until(lambda: sum(offset > before.get(n, 0) for n, offset in plant.committed().items()) == count)
+
+
+def test_a_failure_at_each_step_of_a_commit(each_plant):
+    """A failure after the commit is an unknown outcome."""
+    plan = list(itertools.product(KINDS, STEPS))
+
+    def trip(*step):
+        if thread.ready and plan and step == plan[0]:
+            raise Interrupted(f"injected at {plan.pop(0)}")
+
+    with flowing(Feeder(each_plant, 2)):
+        thread = each_plant.thread(adapter=wired(each_plant.client, trip))
+        until(lambda: not plan or thread.error, 120)
+    each_plant.drain()
+    thread.stop()
+    assert verify(each_plant)["dead_letters"]
+
+
+def test_kill_at_each_step_of_a_commit(plant):
+    """The clients take turns, so each also takes over the other's state and open transaction."""
+    with flowing(Feeder(plant, 2)):
+        for (kind, step), client in zip(itertools.product(KINDS, STEPS), itertools.cycle(CLIENTS)):
+            worker = plant.process("SIGKILL", kind, step, module=TRIPWIRE, client=client, worker_id="stable")
+            assert worker.wait(90) == -signal.SIGKILL, worker.log.read_text()
+    plant.work(worker_id="stable")
+    verify(plant)
+
+
+def test_kills_at_random_moments_while_workers_join_and_leave(plant):
+    chance = random.Random(4)
+    with flowing(Feeder(plant, 4)):
+        workers = [plant.process(client=client) for client in CLIENTS]
+        for turn, ending in enumerate([signal.SIGKILL, signal.SIGTERM, signal.SIGKILL]):
+            until(lambda: all(logged(worker, "Ready") for worker in workers))
+            time.sleep(chance.random())
+            leaver = workers.pop(0)
+            leaver.send_signal(ending)
+            assert leaver.wait(30) == (0 if ending == signal.SIGTERM else -ending)
+            workers.append(plant.process(client=CLIENTS[turn % 2]))
+        until(lambda: len(logged(workers[-1], "Ready")) and len(logged(workers[-1], "Ready")[-1]["offsets"]) == 2)
+        advances(plant)
+    plant.drain()
+    for worker in workers:
+        worker.terminate()
+        assert worker.wait(30) == 0
+    verify(plant)
+
+
+@pytest.mark.parametrize(
+    ("client", "step"), [("kafka-python", "begun"), ("kafka-python", "offsets sent"), ("confluent", "all sent")]
+)
+def test_a_worker_paused_past_its_session_commits_nothing(plant, client, step):
+    with flowing(Feeder(plant, 2)):
+        zombie = plant.process("SIGSTOP", "answers", step, module=TRIPWIRE, client=client)
+        until(lambda: logged(zombie, "Ready"))
+        heir = plant.thread()
+        until(lambda: len(heir.stations) == 2)
+        advances(plant)
+        zombie.send_signal(signal.SIGCONT)
+        until(lambda: logged(zombie, "Interrupted"))
+        until(lambda: len(heir.stations) == 1 and len(logged(zombie, "Ready")) > 1)
+        advances(plant)
+    plant.drain()
+    zombie.terminate()
+    assert zombie.wait(30) == 0
+    heir.stop()
+    verify(plant)
+
+
+def test_the_broker_is_killed_and_restarted(own_broker, plant):
+    feed = Feeder(plant, 4)
+    workers = [plant.thread(client=client, timeout_seconds=2) for client in CLIENTS]
+    leaver = plant.thread(timeout_seconds=2)
+    until(lambda: all(worker.stations for worker in [*workers, leaver]))
+    with flowing(feed):
+        advances(plant)
+        own_broker.kill()
+        try:
+            until(lambda: not any(worker.ready for worker in workers))
+            leaver.stop()
+        finally:
+            own_broker.restart()
+        until(lambda: all(len(worker.stations) == 2 for worker in workers), 90)
+        advances(plant)
+    plant.drain()
+    for worker in workers:
+        worker.stop()
+    verify(plant)
+
+
+def test_a_crash_and_then_other_settings(plant):
+    """What was answered before the crash is learned again under the old settings, not the new."""
+    old, new = ServiceSettings(), ServiceSettings(ignore=("f0",), ranges={"f1": (-1, 1)}, fallback="reject")
+    feed = Feeder(plant)
+    feed(500)
+    worker = plant.process(snapshot_seconds=1000, worker_id="stable")
+    plant.drain()
+    worker.kill()
+    _, stored = stored_station(plant, 0)
+    assert (stored.snapshot.offset, stored.position.offset) == (0, 500)
+    feed(500)
+    plant.work(new, worker_id="stable")
+    verify(plant, old, changes={500: new})
+
+
+def held_in_restore(plant, entered, released):
+    """A client whose reader stalls, as it would on a long log."""
+
+    class Reader(plant.client.Reader):
+        def read(self, seconds):
+            entered.set()
+            return super().read(seconds) if released.wait(seconds) else []
+
+    return SimpleNamespace(
+        **{kind: getattr(plant.client, kind) for kind in ("Admin", "Member", "Writer")}, Reader=Reader
+    )
+
+
+def test_a_stop_and_a_rebalance_during_a_restore(each_plant):
+    plant, feed = each_plant, Feeder(each_plant, 2)
+    feed(300)
+    plant.work()
+    feed(300)
+    before, entered, released = plant.ends(plant.topics.state), threading.Event(), threading.Event()
+    stopped = plant.thread(adapter=held_in_restore(plant, entered, released))
+    assert entered.wait(60)
+    stopped.stop()
+    assert plant.ends(plant.topics.state) == before
+
+    entered.clear()
+    slow = plant.thread(adapter=held_in_restore(plant, entered, released))
+    assert entered.wait(60)
+    other = plant.thread()
+    until(lambda: len(other.stations) == 1)
+    assert not slow.ready
+    released.set()
+    plant.drain()
+    slow.stop()
+    other.stop()
+    verify(plant)
+
+
+def test_two_workers_with_one_id_do_not_fight(each_plant):
+    with flowing(Feeder(each_plant)):
+        first = each_plant.thread(worker_id="twin")
+        until(lambda: first.ready)
+        second = each_plant.thread(worker_id="twin")
+        assert "--worker-id of its own" in str(first.outcome())
+        each_plant.threads.remove(first)
+        advances(each_plant)
+    each_plant.drain()
+    second.stop()
+    verify(each_plant)
