@@ -1,0 +1,126 @@
+import doctest
+from collections import defaultdict
+from copy import copy
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line, LineSettings
+from streambayes.errors import InputError
+from streambayes.line import decisions, values
+from streambayes.line import line as line_module
+from tests.line.streams import MODELS, frozen, taught
+
+
+@pytest.mark.parametrize("module", [values, decisions, line_module])
+def test_the_examples_in_docstrings_run(module):
+    failed, tried = doctest.testmod(module)
+    assert tried and not failed
+
+
+@pytest.mark.parametrize("kind", [GaussianBayes, AdaptiveBayes])
+@pytest.mark.parametrize(
+    ("value", "invalid"),
+    [(missing, 0) for missing in (None, float("nan"), "", "NaN", "n/a", " ? ")]
+    + [(absurd, 1) for absurd in ("jammed", 1e151, -float("inf"), "1e999", 10**400, 7.5, -1)],
+    ids=range(13),
+)
+def test_missing_absurd_and_out_of_range_values_leave_the_other_sensors_to_decide(kind, value, invalid):
+    settings = LineSettings(ranges={"tail": (0, 7)})
+    line, plain = taught(Line(kind(), settings)), taught(Line(kind(), settings))
+    assert line.classify({"length": 12, "tail": value}, "salmon") == plain.classify({"length": 12}, "salmon")
+    assert frozen(line.model.state()) == frozen(plain.model.state())
+    assert line.counts()["invalid_values"] == invalid
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        {"tail": 1, "length": 6.5},
+        {"length": " 6.5", "tail": "+1"},
+        {"length": np.float32(6.5), "tail": True},
+        {"length": 6.5, "tail": 1, "serial": {"any": "thing"}},
+        {"length": 6.5, "tail": 1, "unheard of": None},
+        defaultdict(float, length=6.5, tail=1),
+    ],
+)
+def test_every_way_to_write_a_reading_gives_one_answer(x):
+    line = taught(Line(GaussianBayes(), LineSettings(ignore=("serial",))))
+    assert line.classify(x) == line.classify({"length": 6.5, "tail": 1.0})
+    assert line.scores()["features"] == ["length", "tail"]
+
+
+def test_a_new_feature_is_seen_in_place_of_an_ignored_or_absent_one():
+    line = taught(Line(GaussianBayes(), LineSettings(ignore=("serial",))))
+    line.submit({"length": 1, "tail": 1, "fins": 1})
+    line.submit({"length": 1, "tail": 1, "gloss": 1})
+    assert line.scores()["features"] == ["length", "tail", "fins", "gloss"]
+
+
+def test_a_feature_is_numeric_once_it_has_had_a_number():
+    line = Line(AdaptiveBayes())
+    line.classify({"length": "warming up"}, "bass")
+    taught(line)
+    assert copy(line).classify({"length": "warming up"}) == copy(line).classify({"length": None})
+    assert line.classify({"length": 12.4}).prediction == "salmon"
+    line.submit({"length": "warming up"})
+    assert (line.scores()["features"], line.counts()["invalid_values"]) == (["length", "tail"], 1)
+
+
+@pytest.mark.parametrize(("kind", "declared"), [(AdaptiveBayes, ("nozzle",)), (CategoricalBayes, ())])
+def test_codes_are_one_category_however_they_are_spelled(kind, declared):
+    line = Line(kind(), LineSettings(categorical=declared, ranges={"nozzle": (1, 8)} if declared else {}))
+    for code in (3, 3.0, "3", " +3", "red", " red "):
+        line.submit({"nozzle": code}, "bass")
+    if declared:
+        line.submit({"nozzle": 99}, "bass")
+    assert line.model.tables == {"nozzle": {"bass": {3: 4, "red": 2}}}
+
+
+def test_a_model_without_categories_counts_text_as_invalid():
+    line = taught(Line(GaussianBayes()))
+    assert line.classify({"length": 2, "colour": "red"}).prediction == "bass"
+    assert line.counts()["invalid_values"] == 1
+
+
+def test_a_model_taught_outside_a_line_keeps_its_categories():
+    model = CategoricalBayes()
+    for size, label in [(" big", "a"), ("4", "b"), (2.5, "c")] * 3:
+        model.learn_one({"size": size}, label)
+    line = Line(model)
+    assert [line.classify({"size": size}).prediction for size in (" big", "4", 2.5)] == ["a", "b", "c"]
+
+
+def test_a_nested_value_is_refused_by_its_feature():
+    with pytest.raises(InputError, match="feature 'tail': a value must be a number, text or null, not list"):
+        taught(Line(GaussianBayes())).submit({"length": 1, "tail": [1]})
+
+
+def test_a_feature_can_be_ignored_later_but_not_turned_into_codes():
+    line = taught(Line(AdaptiveBayes()))
+    with pytest.raises(InputError, match="'tail' is declared categorical"):
+        line.reconfigure(LineSettings(categorical=("tail",)))
+    line.reconfigure(LineSettings(ignore=("length",)))
+    assert copy(line).classify({"length": 2, "tail": 0}).proba == line.classify({"length": 12, "tail": 0}).proba
+
+
+_SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4) | st.sampled_from(["1", "a"])
+_JSON = _SCALARS | st.lists(_SCALARS, max_size=1)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@given(st.lists(st.tuples(st.dictionaries(st.sampled_from("abc"), _JSON) | _JSON, _JSON, _JSON), max_size=12))
+def test_any_json_is_answered_soundly_or_refused_as_input(kind, messages):
+    line, taken = Line(kind()), 0
+    for x, y, name in messages:
+        try:
+            line.submit_label(name, y) if x is None else line.submit(x, y, name)
+            taken += x is not None
+        except InputError:
+            pass
+    answers = line.flush()
+    assert len(answers) == taken
+    assert all(sum(proba.values()) == pytest.approx(1) for proba in answers.proba if proba)
+    assert Line.restore(line.state()).scores() == line.scores()
