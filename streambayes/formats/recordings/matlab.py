@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streambayes.errors import InputError
+from streambayes.formats.recordings.choices import find_name
 
 Arrays = dict[str, np.ndarray]
 
@@ -25,11 +26,11 @@ def read_matlab(data: bytes, name: str, variable: str | None = None, label: str 
     arrays, unread = _load(data, name)
     matrices = {key: array for key, array in arrays.items() if array.ndim == 2}
     if variable is not None:
-        key = _named(variable, arrays)
+        key = find_name(variable, arrays)
         if key is None or arrays[key].dtype == object:
             raise InputError(f"{name} has no matrix called {variable!r}. It holds {_listed(arrays, unread)}")
         matrices = {key: arrays[key].reshape(len(arrays[key]), -1)}
-    named = _named(label, arrays)
+    named = label and find_name(label, arrays)
     labels = {named: _as_labels(arrays[named])} if named else {key: _as_labels(arrays[key]) for key in arrays}
     pairs = [
         (key, other, vector)
@@ -98,12 +99,6 @@ def _arrays(variables: dict[str, Any]) -> Arrays:
             if all(cell.size <= 1 and cell.dtype.kind in "Ubiuf" for cell in cells):
                 arrays[key] = np.array([str(cell.item()) if cell.size else "" for cell in cells], object)
     return arrays
-
-
-def _named(name: str | None, arrays: Arrays) -> str | None:
-    if name is None or name in arrays:
-        return name
-    return next((key for key in arrays if key.casefold() == name.strip().casefold()), None)
 
 
 def _as_labels(array: np.ndarray) -> np.ndarray | None:

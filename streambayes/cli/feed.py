@@ -1,0 +1,129 @@
+"""`streambayes feed`."""
+
+import logging
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from typer import Option
+
+from streambayes.cli import cluster, options, reading
+from streambayes.errors import InputError
+
+if TYPE_CHECKING:
+    from streambayes.formats.recordings.recording import Recording
+
+SIMULATED = "simulated"
+LARGEST_BATCH = 5000
+TICK = 0.02
+"""Seconds between batches, at a set rate."""
+
+log = logging.getLogger(__name__)
+
+
+class _Outgoing(NamedTuple):
+    line: str
+    data: bytes
+    readings: int
+
+
+@options.takes(
+    reading.READING | options.FEATURES | {"classes": options.LINE["classes"]} | cluster.CONNECTION | cluster.CREATION
+)
+def command(
+    files: reading.Files,
+    rate: Annotated[float | None, Option(metavar="N", help="Readings a second. The default is no limit.")] = None,
+    line: Annotated[str | None, Option(metavar="NAME", help="The line that the readings belong to.")] = None,
+    stdout: Annotated[bool, Option("--stdout", help="Print the messages, as for pipe, and not send them.")] = False,
+    *,
+    flags: options.Flags,
+) -> None:
+    """Send a recording to the readings topic, in replay's order. The FILE `simulated` is an endless fish line."""
+    if rate is not None and not 0 < rate < math.inf:
+        raise InputError(f"--rate is {rate}: give readings a second, such as 100")
+    batches = _paced(_outgoing(files, line, flags), rate)
+    if stdout:
+        for batch in batches:
+            sys.stdout.buffer.write(b"".join([each.data + b"\n" for each in batch]))
+            sys.stdout.buffer.flush()
+        return
+    from streambayes.kafka.sending import send_readings
+    from streambayes.kafka.settings import KafkaSettings
+
+    settings = options.settings(KafkaSettings, flags)
+    sent = send_readings(settings, line or "default", ([each.data for each in batch] for batch in batches))
+    log.info("Sent %s messages to %s.", f"{sent:,}", settings.topics.readings)
+
+
+def _outgoing(files: list[str], line: str | None, flags: options.Flags) -> Iterator[_Outgoing]:
+    """Opens the recording at once, so that a mistake shows before a broker is asked for anything."""
+    from streambayes.formats.messages import Message, encode, line_name
+    from streambayes.line.settings import LineSettings
+
+    name = line_name(line)
+    if files == [SIMULATED]:
+        from streambayes.line.simulator import fish_line
+
+        reading.refuse_table_options(flags, "the simulated line sends messages")
+        messages: Iterator[Message] = (Message(**message, line=line) for message in fish_line())
+    else:
+        from streambayes.formats.recordings.feeding import as_messages
+
+        settings = options.settings(LineSettings, flags)
+        recording = reading.open_recording(files, flags, settings)
+        if recording.columns is None:
+            if line is not None:
+                raise InputError(f"{recording.names[0]} holds messages, which name their own lines. Drop --line")
+            return (_as_it_is(data) for part in recording.messages() for data in part.data)
+        _warn_of_codes(recording)
+        messages = as_messages(recording.batches(), line, flags.get("delay", 0))
+    return (_Outgoing(name, encode(message), message.x is not None) for message in messages)
+
+
+def _as_it_is(data: bytes) -> _Outgoing:
+    from streambayes.formats.messages import DEFAULT_LINE, Message, decode, line_name
+
+    with suppress(InputError):
+        decoded = decode(data)
+        usable = [each for each in (decoded if isinstance(decoded, list) else [decoded]) if isinstance(each, Message)]
+        if usable:
+            return _Outgoing(line_name(usable[0].line), data, sum(each.x is not None for each in usable))
+    return _Outgoing(DEFAULT_LINE, data, 0)
+
+
+def _warn_of_codes(recording: "Recording") -> None:
+    """A message cannot say that a number is a code."""
+    from streambayes.formats.recordings.choices import listed
+    from streambayes.line.values import read_value
+
+    categories = recording.columns.categories if recording.columns else {}
+    coded = [name for name, each in categories.items() if any(type(read_value(v)) is float for v in each.values)]
+    if coded:
+        recording.note(f"The numbers in {listed(coded)} are codes. Give the service --categorical for each, too.")
+
+
+def _paced(messages: Iterable[_Outgoing], rate: float | None) -> Iterator[list[_Outgoing]]:
+    """Batches, each given when its last reading is due."""
+    batch: list[_Outgoing] = []
+    due, held = time.monotonic(), 0
+    for message in messages:
+        batch.append(message)
+        held += message.readings
+        if len(batch) == LARGEST_BATCH or (rate and held >= rate * TICK):
+            yield _when_due(batch, due := _next_due(due, held, rate))
+            batch, held = [], 0
+    if batch:
+        yield _when_due(batch, _next_due(due, held, rate))
+
+
+def _next_due(due: float, readings: int, rate: float | None) -> float:
+    """After a stall, no more than a second is made up for."""
+    return max(due, time.monotonic() - 1) + (readings / rate if rate else 0)
+
+
+def _when_due(batch: list[_Outgoing], due: float) -> list[_Outgoing]:
+    time.sleep(min(max(due - time.monotonic(), 0), 1e8))
+    return batch

@@ -1,0 +1,80 @@
+"""The options that say how to read a recording, which replay and feed share."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from streambayes.cli.options import Flags, Group, flag
+from streambayes.errors import InputError
+
+if TYPE_CHECKING:
+    from streambayes.formats.recordings.recording import Recording
+    from streambayes.line.settings import LineSettings
+
+Files = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...",
+        help="CSV, Parquet, JSON Lines, xlsx, ARFF or .mat; - for stdin; or a set such as river:ImageSegments.",
+        show_default=False,
+    ),
+]
+
+READING: Group = {
+    "label": flag(str, "COLUMN", "The label's column, by name or number. The default is the last."),
+    "no_labels": Annotated[bool | None, Option("--no-labels", help="No column is a label.")],
+    "keep": flag(list[str], "NAME", "Use a feature that looks like a timestamp or an id. May be repeated."),
+    "shuffle": Annotated[int | None, Option(metavar="SEED", min=0, max=2**32 - 1, help="Shuffle the rows.")],
+    "keep_order": Annotated[bool | None, Option("--keep-order", help="Do not shuffle a file that is sorted by class.")],
+    "delay": Annotated[int | None, Option(metavar="N", min=0, help="Labels come N readings late.")],
+    "label_fraction": flag(float, "F", "Only this share of the labels comes, from 0 to 1."),
+    "separator": flag(str, "MARK", "What separates a CSV file's cells, such as ';' or tab."),
+    "decimal": flag(str, "MARK", "The decimal mark: point or comma."),
+    "encoding": flag(str, "NAME", "A text file's encoding, such as cp1250."),
+    "header": Annotated[bool | None, Option("--header/--no-header", help="Whether the table has a row of names.")],
+    "sheet": flag(str, "NAME", "The workbook's sheet."),
+    "variable": flag(str, "NAME", "The .mat file's matrix of features."),
+}
+_DECIMALS = {"point": ".", "dot": ".", ".": ".", "comma": ",", ",": ","}
+_FOR_TABLES = ("label", "no_labels", "keep", "shuffle", "delay", "label_fraction", "train")
+
+
+def open_recording(
+    files: list[str], flags: Flags, settings: "LineSettings", known: dict[str, bool] | None = None
+) -> "Recording":
+    """The recording, once its options have been checked against each other and against its columns."""
+    from streambayes.formats.recordings.choices import Choices
+    from streambayes.formats.recordings.recording import Recording
+
+    for one, other in (("shuffle", "keep_order"), ("label", "no_labels")):
+        if one in flags and other in flags:
+            raise InputError(f"{option(one)} and {option(other)} are at odds. Give one")
+    if not 0 <= flags.get("label_fraction", 1) <= 1:
+        raise InputError(f"--label-fraction is {flags['label_fraction']}: give a share from 0 to 1, such as 0.1")
+    given: dict[str, Any] = {each.name: flags[each.name] for each in fields(Choices) if each.name in flags}
+    if "decimal" in given:
+        if given["decimal"].lower() not in _DECIMALS:
+            raise InputError(f"--decimal is {given['decimal']!r}: give point or comma")
+        given["decimal"] = _DECIMALS[given["decimal"].lower()]
+    given |= {"ignore": settings.ignore, "categorical": settings.categorical, "classes": settings.classes}
+    recording = Recording(files, Choices(**given, labelled="no_labels" not in flags, known=known or {}))
+    if recording.columns is None:
+        refuse_table_options(flags, f"{recording.names[0]} holds the service's messages")
+        return recording
+    for name in ("ignore", "categorical", "keep"):  # A file of settings may also serve other recordings.
+        for wanted in flags.get(name, ()):
+            column = recording.columns.resolve(wanted, option(name))
+            if name == "ignore" and recording.columns.classes and column == recording.columns.label:
+                raise InputError(f"--ignore {wanted} is the label's column. Name another with --label")
+    return recording
+
+
+def refuse_table_options(flags: Flags, cause: str) -> None:
+    for name in _FOR_TABLES:
+        if name in flags:
+            raise InputError(f"{cause}, which bring their own order and labels. Drop {option(name)}")
+
+
+def option(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,58 @@
+"""`streambayes replay`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from streambayes.cli import options, reading
+from streambayes.errors import InputError
+
+_OWN: options.Group = {
+    "model": options.flag(list[str], "NAME", "adaptive (the default), gaussian or categorical. Repeat it to compare."),
+    "train": Annotated[int | None, Option(metavar="N", min=0, help="Learn the first N rows, then only test the rest.")],
+    "line": options.flag(str, "NAME", "Of a dump of messages, show and save this line alone."),
+}
+
+
+@options.takes(_OWN | reading.READING | options.PARAMETERS | options.FEATURES | options.LINE | options.CONFIG)
+def command(
+    files: reading.Files,
+    as_json: options.Json = False,
+    predictions: Annotated[Path | None, Option(metavar="OUT.csv", help="Write each row's prediction.")] = None,
+    report: Annotated[Path | None, Option(metavar="OUT.html", help="Write the dashboard as one file.")] = None,
+    save: Annotated[Path | None, Option(metavar="MODEL", help="Keep the model that was learned.")] = None,
+    *,
+    flags: options.Flags,
+) -> None:
+    """Test-then-train over a recording: predict each row, score the prediction, then learn the row."""
+    from streambayes.cli.replaying import model_settings, play
+    from streambayes.formats.atomic import check_outputs, replacing
+    from streambayes.formats.predictions import PredictionsFile
+
+    settings = model_settings(flags)
+    if save and len(settings) > 1:
+        raise InputError("--save keeps one model. Give --model once")
+    inputs = [*("/dev/stdin" if file == "-" else file for file in files), flags.get("config")]
+    check_outputs([predictions, report, save], [*inputs, settings[0].load])
+    table = PredictionsFile() if predictions else None
+    outcome = play(files, flags, settings, table)
+    if save:
+        from streambayes.formats import model_file
+
+        model_file.save(outcome.only_model(), save)
+    if predictions and table:
+        with replacing(predictions) as file:
+            table.write(file)
+    source = ", ".join(outcome.recording.names)
+    if report:
+        from streambayes.monitor.report import write_report
+
+        write_report(report, outcome.lines(), source=source, roles=outcome.roles(), notes=outcome.recording.notes)
+    if as_json:
+        print(json.dumps(outcome.as_json(), allow_nan=False))
+    else:
+        from streambayes.monitor.summary import print_summary
+
+        print_summary(outcome.lines(), source=source, roles=outcome.roles())

@@ -1,0 +1,149 @@
+"""Replay's one pass over a recording, through a line for each model."""
+
+import inspect
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from streambayes.cli import options, reading
+from streambayes.cli.outcome import Outcome
+from streambayes.cli.progress import progress
+from streambayes.errors import InputError
+from streambayes.formats.messages import element_bytes, line_name
+from streambayes.formats.predictions import PredictionsFile
+from streambayes.formats.recordings.ahead import ahead
+from streambayes.formats.recordings.choices import listed
+from streambayes.formats.recordings.columns import Columns
+from streambayes.formats.recordings.recording import Recording
+from streambayes.formats.recordings.roles import CATEGORICAL, NUMERIC
+from streambayes.line.line import Line
+from streambayes.line.playback import Playback
+from streambayes.models.kinds import KINDS
+from streambayes.service.settings import ServiceSettings
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+
+def model_settings(flags: options.Flags) -> list[ServiceSettings]:
+    """For each `--model`. In a comparison, a parameter goes to those models that have it."""
+    kinds = list(dict.fromkeys(kind.strip().lower() for kind in flags.get("model", ())))
+    taken = {kind: set(inspect.signature(KINDS[kind]).parameters) if kind in KINDS else set() for kind in kinds}
+    some_take = set().union(*taken.values()) & options.PARAMETERS.keys()
+    each = [flags | {"model": kind} | dict.fromkeys(some_take - taken[kind]) for kind in kinds]
+    return [options.settings(ServiceSettings, own) for own in each or [flags]]
+
+
+def play(
+    files: list[str], flags: options.Flags, settings: list[ServiceSettings], table: PredictionsFile | None
+) -> Outcome:
+    starts = [each.loaded_model() for each in settings]
+    columns = starts[0].columns if starts[0] else None
+    known = dict(zip(columns.names, columns.categorical, strict=True)) if columns else {}
+    recording = reading.open_recording(files, flags, settings[0], known)
+    if recording.columns is None:
+        return _play_messages(recording, flags, settings, starts, table)
+    if "line" in flags:
+        raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
+    _check_known(recording, recording.columns, list(known))
+    lines = [_line(recording, recording.columns, *pair) for pair in zip(settings, starts, strict=True)]
+    return _play_table(recording, flags, {line.model.kind: line for line in lines}, table, bool(starts[0]))
+
+
+def _play_table(
+    recording: Recording, flags: options.Flags, lines: dict[str, Line], table: PredictionsFile | None, loaded: bool
+) -> Outcome:
+    train, rows = flags.get("train"), 0
+    playbacks = {kind: Playback(line, flags.get("delay", 0), train) for kind, line in lines.items()}
+    with ahead(recording.batches()) as batches, progress("rows") as advance:
+        for batch in batches:
+            for kind, playback in playbacks.items():
+                made = playback.push(batch.readings)
+                if table:
+                    learned_only = max((train or 0) - rows, 0)
+                    table.add(batch.rows, batch.readings.labels, made, kind if len(lines) > 1 else None, learned_only)
+            rows += len(batch.rows)
+            advance(rows, batch.share)
+    for playback in playbacks.values():
+        playback.finish()
+    if train is not None and train >= rows:
+        raise InputError(f"--train {train} leaves none of the {rows:,} rows to test. Give a smaller number")
+    if not loaded and not next(iter(lines.values())).model.classes:
+        raise InputError("no label came, so nothing was learned. Check --label, or start from a model with --load")
+    return Outcome(recording, {kind: {line.name: line} for kind, line in lines.items()}, rows)
+
+
+def _line(recording: Recording, columns: Columns, settings: ServiceSettings, start: "BayesClassifier | None") -> Line:
+    """A line whose settings name the columns as the recording does."""
+    model = start or settings.new_model()
+    numeric, categorical = columns.with_role(NUMERIC), columns.with_role(CATEGORICAL)
+    if categorical and not model.takes_categories:
+        if not numeric:
+            raise InputError(f"the {model.kind} model takes numbers, and every feature is categorical. Drop --model")
+        recording.note(f"The {model.kind} model takes numbers only, and does without {listed(categorical)}.")
+    if numeric and not model.takes_numbers:
+        recording.note(f"The {model.kind} model takes each number as a category, in {listed(numeric)}.")
+    ranges = {columns.find(name) or name: ends for name, ends in settings.ranges.items()}
+    if absent := [name for name in ranges if name not in columns.roles]:
+        recording.note(f"There is a range for {listed(absent)}, but no such column.")
+    coded = tuple(categorical) if model.takes_categories else ()
+    return Line(model, settings.model_copy(update={"ranges": ranges, "categorical": coded, "ignore": ()}))
+
+
+def _check_known(recording: Recording, columns: Columns, known: list[str]) -> None:
+    features = columns.with_role(NUMERIC, CATEGORICAL)
+    absent = [name for name in known if name not in features]
+    if absent and len(absent) == len(known):
+        raise InputError(
+            f"the loaded model knows {listed(known)}, and {recording.names[0]} has {listed(features)}. "
+            "Give the columns the model's names"
+        )
+    if absent:
+        recording.note(f"The loaded model also knows {listed(absent)}, which count as missing here.")
+
+
+def _play_messages(
+    recording: Recording,
+    flags: options.Flags,
+    settings: list[ServiceSettings],
+    starts: "list[BayesClassifier | None]",
+    table: PredictionsFile | None,
+) -> Outcome:
+    """As `pipe` would: what the service refuses is counted, and the rest goes on."""
+    from streambayes.service.station import Station
+
+    stations = {
+        start.kind if start else each.model: Station(each, start) for each, start in zip(settings, starts, strict=True)
+    }
+    first, first_refusal = next(iter(stations.values())), None
+    with ahead(recording.messages()) as parts, progress("messages") as advance:
+        for part in parts:
+            singles = [(line, each) for line, data in zip(part.lines, part.data, strict=True) for each in _split(data)]
+            messages = [data for _, data in singles]
+            for kind, station in stations.items():
+                handled = station.handle(messages)
+                for refusal in handled.refusals[:1]:
+                    first_refusal = first_refusal or f"{part.file}, line {singles[refusal.source][0]}: {refusal.cause}"
+                if table:
+                    refused = {refusal.source for refusal in handled.refusals}
+                    taken = [None if at in refused else data for at, data in enumerate(messages)]
+                    answers = dict(zip(handled.sources, handled.answers, strict=True))
+                    table.add_messages(taken, answers, kind if len(stations) > 1 else None)
+            advance(first.tally.messages, part.share)
+    if not first.lines:
+        raise InputError(f"no message could be used. The first: {first_refusal}")
+    if first_refusal:
+        recording.note(f"Refused, as by the service: {first.tally.dead_letters:,} messages. The first: {first_refusal}")
+    names = [line_name(flags["line"])] if "line" in flags else list(first.lines)
+    if names[0] not in first.lines:
+        raise InputError(f"--line {flags['line']}: the messages have no such line. They have {listed(first.lines)}")
+    played = {kind: {name: each.lines[name] for name in names if name in each.lines} for kind, each in stations.items()}
+    return Outcome(recording, played, dead_letters=first.tally.dead_letters)
+
+
+def _split(data: bytes) -> list[bytes]:
+    """An array's elements, so that each answer has a message of its own."""
+    if data.lstrip().startswith(b"["):
+        with suppress(ValueError, RecursionError):
+            elements = [bytes(element) for element in element_bytes(data)]
+            return [each if each.startswith(b"{") else b"null" for each in elements]
+    return [data]

@@ -1,0 +1,60 @@
+"""Weka's ARFF: a header that declares each column, then rows as in CSV or as sparse pairs."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from streambayes.errors import InputError
+from streambayes.formats.recordings.delimited import from_line, split_rows, table_of
+from streambayes.formats.recordings.layout import Layout, Row, distinct
+from streambayes.formats.recordings.table import Source, Table
+from streambayes.formats.recordings.text import Block
+
+OPENING = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
+_WORD = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,{}]++"""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_WORD})\s*(\{{\s*({_WORD})?|\w+)", re.IGNORECASE)
+_PAIR = re.compile(rf"(\d{{1,9}})\s+({_WORD})")
+
+
+def read_arff(blocks: Iterator[Block], name: str) -> Source:
+    attributes: list[re.Match[str]] = []
+    for block in blocks:
+        for number, raw in block.lines():
+            line = raw.decode().strip()
+            if attribute := _ATTRIBUTE.match(line):
+                attributes.append(attribute)
+            elif line.lower().startswith("@data") and attributes:
+                return _source(attributes, chain([from_line(block, number + 1)], blocks), name)
+            elif not line.lower().startswith(("%", "@relation")):
+                raise InputError(f"{name}, line {number} is {line!r:.80}, where ARFF wants '@attribute NAME TYPE'")
+    raise InputError(f"{name} has no @data line. Check that it was saved whole")
+
+
+def _source(attributes: list[re.Match[str]], blocks: Iterator[Block], name: str) -> Source:
+    names = distinct([_unquoted(attribute[1]) for attribute in attributes])
+    categorical = {
+        column: attribute[2].startswith("{")
+        for column, attribute in zip(names, attributes, strict=True)
+        if attribute[2].lower() not in ("string", "date")
+    }
+    zeros = [_unquoted(attribute[3] or "0") for attribute in attributes]
+    layout = Layout({column: at for at, column in enumerate(names)}, len(names), 0, True)
+    tables: Iterator[Table] = (table_of(list(_rows(block, zeros, name)), layout, name) for block in blocks)
+    return Source(tables, "line", categorical=categorical)
+
+
+def _rows(block: Block, zeros: list[str], name: str) -> Iterator[Row]:
+    for number, raw in block.lines():
+        line = raw.decode().strip()
+        if line.startswith("{"):
+            pairs = {int(at): _unquoted(value) for at, value in _PAIR.findall(line)}
+            if max(pairs, default=0) >= len(zeros):
+                raise InputError(f"{name}, line {number} names attribute {max(pairs)}, which the header lacks")
+            yield number, [pairs.get(at, zero) for at, zero in enumerate(zeros)]
+        elif not line.startswith("%"):
+            quote = re.search(r"""(?:^|,)\s*(["'])""", line)
+            yield from split_rows([line], number, name, quotechar=quote[1] if quote else "'", escapechar="\\")
+
+
+def _unquoted(word: str) -> str:
+    return re.sub(r"\\(.)", r"\1", word[1:-1]) if word[0] in "'\"" and len(word) > 1 else word

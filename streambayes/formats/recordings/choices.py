@@ -1,0 +1,46 @@
+"""What a user can say about a recording. Each `None` is found out from the file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Choices:
+    label: str | None = None
+    """A column's name or its number from 1. The default is the last column."""
+    labelled: bool = True
+    classes: tuple[int | str, ...] | None = None
+    """The allowed classes."""
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    """Features, though they look like timestamps, row numbers or ids."""
+    known: Mapping[str, bool] = field(default_factory=dict)
+    """The features of a saved model, and whether each is categorical."""
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    variable: str | None = None
+    shuffle: int | None = None
+    keep_order: bool = False
+    label_fraction: float = 1.0
+
+
+def find_name(wanted: str, names: Iterable[str]) -> str | None:
+    """The name that is meant: itself, or else one that differs only in letter case, spaces or underscores."""
+    names = list(names)
+    if wanted in names:
+        return wanted
+    return next((name for name in names if _folded(name) == _folded(wanted)), None)
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message."""
+    quoted = [f"{name!r:.60}" for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+
+
+def _folded(name: str) -> str:
+    return "".join(name.replace("_", " ").casefold().split())

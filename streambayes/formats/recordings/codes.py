@@ -1,0 +1,131 @@
+"""Labels and categories as codes, by the same rules as for messages."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable
+
+import numpy as np
+import polars as pl
+
+from streambayes.errors import InputError
+from streambayes.formats.recordings.choices import listed
+from streambayes.line import limits
+from streambayes.line.readings import Coded
+from streambayes.line.values import LONGEST_TEXT, Label, label_key, read_category, read_label, read_value
+
+Where = Callable[[int, str], str]
+"""Says where a cell is, from its position in its table and its column's name."""
+
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(?:e[-+]?\d+)?", re.IGNORECASE)
+_WHOLE = re.compile(r"[-+]?(?:\d(?:\.\d+)?e[-+]\d\d|\d+,0{1,2})", re.IGNORECASE)
+
+
+class _Codes(ABC):
+    """A column's codes, which hold for the whole recording."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.values: list[Label] = []
+        self._codes: dict[Hashable, int] = {}
+
+    def code(self, column: pl.Series, where: Where) -> Coded:
+        column = column.fill_nan(None) if column.dtype.is_float() else column
+        cells = column.unique(maintain_order=True).drop_nulls()
+        codes = []
+        for cell in cells:
+            try:
+                codes.append(self._code(cell))
+            except InputError as error:
+                raise InputError(f"{where((column == cell).arg_true()[0], self.name)}: {error}") from None
+        coded = column.replace_strict(cells, pl.Series(codes, dtype=pl.Int64), default=-1) if codes else None
+        return Coded(np.full(len(column), -1) if coded is None else coded.to_numpy(), tuple(self.values))
+
+    def _code(self, cell: object) -> int:
+        value = self._read(_tidied(cell))
+        if value is None:
+            return -1
+        if (key := self._key(value)) not in self._codes:
+            if len(str(value)) > LONGEST_TEXT:
+                raise InputError(f"the text is longer than {LONGEST_TEXT} characters. Shorten it, or use --ignore")
+            self._admit(value)
+            self._codes[key] = len(self.values)
+            self.values.append(value)
+        return self._codes[key]
+
+    @abstractmethod
+    def _read(self, cell: object) -> Label | None: ...
+
+    @abstractmethod
+    def _key(self, value: Label) -> Hashable: ...
+
+    @abstractmethod
+    def _admit(self, value: Label) -> None:
+        """Raises `InputError` for a new value that shows that the column is not what it seemed."""
+
+
+class Categories(_Codes):
+    def __init__(self, name: str, declared: bool) -> None:
+        super().__init__(name)
+        self._declared = declared
+
+    def _read(self, cell: object) -> Label | None:
+        return read_category(cell)
+
+    def _key(self, value: Label) -> Hashable:
+        return value
+
+    def _admit(self, value: Label) -> None:
+        if len(self.values) == limits.CATEGORIES:
+            raise InputError(f"the column has more than {limits.CATEGORIES:,} categories. Leave it out with --ignore")
+        if not self._declared and _FRACTION.fullmatch(str(value)):
+            raise InputError(
+                f"{value} is a number, and the rows above hold text such as {self.values[:1]}. "
+                "Empty the text cells, or give --categorical if the numbers are codes"
+            )
+
+
+class Classes(_Codes):
+    def __init__(self, name: str, allowed: Iterable[Label] | None) -> None:
+        super().__init__(name)
+        self._allowed = None if allowed is None else {label_key(label): label for label in allowed}
+        self._outlines: dict[str, Label] = {}
+
+    def _read(self, cell: object) -> Label | None:
+        return read_label(cell)
+
+    def _key(self, value: Label) -> Hashable:
+        return label_key(value)
+
+    def _admit(self, value: Label) -> None:
+        if self._allowed is not None:
+            if label_key(value) not in self._allowed:
+                raise InputError(f"{value!r} is not among --classes, which are {listed(self._allowed.values())}")
+            return
+        if len(self.values) == limits.CLASSES:
+            raise InputError(f"the label has more than {limits.CLASSES} classes. Name another column with --label")
+        outline = "".join(unicodedata.normalize("NFKC", label_key(value)).split()).rstrip(".")
+        if (twin := self._outlines.setdefault(outline, value)) != value:
+            raise InputError(
+                f"the label {value!r} is nearly {twin!r}. Spell them alike, or list all with --classes if they differ"
+            )
+
+
+def unlike_classes(column: pl.Series) -> str | None:
+    """Why a column's first rows do not look like labels."""
+    labels = [label for cell in column if (label := read_label(_tidied(cell))) is not None]
+    distinct = set(map(label_key, labels))
+    if any(map(_FRACTION.fullmatch, distinct)) and (len(distinct) > 12 or len(distinct) > max(2, len(labels) / 2)):
+        return f"looks continuous ({listed(labels[:3])}, ...)"
+    crowded = len(distinct) > max(30, len(labels) / 3) and all(isinstance(label, int) for label in labels)
+    if crowded or len(distinct) > min(limits.CLASSES, max(7, 0.8 * len(labels))):
+        return f"has {len(distinct):,} different values in {len(labels):,} rows, too many to be classes"
+    return None
+
+
+def _tidied(cell: object) -> object:
+    """Text in one Unicode form with plain spaces; and whole numbers as NumPy and decimal commas write them."""
+    if not isinstance(cell, str):
+        return cell
+    text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
+    return read_value(text.replace(",", ".")) if _WHOLE.fullmatch(text) else text

@@ -1,0 +1,87 @@
+"""JSON Lines: flat rows, or a dump of the service's own messages."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from streambayes.errors import InputError
+from streambayes.formats.messages import Message, decode
+from streambayes.formats.recordings.table import Source, Table, cell_text, column_of, rows_in_a_table
+from streambayes.formats.recordings.text import Block
+from streambayes.line import limits
+
+Record = tuple[int, dict[str, Any]]
+
+
+class Dump(NamedTuple):
+    """Messages, one a line, which only the service's own code interprets."""
+
+    blocks: Iterator[Block]
+
+
+def read_json(blocks: Iterator[Block], name: str) -> Source | Dump:
+    head = next(blocks)
+    blocks = chain([head], blocks)
+    top = [line for _, line in islice(head.lines(), 100)]
+    if any(map(_has_reading, top)):
+        return Dump(blocks)
+    if top[0].lstrip().startswith(b"[") and not top[0].rstrip().endswith(b"]"):  # One array over many lines.
+        lines: Iterable[tuple[int, bytes]] = [(head.first, b"".join(block.data for block in blocks))]
+        return Source(_tables(_records(lines, name), name), ragged=True)
+    lines = (line for block in blocks for line in block.lines() if not line[1].startswith((b"//", b"#")))
+    return Source(_tables(_records(lines, name), name), "line", ragged=True)
+
+
+def _has_reading(line: bytes) -> bool:
+    with suppress(InputError):
+        decoded = decode(line)
+        messages = decoded if isinstance(decoded, list) else [decoded]
+        return any(isinstance(message, Message) and message.x is not None for message in messages)
+    return False
+
+
+def _records(lines: Iterable[tuple[int, bytes]], name: str) -> Iterator[Record]:
+    for number, line in lines:
+        try:
+            value = msgspec.json.decode(line)
+        except (ValueError, RecursionError):
+            value = _leniently(line, number, name)
+        for record in value if type(value) is list else (value,):
+            if type(record) is not dict:
+                raise InputError(
+                    f'{name}, line {number} holds {cell_text(record)!r:.60}. A row is an object, as {{"tail": 11.0}}'
+                )
+            yield number, record
+
+
+def _leniently(line: bytes, number: int, name: str) -> Any:
+    """Python writes NaN and Infinity, which strict JSON lacks."""
+    try:
+        return json.loads(line.decode())
+    except json.JSONDecodeError as error:
+        where, cause = number + error.lineno - 1, f"{error.msg}, at character {error.colno}"
+    except (ValueError, RecursionError):
+        where, cause = number, "it is nested too deeply, or has far too long a number"
+    raise InputError(f"{name}, line {where} is not valid JSON ({cause}). Give each row a line with one whole object")
+
+
+def _tables(records: Iterator[Record], name: str) -> Iterator[Table]:
+    keys: dict[str, None] = {}
+    while some := list(islice(records, min(20_000, rows_in_a_table(len(keys) or 256)))):
+        rows = [record for _, record in some]
+        if not keys:  # The fullest row's last key is the label, wherever other rows put theirs.
+            fullest = list(max(rows, key=len))
+            keys = dict.fromkeys(key for key in chain(fullest, *rows) if key not in fullest[-1:])
+            keys |= dict.fromkeys(fullest[-1:])
+        keys |= dict.fromkeys(sorted(set().union(*rows) - keys.keys()))
+        if len(keys) > 4 * limits.FEATURES:
+            raise InputError(f"{name} has {len(keys):,} different keys. Rows must share their keys, as in a table")
+        frame = pl.DataFrame({cell_text(key): column_of([row.get(key) for row in rows]) for key in keys})
+        if keys:
+            yield Table(frame, np.array([number for number, _ in some]))

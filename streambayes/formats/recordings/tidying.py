@@ -1,0 +1,59 @@
+"""Takes out the rows of a table that are not readings, and brings each column to text, numbers or booleans."""
+
+import polars as pl
+
+from streambayes.formats.recordings.table import Note, Table, cell_text
+
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt"}
+_SUMMARIES = _TOTALS | {"mean", "average"}
+
+
+def tidied(table: Table, name: str, named: bool, note: Note) -> Table:
+    """Without blank rows, repeats of the header, or totals at the foot."""
+    frame = table.frame
+    if not all(kind in (pl.String, pl.Float64) for kind in frame.dtypes):
+        frame = pl.DataFrame([_simple(column) for column in frame])
+    dropped = _rows_like(frame, [""] * frame.width)
+    if named and (headers := _rows_like(frame, frame.columns)).any():
+        note(f"{name}: the header comes again further down, and is skipped.")
+        dropped |= headers
+    lines = table.lines
+    if dropped.any():
+        frame, lines = frame.filter(~dropped), lines[~dropped.to_numpy()]
+    while frame.height > 1 and _ends_in_totals(frame):
+        note(f"{name}: the row {frame[-1, 0].strip()!r} at the foot is skipped.")
+        frame, lines = frame[:-1], lines[:-1]
+    return Table(frame, lines, table.share)
+
+
+def _simple(column: pl.Series) -> pl.Series:
+    kind = column.dtype
+    if kind in (pl.String, pl.Boolean) or kind.is_integer():
+        return column
+    if kind.is_numeric() or kind in (pl.Null, pl.Duration):
+        return column.cast(pl.Float64)
+    if kind.is_nested():
+        return pl.Series(column.name, ["{}"] * len(column))
+    if kind == pl.Binary:
+        return pl.Series(column.name, [cell and cell.decode(errors="replace") for cell in column], pl.String)
+    return column.cast(pl.String)
+
+
+def _rows_like(frame: pl.DataFrame, cells: list[str]) -> pl.Series:
+    """Nearly always the first column that is looked at rules out every row."""
+    alike = pl.Series(dtype=pl.Boolean).extend_constant(True, frame.height)
+    for column, cell in sorted(zip(frame, cells, strict=True), key=lambda pair: pair[0].dtype == pl.String):
+        if column.dtype == pl.String:
+            alike &= column.str.strip_chars(" \t\xa0\ufeff").fill_null("") == cell
+        else:
+            alike &= column.is_null() & (not cell)
+        if not alike.any():
+            break
+    return alike
+
+
+def _ends_in_totals(frame: pl.DataFrame) -> bool:
+    first, *_, last = (cell_text(cell).strip() for cell in (frame[-1, 0], frame[-1, -1]))
+    if first.lower().rstrip(":") not in (_TOTALS if last else _SUMMARIES):
+        return False
+    return (frame[:, 0] == frame[-1, 0]).sum() == 1
