@@ -1,30 +1,20 @@
-"""The service's messages, on Kafka and on a pipe: readings and labels in, answers and dead letters out."""
+"""The messages that the service takes, on Kafka and on a pipe: readings and labels."""
 
-import base64
 import codecs
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate, repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import accumulate
+from typing import Any
 
 import msgspec
 
 from streambayes.errors import InputError
-from streambayes.line.values import LONGEST_TEXT, Label, read_id
-
-if TYPE_CHECKING:
-    from streambayes.line.predictions import Predictions
+from streambayes.line.values import LONGEST_TEXT, read_id
 
 DEFAULT_LINE = "default"
 LARGEST_MESSAGE = 8 << 20
 MOST_ELEMENTS = 100_000
 DEEPEST = 128
 """Levels of objects and arrays in a reading, with its ignored fields."""
-LARGEST_ANSWER = 900_000
-"""Bytes. It leaves room for a key within Kafka's default of 1 MB."""
-KEPT_BYTES = 1 << 16
-"""Of a refused message, in its dead letter."""
 
 Id = str | int | float
 """A float must be whole: data frames write integers so."""
@@ -39,27 +29,6 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
     y: Any = None
     predict: bool = True
     sampled: bool | None = None
-
-
-class Answer(msgspec.Struct, omit_defaults=True, gc=False):
-    """What a reading gets back. Only a refused reading has an `error`."""
-
-    id: Id | None
-    line: str | None
-    prediction: Label | None
-    proba: Mapping[Label, float]
-    decision: Label | None
-    foreign: bool
-    error: str | None = None
-
-
-class Refusal(NamedTuple):
-    """The makings of a dead letter: which message of a batch, why, which of its elements, and their bytes."""
-
-    source: int
-    cause: str
-    element: int | None
-    data: bytes
 
 
 class Refused(InputError):
@@ -145,40 +114,6 @@ def refused(message: Message, cause: str) -> Refused:
     if message.x is None or not message.predict:
         return Refused(cause)
     return Refused(cause, *_address(message.id, message.line))
-
-
-def encoded_answers(ids: Iterable[Id | None], line: str, made: "Predictions") -> Iterator[bytes]:
-    """The answers to a line's readings."""
-    proba = made.proba
-    if bool in map(type, made.classes):
-        proba = [{json.dumps(key) if type(key) is bool else key: p for key, p in row.items()} for row in proba]
-    return map(encode, map(Answer, ids, repeat(line), made.prediction, proba, made.decision, made.foreign))
-
-
-def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:
-    """Encoded answers in one array, or in as many as keep each within `LARGEST_ANSWER`."""
-    held: list[bytes] = []
-    size = 1
-    for answer in answers:
-        if held and size + len(answer) >= LARGEST_ANSWER:
-            yield b"[%s]" % b",".join(held)
-            held, size = [], 1
-        held.append(answer)
-        size += len(answer) + 1
-    if held:
-        yield b"[%s]" % b",".join(held)
-
-
-def dead_letter(refusal: Refusal, origin: Mapping[str, object]) -> bytes:
-    """A refusal as JSON in plain ASCII, which is safe to show in a terminal."""
-    kept, truncated = refusal.data[:KEPT_BYTES], len(refusal.data) > KEPT_BYTES
-    try:
-        text, encoding = codecs.getincrementaldecoder("utf-8")().decode(kept, final=not truncated), "utf-8"
-    except UnicodeDecodeError:
-        text, encoding = base64.b64encode(kept).decode(), "base64"
-    where = dict(origin) if refusal.element is None else {**origin, "element": refusal.element}
-    letter = {"origin": where, "cause": refusal.cause, "bytes": text, "encoding": encoding, "truncated": truncated}
-    return json.dumps(letter).encode()
 
 
 def _parsed(data: bytes) -> Message | list[msgspec.Raw]:

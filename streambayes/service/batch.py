@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from streambayes.errors import InputError
 from streambayes.formats import messages as contract
-from streambayes.formats.messages import Answer, Message, Refusal, Refused, decode, encode, line_name
+from streambayes.formats.answers import Answer, Refusal, as_arrays, encoded_answers
+from streambayes.formats.messages import Message, Refused, decode, encode, line_name
 from streambayes.line.line import Line
 from streambayes.line.values import shown
 from streambayes.service.roster import Roster
@@ -131,7 +132,7 @@ class Batch:
             made = line.flush()
             self._tally.readings += len(ids)
             if ids:
-                for place, answer in zip(places, contract.encoded_answers(ids, name, made), strict=True):
+                for place, answer in zip(places, encoded_answers(ids, name, made), strict=True):
                     answers[place] = answer
         answers.pop()
         return answers
@@ -142,7 +143,7 @@ class Batch:
         sources: list[int] = []
         done = 0
         for first, end in self._arrays:
-            arrays = list(contract.as_arrays(answers[first:end]))
+            arrays = list(as_arrays(answers[first:end]))
             grouped += answers[done:first] + arrays
             sources += self._sources[done:first] + self._sources[first : first + 1] * len(arrays)
             done = end

@@ -1,4 +1,3 @@
-import base64
 import json
 import math
 
@@ -7,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streambayes.formats import messages
-from streambayes.formats.messages import Message, Refusal, Refused, as_arrays, dead_letter, decode, encode
+from streambayes.formats.messages import Message, Refused, decode, encode
 
 READING = b'{"id": "a17", "line": "belt", "x": {"tail": 11.0, "fin": null}, "y": "salmon"}'
 DECODED = Message(id="a17", line="belt", x={"tail": 11.0, "fin": None}, y="salmon")
@@ -112,35 +111,6 @@ def test_the_length_of_an_array_is_limited():
 @pytest.mark.parametrize("unit", [b'"', b"\\", b'"\\', b"N", b'NaN"', b'"x"'])
 def test_long_runs_of_one_mark_are_refused(unit):
     assert "not valid JSON" in str(refusal_of(b"[NaN" + unit * 100_000))
-
-
-def test_a_long_answer_is_split_in_order():
-    answers = [encode({"id": number, "text": "x" * 1000}) for number in range(2000)]
-    arrays = list(as_arrays(answers))
-    assert len(arrays) == 3
-    assert max(map(len, arrays)) <= messages.LARGEST_ANSWER
-    assert [each["id"] for array in arrays for each in json.loads(array)] == list(range(2000))
-    assert list(as_arrays([])) == []
-
-
-def test_a_dead_letter_has_origin_cause_and_bytes():
-    letter = dead_letter(Refusal(0, "why", 2, "\x1b\x9bé".encode()), {"offset": 7})
-    assert letter.decode().isprintable()
-    assert json.loads(letter) == {
-        "origin": {"offset": 7, "element": 2},
-        "cause": "why",
-        "bytes": "\x1b\x9bé",
-        "encoding": "utf-8",
-        "truncated": False,
-    }
-    binary = json.loads(dead_letter(Refusal(0, "why", None, b"\xff\x00"), {}))
-    assert (binary["encoding"], base64.b64decode(binary["bytes"])) == ("base64", b"\xff\x00")
-
-
-def test_a_huge_dead_letter_is_cut_short_between_characters():
-    letter = json.loads(dead_letter(Refusal(0, "why", None, "€".encode() * 100_000), {}))
-    assert letter["truncated"]
-    assert letter["bytes"] == "€" * (messages.KEPT_BYTES // 3)
 
 
 JSON = st.recursive(

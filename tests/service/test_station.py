@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streambayes import GaussianBayes, Line
-from streambayes.formats import messages as contract
+from streambayes.formats.answers import LARGEST_ANSWER
 from streambayes.line import limits
 from tests.service.streams import KINDS, encoded, labelled, send, station, transcript, untidy
 
@@ -98,7 +98,7 @@ def test_an_array_is_answered_by_one_array_with_its_refused_readings_in_place():
 def test_an_answer_too_large_for_one_message_is_split():
     handled = station(model="gaussian").handle(encoded([[{"id": number, "x": {}} for number in range(15_000)]]))
     assert handled.sources == [0, 0]
-    assert max(map(len, handled.answers)) <= contract.LARGEST_ANSWER
+    assert max(map(len, handled.answers)) <= LARGEST_ANSWER
     assert [each["id"] for array in handled.answers for each in json.loads(array)] == list(range(15_000))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from streambayes.errors import InputError, StreambayesError
-from streambayes.formats.messages import dead_letter
+from streambayes.formats.answers import dead_letter
 from streambayes.formats.text import printable
 from streambayes.service.pipe.reader import LineReader
 from streambayes.service.pipe.state_file import StateFile
