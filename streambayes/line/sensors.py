@@ -2,7 +2,8 @@
 
 A shift is measured twice: as the sensor's plain level, and as its distance from the usual level of each reading's
 predicted class. A new mix of classes moves only the first. A fault in another sensor, which spoils the predictions,
-moves only the second. A sensor is named when both have moved.
+moves only the second. A sensor is named when both have moved. The plain level alone is enough when no mix of classes
+can explain it: when it lies beyond every class, or when the other sensors belie the predictions.
 """
 
 import math
@@ -23,7 +24,8 @@ VALUES = 2
 
 # `usual[column, slot]` holds what a sensor usually reads: in all, with no prediction, and for each predicted class.
 OVERALL, UNPREDICTED, FIRST_CLASS = range(3)
-WEIGHT, MEAN, SCATTER, INVERSE_SPREAD, USUAL_FIELDS = range(5)
+# The two TRUE fields are about the readings that were labelled as that class, not those predicted as it.
+WEIGHT, MEAN, SCATTER, INVERSE_SPREAD, TRUE_WEIGHT, TRUE_MEAN, USUAL_FIELDS = range(7)
 
 # The fields of `sensors[column]`, after those that time its runs of equal values.
 MISSING, STUCK, SHIFTED, NUMERIC, PREVIOUS, BLOCKS, PRESENT, USUALLY_PRESENT = range(QUIET_FIELDS, QUIET_FIELDS + 8)
@@ -45,7 +47,29 @@ _EXTREMES = 5
 
 
 @kernel
-def judge_sensor(block: np.ndarray, column: int, sensor: np.ndarray, usual: np.ndarray, ends: np.ndarray) -> None:
+def note_class(values: np.ndarray, slot: int, sensors: np.ndarray, usual: np.ndarray) -> None:
+    """Learns where a class lies from one of its first labelled readings."""
+    for column in range(len(sensors)):
+        weight, value = usual[column, slot, TRUE_WEIGHT], values[column]
+        if weight < _ALL_READINGS and value == value and not sensors[column, SHIFTED]:
+            usual[column, slot, TRUE_WEIGHT] = weight + 1
+            usual[column, slot, TRUE_MEAN] += (value - usual[column, slot, TRUE_MEAN]) / (weight + 1)
+
+
+@kernel
+def predictions_misled(sensors: np.ndarray) -> bool:
+    """Whether some sensor has kept its level although the predicted classes say that it should have moved."""
+    for column in range(len(sensors)):
+        residual, level = abs(sensors[column, RESIDUAL]), abs(sensors[column, LEVEL])
+        if residual > 0.45 and level < 0.25 * residual * sensors[column, CLASS_SPREAD]:
+            return True
+    return False
+
+
+@kernel
+def judge_sensor(
+    block: np.ndarray, column: int, sensor: np.ndarray, usual: np.ndarray, ends: np.ndarray, misled: bool
+) -> None:
     """Sets and clears the sensor's three flags. A sensor that has never had a value is left as it is."""
     centre, reach = usual[OVERALL, MEAN], 6 * sensor[SPREAD]
     previous = sensor[PREVIOUS]
@@ -62,12 +86,12 @@ def judge_sensor(block: np.ndarray, column: int, sensor: np.ndarray, usual: np.n
         else:
             end_run(sensor, float(BLOCK))
         previous = value
+        level += _clip(value - centre, reach)
         slot = np.uint64(block[row, SLOT])
         young += usual[slot, WEIGHT] < _ALL_READINGS
         if usual[slot, WEIGHT] >= _FIRST_READINGS:
             known += 1
             distance = _clip((value - usual[slot, MEAN]) * usual[slot, INVERSE_SPREAD], 2.5)
-            level += _clip(value - centre, reach)
             residual += distance
             square += distance * distance
     if present == 0 and sensor[BLOCKS] == 0:
@@ -80,8 +104,9 @@ def judge_sensor(block: np.ndarray, column: int, sensor: np.ndarray, usual: np.n
     if present < BLOCK // 5 or (repeats >= present - 1 and sensor[SPREAD] > 0 and sensor[BAR] == _LEAST_BAR):
         return
     calm = True
-    if sensor[LEARNED] >= _FIRST_BLOCKS and 2 * known >= present:
-        calm = _judge_level(sensor, level / known, residual / known, square / known)
+    if sensor[LEARNED] >= _FIRST_BLOCKS:
+        known = max(known, present // 2)
+        calm = _judge_level(sensor, usual, level / present, residual / known, square / known, misled)
     if sensor[AGE] >= _ACCEPTED_AFTER:
         _forget(sensor, usual)
         calm = True
@@ -111,30 +136,44 @@ def _judge_presence(sensor: np.ndarray, share: float) -> None:
 
 
 @kernel
-def _judge_level(sensor: np.ndarray, level: float, residual: float, square: float) -> bool:
+def _judge_level(
+    sensor: np.ndarray, usual: np.ndarray, level: float, residual: float, square: float, misled: bool
+) -> bool:
     """Returns whether the block was ordinary enough to learn from."""
     sensor[LEVEL] += _SMOOTHING * (level - sensor[LEVEL])
     sensor[RESIDUAL] += _SMOOTHING * (residual - sensor[RESIDUAL])
     sensor[SQUARE] += _SMOOTHING * (square - sensor[SQUARE])
-    strength = _strength(sensor, sensor[LEVEL], sensor[RESIDUAL], sensor[SQUARE])
+    mixed = 0.0 if misled else _reach_of_mix(usual, 1.0 if sensor[LEVEL] > 0 else -1.0)
+    strength = _strength(sensor, sensor[LEVEL], sensor[RESIDUAL], sensor[SQUARE], mixed)
     contrary = strength < 0.5 if sensor[SHIFTED] else strength >= 1
     sensor[STREAK] = sensor[STREAK] + 1 if contrary else 0.0
     if sensor[STREAK] >= 3:
         sensor[SHIFTED] = 1 - sensor[SHIFTED]
         sensor[STREAK] = 0.0
     sensor[AGE] = sensor[AGE] + 1 if sensor[SHIFTED] else 0.0
-    return not sensor[SHIFTED] and max(strength, _strength(sensor, level, residual, square)) < 0.8
+    return not sensor[SHIFTED] and max(strength, _strength(sensor, level, residual, square, mixed)) < 0.8
 
 
 @kernel
-def _strength(sensor: np.ndarray, level: float, residual: float, square: float) -> float:
-    """The evidence of a shift, where 1 is enough."""
+def _reach_of_mix(usual: np.ndarray, sign: float) -> float:
+    """How far a new mix of classes could move the level, upwards or downwards."""
+    farthest = 0.0
+    for slot in range(FIRST_CLASS, len(usual)):
+        field = TRUE_MEAN if usual[slot, TRUE_WEIGHT] > min(usual[slot, WEIGHT], _FIRST_READINGS) else MEAN
+        if field == TRUE_MEAN or usual[slot, WEIGHT] > 0:
+            farthest = max(farthest, sign * (usual[slot, field] - usual[OVERALL, MEAN]))
+    return farthest
+
+
+@kernel
+def _strength(sensor: np.ndarray, level: float, residual: float, square: float, mixed: float) -> float:
+    """The evidence of a shift, where 1 is enough. A level of up to `mixed` might be due to the classes."""
     bar, spread, within = sensor[BAR], sensor[SPREAD], sensor[CLASS_SPREAD]
     if spread == 0:
         return abs(residual)
     noise = 4 * _NOISE * spread
     moved = abs(level) / max(bar * within, noise)
-    unexplained = abs(residual) / (0.7 * bar)
+    unexplained = max(abs(residual) / (0.8 * bar), abs(level) / max(mixed + 0.4 * bar * within, bar * spread))
     if bar == _LEAST_BAR:
         # A shift can send the readings to a class whose level it mimics. They then fit that class badly.
         unexplained = max(unexplained, min(square - 1.2, abs(level) / (bar * spread)))

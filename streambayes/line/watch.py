@@ -61,7 +61,7 @@ class Watch:
         if len(columns.names) != len(self._sensors):
             self._add_sensors(columns)
         while True:
-            taken, slots = watch_steps(
+            taken, slots = watch_steps.checked(
                 steps, values, made, self._totals, self._tracks, self._gauges, self._recent, self._sensors, self._usual
             )
             if taken == DONE:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streambayes.line.compiling import FLOAT, FLOAT_ROWS, INT, INT_ROWS, INTS, loop
 from streambayes.line.detectors import CHANGES, QUIET_FIELDS, RISEN, RUN, SHARE_FIELDS, end_run, judge_share, patience
 from streambayes.line.history import (
     FOREIGNERS,
@@ -25,9 +26,11 @@ from streambayes.line.sensors import (
     STUCK,
     VALUES,
     judge_sensor,
+    note_class,
+    predictions_misled,
 )
 from streambayes.line.steps import FOREIGN, LAST, MAJORITY, MISSED, SCORE
-from streambayes.models.compiled.jit import entry, kernel
+from streambayes.models.compiled.jit import kernel
 from streambayes.models.steps import LABEL, LEARN, PREDICT, PREDICTION, REMEMBERED, ROW, TODO
 
 RECENT = 2 * BLOCK
@@ -35,6 +38,8 @@ KEPT_FOREIGN = 20
 """`recent` is a ring of the latest readings, followed by a ring of the latest foreign objects."""
 SCORED_BLOCK = 50
 LEAST_LABEL_GAP = 1000
+_EVERY_LABEL = 2000
+"""After this many labels, a sample of them is enough to place a class."""
 
 # The rows of `gauges`: two shares, the silence of the labels, and room for the judges to work in.
 ERRORS, STRANGERS, LABELLING, SCRATCH, GAUGES = range(5)
@@ -44,7 +49,7 @@ STOPPED, LATE, MISSED_SHARE = range(QUIET_FIELDS, QUIET_FIELDS + 3)
 DONE = -1
 
 
-@entry
+@loop(INT_ROWS, FLOAT_ROWS, FLOAT_ROWS, INTS, INT[:, :, ::1], FLOAT_ROWS, FLOAT_ROWS, FLOAT_ROWS, FLOAT[:, :, ::1])
 def watch_steps(
     steps: np.ndarray,
     values: np.ndarray,
@@ -63,11 +68,12 @@ def watch_steps(
     for step in range(len(steps)):
         row, todo = steps[step, ROW], steps[step, TODO]
         changed = False
+        taught = FIRST_CLASS + (steps[step, LABEL] if todo & LEARN else -1)
+        slot = FIRST_CLASS + int(made[row, PREDICTION]) if todo & PREDICT else taught
+        if max(slot, taught) >= usual.shape[1]:
+            return step, max(slot, taught) + 1
         if todo & PREDICT or todo & (LEARN | REMEMBERED) == LEARN:
-            slot = FIRST_CLASS + (made[row, PREDICTION] if todo & PREDICT else steps[step, LABEL])
             foreign = made[row, FOREIGN] if todo & PREDICT else 0.0
-            if slot >= usual.shape[1]:
-                return step, int(slot) + 1
             if totals[READINGS] == totals[NEXT_MARK]:
                 mark(totals, tracks)
             place = totals[READINGS] % RECENT
@@ -83,6 +89,8 @@ def watch_steps(
                 gauges[STRANGERS, HITS] += 1
             if (place + 1) % BLOCK == 0:
                 changed = _judge_block(recent[place + 1 - BLOCK :], gauges, sensors, usual)
+        if todo & LEARN and (totals[LABELS] < _EVERY_LABEL or totals[LABELS] % 7 == 0):
+            note_class(values[row], taught, sensors, usual)
         if todo & (SCORE | LEARN | MISSED):
             totals[LABELS] += 1
             changed |= _note_label(gauges[LABELLING], todo & MISSED != 0)
@@ -108,10 +116,11 @@ def _judge_block(block: np.ndarray, gauges: np.ndarray, sensors: np.ndarray, usu
     if labels[CHANGES] >= 30 and labels[RUN] >= patience(labels, float(LEAST_LABEL_GAP)) and not labels[STOPPED]:
         labels[STOPPED] = 1.0
         changed = True
+    misled = predictions_misled(sensors)
     for column in range(len(sensors)):
         sensor = sensors[column]
         missing, stuck, shifted = sensor[MISSING], sensor[STUCK], sensor[SHIFTED]
-        judge_sensor(block, column, sensor, usual[column], gauges[SCRATCH])
+        judge_sensor(block, column, sensor, usual[column], gauges[SCRATCH], misled)
         changed |= sensor[BLOCKS] == 1  # It may take the place of a column of text with its name.
         changed |= missing != sensor[MISSING] or stuck != sensor[STUCK] or shifted != sensor[SHIFTED]
     return changed
