@@ -42,8 +42,7 @@ def _application(commands: Iterable[str]) -> typer.Typer:
     )
     application.callback(result_callback=_flush)(_root)
     for name in commands:
-        if __import__("importlib.util").util.find_spec(f"streambayes.cli.{name}"):
-            application.command(name)(import_module(f"streambayes.cli.{name}").command)
+        application.command(name)(import_module(f"streambayes.cli.{name}").command)
     return application
 
 

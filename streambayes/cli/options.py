@@ -54,7 +54,7 @@ LIMITS: Group = {
     "max_lines": flag(int, "N", "The most lines in a partition. The default is 2000."),
     "max_message_bytes": flag(int, "N", "The largest message. The default is 8 MiB."),
     "memory_mib": flag(int, "MIB", "The memory for a partition's models. The default is 1024."),
-    "waiting_mib": flag(int, "MIB", "The memory for a partition's readings that wait for labels. The default is 128."),
+    "waiting_mib": flag(int, "MIB", "The memory for a partition's readings that wait for labels. The default is 192."),
 }
 LEARNING: Group = MODEL | PARAMETERS | FEATURES | LINE | CONFIG
 SERVICE: Group = LEARNING | HTTP | LIMITS

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import LARGEST_MESSAGE
+from streambayes.line.limits import WAITING_BYTES
 from streambayes.line.settings import LineSettings, ModelSettings
 
 if TYPE_CHECKING:
@@ -67,5 +68,5 @@ class ServiceSettings(LearningSettings):
     max_message_bytes: Annotated[int, Field(ge=100, le=1 << 30)] = LARGEST_MESSAGE
     memory_mib: Annotated[int, Field(ge=1)] = 1024
     """The budget of the lines and their models."""
-    waiting_mib: Annotated[int, Field(ge=1)] = 128
+    waiting_mib: Annotated[int, Field(ge=1)] = WAITING_BYTES // MIB
     """The budget of the readings that wait for a label."""
