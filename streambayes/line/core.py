@@ -36,7 +36,7 @@ class Core:
         self.model = model
         self.watch = watch
         self.intake = Intake(model, settings)
-        self.growth = Growth(model, memory, settings.window)
+        self.growth = Growth(model, memory, settings.window, int(state["widenings"]) if state else 0)
         self.policy = Policy(settings, state["actions"] if state else ())
         self.idle = int(state["idle"]) if state else 0
         self.invalid_values = int(state["invalid_values"]) if state else 0
@@ -71,7 +71,7 @@ class Core:
 
     def run(self, steps: np.ndarray, values: np.ndarray, made: np.ndarray, memos: np.ndarray) -> None:
         """Predict, decide, score, learn and watch. The arrays have the layout's shape, and `values` is clean."""
-        self.idle = self.model.run(steps, values, made, memos, self.idle)
+        self.idle = self.model.run(steps, values, made, memos, self.idle)  # It checks the arrays' types for all.
         self.policy.decide(steps, made)
         self.board.record(steps, made)
         self.watch.observe(steps, values, made, self.model.columns)
@@ -82,6 +82,7 @@ class Core:
             "actions": self.actions.copy(),
             "idle": self.idle,
             "invalid_values": self.invalid_values,
+            "widenings": self.growth.widenings,
             "board": self.board.state(),
         }
 
@@ -90,8 +91,8 @@ class Core:
 
     @classmethod
     def restore(cls, state: Mapping[str, Any], settings: LineSettings, memory: Memory) -> Self:
-        if state["idle"] < 0 or not all(isinstance(action, str | int | float) for action in state["actions"]):
-            raise ValueError("the line's counts or actions are damaged")
+        if not 0 <= state["idle"] < 2**62:
+            raise ValueError("the line's count of readings since a label is out of range")
         return cls(restore_model(state["model"]), settings, memory, Watch.restore(state["watch"]), state)
 
     def check_waiting(self, stored: Iterable[bytearray]) -> None:

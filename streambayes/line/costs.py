@@ -73,6 +73,6 @@ def _cell(name: str, action: str, entry: tuple[str, object] | None) -> float:
     if entry is None:
         raise InputError(f"{where} is missing: every class needs a cost for every action")
     cost = entry[1]
-    if isinstance(cost, bool) or not isinstance(cost, numbers.Real) or not abs(cost) < 1e100:
+    if isinstance(cost, bool) or not isinstance(cost, numbers.Real) or not abs(cost) < 1e100:  # type: ignore[operator]
         raise InputError(f"{where} is {cost!r}: give a finite number")
     return float(cost)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
@@ -19,13 +20,18 @@ _LINE = 128 << 10
 _FEATURE = 8 << 10
 _COUNT = 16
 
+_CATEGORY_STEP = 64
+"""Room is claimed for this many categories at a time, since working out a claim is slow."""
+
 
 class Growth:
     """Holds one line's claim on the memory budget."""
 
-    def __init__(self, model: "BayesClassifier", memory: Memory, window: int) -> None:
+    def __init__(self, model: "BayesClassifier", memory: Memory, window: int, widenings: int) -> None:
+        self.widenings = widenings
         self._model = model
         self._memory = memory
+        self._cost = lru_cache(2)(model.cost)
         self._window = window
         self._claimed = 0
         self._characters = _characters(category for codes in model.columns.codes.values() for category in codes)
@@ -52,12 +58,12 @@ class Growth:
             if name not in (columns.texts if categorical else columns.numbers)
         ]
         categories = list(dict.fromkeys((cell.name, cell.value) for cell in cells if cell.categorical))
-        self._check_features([name for name, _ in features])
+        numeric = [name for name, categorical in features if not categorical]
+        self._check_features([name for name, _ in features], numeric)
         self._check_categories(categories)
         self._check_classes(labels)
         characters = _characters(category for _, category in categories)
-        coded = sum(categorical for _, categorical in features)
-        need = self._need(len(features), coded, len(labels), len(categories), characters)
+        need = self._need(len(features), len(features) - len(numeric), len(labels), len(categories), characters)
         self._memory.check(need - self._claimed, _named(features, categories, labels))
         try:
             for label in labels:  # First, since a model with fixed priors may refuse.
@@ -69,8 +75,9 @@ class Growth:
         for name, category in categories:
             columns.code(columns.texts[name], category)
         self._characters += characters
+        self.widenings += bool(numeric)
 
-    def _check_features(self, names: Sequence[str]) -> None:
+    def _check_features(self, names: Sequence[str], numeric: Sequence[str]) -> None:
         for name in names:
             if not isinstance(name, str | int):
                 raise InputError(f"a feature's name must be text or an integer, not {shown(name)}")
@@ -80,6 +87,11 @@ class Growth:
             raise InputError(
                 f"the feature {shown(names[room])} would pass the limit of {limits.FEATURES:,} features on a line: "
                 "use the same names in every reading, or ignore some"
+            )
+        if numeric and self.widenings >= limits.WIDENINGS:
+            raise InputError(
+                f"the feature {shown(numeric[0])} would pass the limit of {limits.WIDENINGS} readings that bring new "
+                "numeric features to a line: use the same names in every reading"
             )
 
     def _check_categories(self, categories: Sequence[tuple[str, Label]]) -> None:
@@ -110,17 +122,18 @@ class Growth:
         model, columns = self._model, self._model.columns
         features += len(columns.names)
         classes += len(model.labels)
+        categories = -(-(columns.category_count + categories) // _CATEGORY_STEP) * _CATEGORY_STEP
         return (
             _LINE
             + WINDOW_BYTES * self._window
             + _FEATURE * features
-            + model.cost(features, classes, len(columns.texts) + coded, columns.category_count + categories)
+            + self._cost(features, classes, len(columns.texts) + coded, categories)
             + _COUNT * classes**2
             + 4 * (self._characters + characters)
         )
 
 
-def _characters(categories: Iterable[Label]) -> int:
+def _characters(categories: Iterable[object]) -> int:
     return sum(len(str(category)) for category in categories)
 
 

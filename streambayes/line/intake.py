@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,11 +12,21 @@ from streambayes.errors import InputError
 from streambayes.line import limits
 from streambayes.line.compiling import FLOAT_ROWS, loop
 from streambayes.line.settings import LineSettings
-from streambayes.line.values import Label, checked_length, label_key, read_category, read_label, read_value, shown
+from streambayes.line.values import (
+    Label,
+    checked_length,
+    label_key,
+    may_be_digits,
+    read_category,
+    read_label,
+    read_value,
+    shown,
+)
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
+_NAN = math.nan
 _PLAIN = frozenset({str, int, float})
 _SPELLINGS = 4
 """For each class, on average, the spellings that are remembered."""
@@ -59,9 +69,10 @@ class Intake:
             for name, column in columns.texts.items()
             if name not in self.ignored and name not in columns.numbers and name not in self._ranges
         }
-        self._blank = [math.nan] * width
+        self._blank = [_NAN] * width
         self._pack = struct.Struct(f"{width}d").pack
         self._usual = itemgetter(*columns.names) if len(self._numbers) == width > 1 else None
+        self._known = self.ignored.union(self._numbers)
         self._width = width
         self._bounds = np.tile([-limits.LARGEST_NUMBER, limits.LARGEST_NUMBER], (width, 1))
         for name in self._ranges.keys() & columns.numbers.keys():
@@ -70,19 +81,29 @@ class Intake:
         self._class_codes = {label_key(label): code for code, label in reversed(list(enumerate(self._model.labels)))}
         self._spellings: dict[object, int] = {}
 
-    def is_coded(self, name: str) -> bool:
+    def is_coded(self, name: Hashable) -> bool:
         """Whether a feature's numbers are categories."""
         return name in self._declared or not self._columns.takes_as_number(name)
 
     def usual_row(self, x: Any) -> bytes | None:
-        """The row of a reading that has a plain number for every column, and nothing else that counts."""
+        """The row of a reading that holds only numbers of known features, if the model has only numbers."""
         if self._usual is None or type(x) is not dict:
             return None
-        if len(x) != self._width and (not self.ignored or len(x) != self._width + len(x.keys() & self.ignored)):
+        if len(x) == self._width or (self.ignored and len(x) == self._width + len(x.keys() & self.ignored)):
+            try:
+                return self._pack(*self._usual(x))
+            except (KeyError, struct.error, OverflowError):
+                pass
+        if not self._known.issuperset(x):
             return None
         try:
-            return self._pack(*self._usual(x))
-        except (KeyError, struct.error, OverflowError):
+            return self._pack(*[_NAN if value is None else value for value in map(x.get, self._numbers)])
+        except (struct.error, OverflowError):
+            pass
+        try:
+            texts = self._usual(x)  # Some producers write every number as text.
+            return self._pack(*map(float, texts)) if may_be_digits("".join(texts)) else None
+        except (KeyError, TypeError, ValueError):
             return None
 
     def row(self, x: Any) -> tuple[bytes, list[Cell], int]:
@@ -98,6 +119,9 @@ class Intake:
             if name in numbers:
                 if kind is float or (kind is int and -1e300 < value < 1e300):
                     row[numbers[name]] = value
+                    continue
+                if kind is str and type(number := read_value(value)) is float:
+                    row[numbers[name]] = number
                     continue
             elif name in tables:
                 column, codes, coded = tables[name]

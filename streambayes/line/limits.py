@@ -1,6 +1,8 @@
 """The most that one line takes. A reading past a limit is refused."""
 
 FEATURES = 1024
+WIDENINGS = 128
+"""The readings that may each bring new numeric features. A model must factor its covariances anew for every one."""
 CLASSES = 256
 CATEGORIES = 10_000
 """In each categorical feature."""

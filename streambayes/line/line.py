@@ -8,7 +8,6 @@ Invariants:
 - A label is scored against the prediction that was made when its reading came, and is learned at most once.
 """
 
-import copy
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -123,10 +122,10 @@ class Line:
         queue.add(values, code, PREDICT if code < 0 else PREDICT | LABELLED if predict else LEARN)
         if id is not None:
             key, waiting = (self._holder, id), self._waiting
-            if waiting.take(key) is not None:  # type: ignore[arg-type]
+            if waiting.take(key) is not None:
                 self._reused_ids += 1
             if code < 0 and wait:
-                waiting.hold(key, queue.record(id))  # type: ignore[arg-type]
+                waiting.hold(key, queue.record(id))
         self._submitted += 1
         return self._submitted - 1
 
@@ -315,7 +314,5 @@ class Line:
 
 def warm_up(model: "BayesClassifier") -> None:
     """Compile everything that a line runs for a model of this kind. The model itself is left alone."""
-    line = Line(copy.deepcopy(model))
-    for label in [*model.labels, *(getattr(model, "priors", None) or "ab")][:2] * 2:
-        line.submit({}, label)
-    line.flush()
+    line = Line(model.clone())
+    line.classify({})

@@ -1,6 +1,7 @@
 """A recording played through a line in batches of columns, with no Python for each row."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -163,8 +164,8 @@ def _class_codes(core: Core, labels: Coded) -> np.ndarray:
     table = np.full(len(labels.values) + 1, -1, np.int64)
     present = np.zeros(len(table), np.bool_)
     present[labels.codes] = True
-    for code in np.flatnonzero(present[:-1]):
-        table[code] = core.intake.label(labels.values[code])[1]
+    for code in np.flatnonzero(present[:-1]).tolist():
+        table[code] = cast(int, core.intake.label(labels.values[code])[1])
     return table[labels.codes]
 
 

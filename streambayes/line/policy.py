@@ -40,7 +40,7 @@ class Policy:
             self._bins = np.vstack([self._bins, self._bin(label)])
 
     def decide(self, steps: np.ndarray, made: np.ndarray) -> None:
-        _decide.checked(
+        _decide.unchecked(
             steps,
             made,
             self._bins,

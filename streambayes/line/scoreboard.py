@@ -52,7 +52,7 @@ class Scoreboard:
 
     def record(self, steps: np.ndarray, made: np.ndarray) -> None:
         """Note the baselines' guesses beside each prediction, and score each label against what was noted."""
-        _record.checked(
+        _record.unchecked(
             steps, made, self.totals, self._loss, self._seen, self._confusion, self._sent, self._outcomes, self._losses
         )
 

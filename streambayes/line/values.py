@@ -3,6 +3,8 @@
 import math
 import numbers
 import re
+import unicodedata
+from functools import lru_cache
 
 from streambayes.errors import InputError
 
@@ -15,8 +17,8 @@ MISSING = frozenset(
 """Spellings of a missing value, without outer spaces and in lower case."""
 
 _NO_LABEL = MISSING - {"-", "--", "na"}  # These three are names of classes in real data.
-_NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _INTEGER = re.compile(r"([+-]?\d{1,18})(?:\.0*)?", re.ASCII)
+_SCIENTIFIC = re.compile(r"[+-]?\d\.\d{1,20}[eE][+-]0\d", re.ASCII)  # As NumPy and MATLAB save whole numbers.
 LONGEST_TEXT = 256
 """Characters in the name of a line, feature, class or category, or in an id."""
 _TOO_MANY_DIGITS = 10**LONGEST_TEXT
@@ -32,9 +34,13 @@ def read_value(value: object) -> float | str | None:
         return None
     if isinstance(value, str):
         text = value.strip()
-        if text.lower() in MISSING:
-            return None
-        return float(text) if len(text) <= LONGEST_TEXT and _NUMBER.fullmatch(text) else text
+        if not may_be_digits(text):
+            return text
+        try:
+            number = float(text)
+        except ValueError:
+            return None if text.lower() in MISSING else text
+        return None if math.isnan(number) else number
     try:
         number = float(value)  # type: ignore[arg-type]
     except OverflowError:
@@ -42,6 +48,11 @@ def read_value(value: object) -> float | str | None:
     except (TypeError, ValueError):
         raise InputError(f"a value must be a number, text or null, not {type(value).__name__}") from None
     return None if math.isnan(number) else number
+
+
+def may_be_digits(text: str) -> bool:
+    """Whether `float` may judge the text. Left alone, it would read "1_0" and the digits of other scripts."""
+    return text.isascii() and "_" not in text
 
 
 def read_category(value: object) -> Label | None:
@@ -98,15 +109,18 @@ def shown(value: object) -> str:
     return f"a value of type {type(value).__name__}"
 
 
+@lru_cache(1024, typed=True)
 def label_key(label: object) -> str:
     """What two spellings of one class share."""
-    return str(_integer_or_text(str(label))).casefold()
+    return unicodedata.normalize("NFC", str(_integer_or_text(str(label))).casefold())
 
 
 def _integer_or_text(value: object) -> Label:
     if isinstance(value, float) and value.is_integer() and abs(value) < _TOO_MANY_DIGITS:
         value = int(value)
     text = _digits(int(value)) if isinstance(value, int) else str(value).strip()
+    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():
+        text = str(int(float(text)))
     whole = _INTEGER.fullmatch(text)
     return int(whole[1]) if whole else text
 

@@ -156,7 +156,7 @@ class Waiting:
         alive = bytearray(np.unpackbits(np.frombuffer(head["alive"], np.uint8)).tobytes())
         for number in head["segments"]:
             stored = segments[number]
-            keys = list(zip(stored["lines"], stored["ids"], strict=True))
+            keys = list(zip(map(sys.intern, stored["lines"]), stored["ids"], strict=True))
             if len(keys) > min(SEGMENT, len(alive)) or number >= waiting._numbered or number in waiting._segments:
                 raise ValueError(f"segment {number} of the waiting readings does not fit their head")
             segment = _Segment(keys, alive[: len(keys)])

@@ -96,9 +96,9 @@ def test_a_waiting_reading_outlives_new_features_and_classes(line):
 
 def test_spellings_of_a_class_are_one_class_written_as_first_seen():
     line = Line(GaussianBayes())
-    for label in ["1.0", 1, 1.0, "+1", np.int64(1), " Sea Bass", "sea bass ", "SEA BASS", 2.5, "2.5"] * 2:
+    for label in ["1.0", 1, 1.0, "+1", "1.000e+00", " Röd Fisk", "röd fisk ", "RO\u0308D FISK", 2.5, "2.5"] * 2:
         line.submit(SHORT, label)
-    assert line.model.counts == {1: 10, "Sea Bass": 6, "2.5": 4}
+    assert line.model.counts == {1: 10, "Röd Fisk": 6, "2.5": 4}
 
 
 def test_booleans_stay_booleans():

@@ -26,6 +26,14 @@ def test_past_a_limit_the_new_is_refused_and_the_known_goes_on(limit, event, cau
     assert len(line.flush()) == 21
 
 
+def test_new_numeric_features_may_come_only_so_many_times_but_many_at_once():
+    line = Line(GaussianBayes("diagonal"))
+    line.submit(dict.fromkeys(range(500), 1.0))
+    assert not send(line, [(None, {f"f{number}": 1.0}, None) for number in range(127)])
+    with pytest.raises(InputError, match="'late' would pass the limit of 128 readings that bring new numeric features"):
+        Line.restore(line.state()).submit({"late": 1.0})
+
+
 def test_a_reading_with_far_too_many_features_is_refused_unread():
     with pytest.raises(InputError, match="has 100,000 features"):
         Line(GaussianBayes()).submit(dict.fromkeys(range(100_000), 1.0))

@@ -24,15 +24,16 @@ def test_the_examples_in_docstrings_run(module):
 @pytest.mark.parametrize(
     ("value", "invalid"),
     [(missing, 0) for missing in (None, float("nan"), "", "NaN", "n/a", " ? ")]
-    + [(absurd, 1) for absurd in ("jammed", 1e151, -float("inf"), "1e999", 10**400, 7.5, -1)],
-    ids=range(13),
+    + [(absurd, 1) for absurd in ("jammed", "0_1", "٣", 1e151, -float("inf"), "1e999", 10**400, 7.5, -1)],
+    ids=range(15),
 )
 def test_missing_absurd_and_out_of_range_values_leave_the_other_sensors_to_decide(kind, value, invalid):
     settings = LineSettings(ranges={"tail": (0, 7)})
     line, plain = taught(Line(kind(), settings)), taught(Line(kind(), settings))
-    assert line.classify({"length": 12, "tail": value}, "salmon") == plain.classify({"length": 12}, "salmon")
+    for length in (12, "12"):
+        assert line.classify({"length": length, "tail": value}, "salmon") == plain.classify({"length": 12}, "salmon")
     assert frozen(line.model.state()) == frozen(plain.model.state())
-    assert line.counts()["invalid_values"] == invalid
+    assert line.counts()["invalid_values"] == 2 * invalid
 
 
 @pytest.mark.parametrize(
