@@ -71,7 +71,8 @@ class Intake:
         }
         self._blank = [_NAN] * width
         self._pack = struct.Struct(f"{width}d").pack
-        self._usual = itemgetter(*columns.names) if len(self._numbers) == width > 1 else None
+        self._usual = itemgetter(*columns.names) if len(self._numbers) + len(self._tables) == width > 1 else None
+        self._coded = [(column, codes) for column, codes, _ in self._tables.values()]
         self._known = self.ignored.union(self._numbers)
         self._width = width
         self._bounds = np.tile([-limits.LARGEST_NUMBER, limits.LARGEST_NUMBER], (width, 1))
@@ -86,24 +87,29 @@ class Intake:
         return name in self._declared or not self._columns.takes_as_number(name)
 
     def usual_row(self, x: Any) -> bytes | None:
-        """The row of a reading that holds only numbers of known features, if the model has only numbers."""
+        """The row of a reading that brings nothing new and nothing invalid, in the few forms that are quick to tell."""
         if self._usual is None or type(x) is not dict:
             return None
         if len(x) == self._width or (self.ignored and len(x) == self._width + len(x.keys() & self.ignored)):
             try:
-                return self._pack(*self._usual(x))
-            except (KeyError, struct.error, OverflowError):
+                row = self._usual(x)
+                if self._coded:
+                    row = list(row)
+                    for column, codes in self._coded:
+                        row[column] = codes[row[column]]
+                return self._pack(*row)
+            except (KeyError, TypeError, struct.error, OverflowError):
                 pass
-        if not self._known.issuperset(x):
-            return None
+        return None if self._coded or not self._known.issuperset(x) else self._untidy_numbers(x)
+
+    def _untidy_numbers(self, x: dict[Any, Any]) -> bytes | None:
+        """Numbers with gaps, or numbers that are all written as text."""
+        row = [_NAN if value is None else value for value in map(x.get, self._numbers)]
         try:
-            return self._pack(*[_NAN if value is None else value for value in map(x.get, self._numbers)])
-        except (struct.error, OverflowError):
-            pass
-        try:
-            texts = self._usual(x)  # Some producers write every number as text.
-            return self._pack(*map(float, texts)) if may_be_digits("".join(texts)) else None
-        except (KeyError, TypeError, ValueError):
+            if type(row[0]) is not str:
+                return self._pack(*row)
+            return self._pack(*map(float, row)) if may_be_digits("".join(row)) else None  # type: ignore[arg-type]
+        except (TypeError, ValueError, struct.error, OverflowError):
             return None
 
     def row(self, x: Any) -> tuple[bytes, list[Cell], int]:

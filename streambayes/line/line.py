@@ -120,7 +120,7 @@ class Line:
             values, code = self._admit(x, y, code, predict)
             queue = self._queue or self._new_queue()
         queue.add(values, code, PREDICT if code < 0 else PREDICT | LABELLED if predict else LEARN)
-        if id is not None:
+        if id is not None and (code < 0 or self._waiting.used_bytes):
             key, waiting = (self._holder, id), self._waiting
             if waiting.take(key) is not None:
                 self._reused_ids += 1

@@ -86,6 +86,8 @@ def read_id(value: object) -> str | None:
     >>> [read_id(value) for value in (17, 17.0, "17", "")]
     ['17', '17', '17', None]
     """
+    if type(value) is int:
+        return _digits(value)
     whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
     if whole and not isinstance(value, bool):
         value = _digits(int(value))  # type: ignore[call-overload]

@@ -1,6 +1,7 @@
 import doctest
 from collections import defaultdict
 from copy import copy
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line, Li
 from streambayes.errors import InputError
 from streambayes.line import decisions, values
 from streambayes.line import line as line_module
-from tests.line.streams import MODELS, frozen, taught
+from tests.line.streams import MODELS, frozen, samples, taught
 
 
 @pytest.mark.parametrize("module", [values, decisions, line_module])
@@ -51,6 +52,12 @@ def test_every_way_to_write_a_reading_gives_one_answer(x):
     line = taught(Line(GaussianBayes(), LineSettings(ignore=("serial",))))
     assert line.classify(x) == line.classify({"length": 6.5, "tail": 1.0})
     assert line.scores()["features"] == ["length", "tail"]
+
+
+def test_the_quick_and_the_general_way_to_read_mixed_readings_agree():
+    quick, general = Line(AdaptiveBayes()), Line(AdaptiveBayes())
+    for x, y in samples(300, categories=True, missing=0.05):
+        assert quick.classify(x, y) == general.classify(MappingProxyType(x), y)
 
 
 def test_a_new_feature_is_seen_in_place_of_an_ignored_or_absent_one():
