@@ -54,7 +54,7 @@ def command(
     from streambayes.kafka.settings import KafkaSettings
 
     settings = options.settings(KafkaSettings, flags)
-    sent = send_readings(settings, line or "default", ([each.data for each in batch] for batch in batches))
+    sent = send_readings(settings, ([(each.line, each.data) for each in batch] for batch in batches))
     log.info("Sent %s messages to %s.", f"{sent:,}", settings.topics.readings)
 
 

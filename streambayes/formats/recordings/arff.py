@@ -7,7 +7,7 @@ from itertools import chain
 from streambayes.errors import InputError
 from streambayes.formats.recordings.delimited import from_line, split_rows, table_of
 from streambayes.formats.recordings.layout import Layout, Row, distinct
-from streambayes.formats.recordings.table import Source, Table
+from streambayes.formats.recordings.table import Source, Table, check_width
 from streambayes.formats.recordings.text import Block
 
 OPENING = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
@@ -31,6 +31,7 @@ def read_arff(blocks: Iterator[Block], name: str) -> Source:
 
 
 def _source(attributes: list[re.Match[str]], blocks: Iterator[Block], name: str) -> Source:
+    check_width(len(attributes), name)
     names = distinct([_unquoted(attribute[1]) for attribute in attributes])
     categorical = {
         column: attribute[2].startswith("{")

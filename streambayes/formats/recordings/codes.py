@@ -28,6 +28,7 @@ class _Codes(ABC):
         self.name = name
         self.values: list[Label] = []
         self._codes: dict[Hashable, int] = {}
+        self._outlines: dict[str, Label] = {}
 
     def code(self, column: pl.Series, where: Where) -> Coded:
         column = column.fill_nan(None) if column.dtype.is_float() else column
@@ -52,6 +53,11 @@ class _Codes(ABC):
             self._codes[key] = len(self.values)
             self.values.append(value)
         return self._codes[key]
+
+    def _refuse_twin(self, value: Label, remedy: str) -> None:
+        outline = "".join(unicodedata.normalize("NFKC", label_key(value)).split()).rstrip(".")
+        if (twin := self._outlines.setdefault(outline, value)) != value:
+            raise InputError(f"{value!r} is nearly {twin!r}. Spell them alike; or, if they do differ, {remedy}")
 
     @abstractmethod
     def _read(self, cell: object) -> Label | None: ...
@@ -78,9 +84,12 @@ class Categories(_Codes):
     def _admit(self, value: Label) -> None:
         if len(self.values) == limits.CATEGORIES:
             raise InputError(f"the column has more than {limits.CATEGORIES:,} categories. Leave it out with --ignore")
-        if not self._declared and _FRACTION.fullmatch(str(value)):
+        if self._declared:
+            return
+        self._refuse_twin(value, "name the column with --categorical")
+        if _FRACTION.fullmatch(str(value)):
             raise InputError(
-                f"{value} is a number, and the rows above hold text such as {self.values[:1]}. "
+                f"{value} is a number, and the rows above hold text such as {listed(self.values[:1])}. "
                 "Empty the text cells, or give --categorical if the numbers are codes"
             )
 
@@ -89,7 +98,6 @@ class Classes(_Codes):
     def __init__(self, name: str, allowed: Iterable[Label] | None) -> None:
         super().__init__(name)
         self._allowed = None if allowed is None else {label_key(label): label for label in allowed}
-        self._outlines: dict[str, Label] = {}
 
     def _read(self, cell: object) -> Label | None:
         return read_label(cell)
@@ -104,11 +112,7 @@ class Classes(_Codes):
             return
         if len(self.values) == limits.CLASSES:
             raise InputError(f"the label has more than {limits.CLASSES} classes. Name another column with --label")
-        outline = "".join(unicodedata.normalize("NFKC", label_key(value)).split()).rstrip(".")
-        if (twin := self._outlines.setdefault(outline, value)) != value:
-            raise InputError(
-                f"the label {value!r} is nearly {twin!r}. Spell them alike, or list all with --classes if they differ"
-            )
+        self._refuse_twin(value, "list them all with --classes")
 
 
 def unlike_classes(column: pl.Series) -> str | None:

@@ -10,7 +10,7 @@ from streambayes.formats.recordings import roles
 from streambayes.formats.recordings.choices import Choices, find_name, listed
 from streambayes.formats.recordings.codes import Categories, Classes, Where, unlike_classes
 from streambayes.formats.recordings.layout import LABEL_NAMES
-from streambayes.formats.recordings.numerals import Cells, Style, file_decimal, find_style, read_numbers
+from streambayes.formats.recordings.numerals import Cells, Style, file_decimal, find_style, read_numbers, telling_rows
 from streambayes.formats.recordings.roles import CATEGORICAL, EMPTY, NUMERIC
 from streambayes.formats.recordings.table import Note, Source
 from streambayes.line import limits
@@ -56,7 +56,7 @@ class Columns:
         """Each file may write its numbers in its own way. `own_names` has the file's name for each column."""
         self._declared = {name: source.categorical[own] for name, own in own_names.items() if own in source.categorical}
         text = {
-            column.name: Cells(column)
+            column.name: Cells(telling_rows(column))
             for column in sample
             if column.dtype == pl.String and self.roles.get(column.name, EMPTY) in (EMPTY, NUMERIC)
         }
@@ -98,10 +98,6 @@ class Columns:
             if self._rivals and not self._choices.label and self.label.lower() not in LABEL_NAMES:
                 raise InputError(f"{self._name}: the last column, {self.label!r}, has {found}. {self._hint()}")
             self._note(f"{self._name}: the label column, {self.label!r}, has {found}.")
-        for name, categories in self.categories.items():
-            spellings = Counter(str(value).casefold() for value in categories.values)
-            if twins := [value for value in categories.values if spellings[str(value).casefold()] > 1]:
-                self._note(f"In {name!r}, the categories {listed(twins)} differ only in letter case, and stay apart.")
 
     def _among(self, name: str, option: str) -> bool:
         return any(self.find(wanted) == name for wanted in getattr(self._choices, option))

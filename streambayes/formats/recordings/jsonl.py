@@ -12,9 +12,8 @@ import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import Message, decode
-from streambayes.formats.recordings.table import Source, Table, cell_text, column_of, rows_in_a_table
+from streambayes.formats.recordings.table import Source, Table, cell_text, check_width, column_of, rows_in_a_table
 from streambayes.formats.recordings.text import Block
-from streambayes.line import limits
 
 Record = tuple[int, dict[str, Any]]
 
@@ -73,15 +72,14 @@ def _leniently(line: bytes, number: int, name: str) -> Any:
 
 def _tables(records: Iterator[Record], name: str) -> Iterator[Table]:
     keys: dict[str, None] = {}
-    while some := list(islice(records, min(20_000, rows_in_a_table(len(keys) or 256)))):
+    while some := list(islice(records, min(20_000, rows_in_a_table(len(keys) or 64)))):
         rows = [record for _, record in some]
         if not keys:  # The fullest row's last key is the label, wherever other rows put theirs.
             fullest = list(max(rows, key=len))
             keys = dict.fromkeys(key for key in chain(fullest, *rows) if key not in fullest[-1:])
             keys |= dict.fromkeys(fullest[-1:])
         keys |= dict.fromkeys(sorted(set().union(*rows) - keys.keys()))
-        if len(keys) > 4 * limits.FEATURES:
-            raise InputError(f"{name} has {len(keys):,} different keys. Rows must share their keys, as in a table")
+        check_width(len(keys), name)
         frame = pl.DataFrame({cell_text(key): column_of([row.get(key) for row in rows]) for key in keys})
         if keys:
             yield Table(frame, np.array([number for number, _ in some]))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from streambayes.errors import InputError
-from streambayes.formats.recordings.table import Note, numbered
+from streambayes.formats.recordings.table import Note, check_width, numbered
 from streambayes.line.values import MISSING
 
 Row = tuple[int, Sequence[str]]
@@ -29,6 +29,7 @@ class Layout(NamedTuple):
 
 
 def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: Note) -> Layout:
+    check_width(max(len(cells) for _, cells in rows), name)
     grid = _Grid([[cell.strip() for cell in cells] for _, cells in rows], name)
     header = None if has_header is False else grid.header(insist=bool(has_header))
     first = grid.first_data(header)

@@ -66,14 +66,13 @@ def _load(data: bytes, name: str) -> tuple[Arrays, bool]:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            content = loadmat(io.BytesIO(data))
+            variables = {key: value for key, value in loadmat(io.BytesIO(data)).items() if not key.startswith("__")}
+            arrays = _arrays(variables) or _arrays(_fields(variables))
     except NotImplementedError:
         raise InputError(f"{name} is a MATLAB 7.3 file, which is HDF5. Save it again with save(..., '-v7')") from None
     except Exception as error:  # SciPy raises many kinds for a damaged file.
         raise InputError(f"{name} cannot be read as a MATLAB file: {error}. Save it again") from None
-    variables = {key: value for key, value in content.items() if not key.startswith("__")}
-    unread = any(isinstance(value, MatlabOpaque) for value in variables.values())
-    return _arrays(variables) or _arrays(_fields(variables)), unread
+    return arrays, any(isinstance(value, MatlabOpaque) for value in variables.values())
 
 
 def _fields(variables: dict[str, Any]) -> dict[str, Any]:
@@ -87,8 +86,10 @@ def _fields(variables: dict[str, Any]) -> dict[str, Any]:
 
 def _arrays(variables: dict[str, Any]) -> Arrays:
     arrays = {}
-    for key, value in variables.items():
-        array = value.toarray() if hasattr(value, "toarray") else value
+    for key, array in variables.items():
+        if hasattr(array, "check_format"):  # It is sparse.
+            array.check_format()
+            array = array.toarray()
         if type(array) is not np.ndarray or array.size < 2 or array.ndim > 2:
             continue
         is_vector = array.size in array.shape

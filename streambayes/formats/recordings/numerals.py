@@ -37,8 +37,9 @@ class Cells:
         )
         parts = signed.str.extract_groups(_WITH_UNIT).struct.unnest()
         self.digits, self.unit = parts[:, 1], parts[:, 0] + parts[:, 2].fill_null("")
+        self.written_with = {decimal: self._written_with(decimal) for decimal in ".,"}
 
-    def written_with(self, decimal: str) -> pl.Series:
+    def _written_with(self, decimal: str) -> pl.Series:
         mark, other = re.escape(decimal), _THOUSANDS[decimal]
         whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}' ][0-9]{{3}})+)"
         pattern = f"^[-+]?(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
@@ -50,17 +51,22 @@ class Cells:
 
     def votes(self) -> int:
         """How many more cells can only have a decimal point than can only have a decimal comma."""
-        return int(self.written_with(".").sum() - self.written_with(",").sum())
+        return int(self.written_with["."].sum() - self.written_with[","].sum())
 
     def numbers(self, style: Style) -> pl.Series:
         """Null where a cell is not a number in this style."""
         other = _THOUSANDS[style.decimal]
-        fits = self.written_with(style.decimal) & (self.unit == style.unit)
+        fits = self.written_with[style.decimal] & (self.unit == style.unit)
         if not style.thousands:
             fits &= ~(self.either() & self.digits.str.contains(other, literal=True))
         digits = self.digits.str.replace_many({other: "", "'": "", " ": "", style.decimal: "."})
         spelled = self.lower.replace_strict(_SPELLED, default=None)
         return digits.zip_with(fits.fill_null(False), spelled).cast(pl.Float64, strict=False)
+
+
+def telling_rows(column: pl.Series) -> pl.Series:
+    """Of a column of bare numbers, a few rows tell as much as all."""
+    return column[:200] if column.cast(pl.Float64, strict=False).null_count() == 0 else column
 
 
 def file_decimal(columns: Iterable[Cells]) -> str | None:
@@ -76,14 +82,14 @@ def find_style(cells: Cells, given: str | None, usual: str | None) -> Style | No
         return Style(given, unit)
     votes = cells.votes()
     decimal = ("." if votes > 0 else ",") if votes else usual
-    either = cells.either()
-    clear = cells.numbers(Style(decimal or ".", unit)).filter(~either).drop_nulls()
-    if decimal is None and either.any():
-        doubtful = cells.digits.filter(either)
-        # 987 beside 1.234 is how thousands look. Decimals that are rounded to three places look otherwise.
-        if doubtful.str.contains(",").any() or (clear.abs() >= 100).any():
-            return None
-    return Style(decimal or ".", unit, either.sum() >= len(clear) or (clear.abs() >= 100).any())
+    either, style = cells.either(), Style(decimal or ".", unit)
+    numbers = cells.numbers(style).abs()
+    marked = either & cells.digits.str.contains(_THOUSANDS[style.decimal], literal=True)
+    # 987 beside 1.234 is how thousands look. Decimals that are rounded to three places look otherwise.
+    if decimal is None and (marked.any() or (either.any() and (numbers.filter(~either) >= 100).any())):
+        return None
+    others = numbers.filter(~marked).drop_nulls()
+    return style._replace(thousands=marked.sum() >= len(others) or (others >= 100).any())
 
 
 def read_numbers(column: pl.Series, style: Style) -> tuple[pl.Series, int | None]:

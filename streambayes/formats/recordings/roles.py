@@ -37,9 +37,9 @@ def role_of_text(name: str, cells: Cells, kept: bool) -> str:
         return EMPTY
     if not kept and 2 * text.str.contains(_DATE).sum() > len(text):
         return TIMESTAMP
-    if not kept and 2 * text.str.contains(r'^(?:\{"|\[).*[\]}]$').sum() > len(text) and _is_json(text):
+    if not kept and 2 * text.str.contains(r'^(?:\{["}]|\[.*\]$)').sum() > len(text) and _is_json(text):
         return NESTED
-    written = cells.written_with(".") | cells.written_with(",")
+    written = cells.written_with["."] | cells.written_with[","]
     bare = written & (cells.unit == "").fill_null(False)
     if 2 * (bare | cells.lower.is_in(["true", "false"]).fill_null(False)).sum() >= len(text):
         return NUMERIC if bare.any() or text.is_in(["true", "false"]).all() else CATEGORICAL

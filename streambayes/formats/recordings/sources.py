@@ -20,8 +20,17 @@ from streambayes.formats.recordings import arff
 from streambayes.formats.recordings.choices import Choices, find_name, listed
 from streambayes.formats.recordings.delimited import read_delimited
 from streambayes.formats.recordings.jsonl import Dump, read_json
-from streambayes.formats.recordings.table import Note, Source, Table, column_of, numbered, rows_in_a_table, slices
-from streambayes.formats.recordings.text import Block, blocks
+from streambayes.formats.recordings.table import (
+    Note,
+    Source,
+    Table,
+    check_width,
+    column_of,
+    numbered,
+    rows_in_a_table,
+    slices,
+)
+from streambayes.formats.recordings.text import Block, blocks, refuse_binary
 
 CHUNK = 4 << 20
 RIVER = "river:"
@@ -74,11 +83,7 @@ def _text(text: Iterator[Block], name: str, choices: Choices, note: Note) -> Sou
     head = next((block for block in text if not block.data.isspace()), None)
     if head is None:
         raise InputError(f"{name} is empty. Check that it was saved whole")
-    if head.data.count(b"\0", 0, 4096) > 8 or re.search(rb"[\x01-\x08]", head.data[:4096]):
-        raise InputError(
-            f"{name} is not in a format that can be read: CSV, JSON Lines, Parquet, xlsx, ARFF or MATLAB. "
-            "If it is text, give --encoding"
-        )
+    refuse_binary(head.data, name)
     text = chain([head], text)
     if arff.OPENING.match(head.data):
         return arff.read_arff(text, name)
@@ -91,6 +96,7 @@ def _matlab(data: bytes, name: str, choices: Choices, note: Note) -> Source:
     from streambayes.formats.recordings.matlab import read_matlab
 
     samples = read_matlab(data, name, choices.variable, choices.label)
+    check_width(samples.numbers.shape[1], name)
     note(f"{name}: read {samples.note}.")
     columns = {numbered(at): pl.Series(column) for at, column in enumerate(samples.numbers.T)}
     if samples.labels is not None and samples.label_name:
@@ -104,6 +110,7 @@ def _parquet(file: BinaryIO, name: str) -> Source:
             file.seek(0)
             scan = pl.scan_parquet(file)
             schema, total, given = scan.collect_schema(), scan.select(pl.len()).collect().item(), 0
+            check_width(len(schema), name)
             source.categorical |= {column: True for column, kind in schema.items() if kind in (pl.Categorical, pl.Enum)}
             index = [
                 column for column in schema if re.fullmatch(r"__index_level_\d+__", column)

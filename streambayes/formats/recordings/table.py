@@ -8,11 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from streambayes.errors import InputError
+from streambayes.line import limits
 from streambayes.line.values import read_value
 
 Note = Callable[[str], None]
 """Tells the user of something that was taken for granted."""
 
+WIDEST = 4 * limits.FEATURES
+"""Columns, with those that are left out."""
 CELLS = 1 << 19
 """About how many cells make a table."""
 
@@ -52,6 +56,11 @@ def slices(frame: pl.DataFrame, lines: np.ndarray | None = None) -> Iterator[Tab
 
 def rows_in_a_table(width: int) -> int:
     return max(1, CELLS // max(width, 8))
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > WIDEST:
+        raise InputError(f"{name} has {columns:,} columns, and the limit is {WIDEST:,}. Give each reading a row")
 
 
 def numbered(position: int) -> str:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +36,8 @@ class Block(NamedTuple):
 
 def blocks(chunks: Iterable[bytes], name: str, encoding: str | None, note: Note) -> Iterator[Block]:
     rest, first = b"", 1
-    for chunk in chain(_as_utf8(iter(chunks), name, encoding, note), [b"\n"]):
-        data, held = rest + chunk, b""
+    for chunk, following in pairwise(chain(filter(None, _as_utf8(iter(chunks), name, encoding, note)), [b""])):
+        data, held = rest + chunk if following else rest + chunk.rstrip(b"\r\n\x1a") + b"\n", b""
         if b"\r" in data:
             data, held = (data[:-1], b"\r") if data.endswith(b"\r") else (data, b"")
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -49,6 +49,14 @@ def blocks(chunks: Iterable[bytes], name: str, encoding: str | None, note: Note)
             block = Block(data, first, _count_lines(data))
             first += block.height
             yield block
+
+
+def refuse_binary(data: bytes, name: str) -> None:
+    if data.count(b"\0", 0, 4096) > 64 or re.search(rb"[\x01-\x08]", data[:4096]):
+        raise InputError(
+            f"{name} is not in a format that can be read: CSV, JSON Lines, Parquet, xlsx, ARFF or MATLAB. "
+            "If it is text, give --encoding"
+        )
 
 
 def _count_lines(data: bytes) -> int:
@@ -90,7 +98,8 @@ def _encoding_of(chunk: bytes, name: str, note: Note) -> str:
         codecs.getincrementaldecoder("utf-8")().decode(chunk)
         return "utf-8"
     except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
+        refuse_binary(chunk, name)
+    from charset_normalizer import from_bytes
 
     # A few accents among numbers are too little to tell Latin code pages apart. Words in another script are enough.
     words = dict.fromkeys(re.findall(rb"[\x80-\xff][\x40-\xff][\x80-\xff][\x40-\xff]+", chunk[: 1 << 20]))

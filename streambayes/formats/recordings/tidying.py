@@ -1,5 +1,7 @@
 """Takes out the rows of a table that are not readings, and brings each column to text, numbers or booleans."""
 
+import re
+
 import polars as pl
 
 from streambayes.formats.recordings.table import Note, Table, cell_text
@@ -10,7 +12,8 @@ _SUMMARIES = _TOTALS | {"mean", "average"}
 
 def tidied(table: Table, name: str, named: bool, note: Note) -> Table:
     """Without blank rows, repeats of the header, or totals at the foot."""
-    frame = table.frame
+    frame = table.frame.clone()
+    frame.columns = [re.sub(r"(?s)^(\*|\^.*\$)\Z", r"[\1]", each) for each in frame.columns]  # Patterns, to Polars.
     if not all(kind in (pl.String, pl.Float64) for kind in frame.dtypes):
         frame = pl.DataFrame([_simple(column) for column in frame])
     dropped = _rows_like(frame, [""] * frame.width)

@@ -2,11 +2,19 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from streambayes.errors import InputError
 from streambayes.formats.recordings.choices import Choices, find_name, listed
@@ -37,7 +45,7 @@ def _sheets(data: bytes, name: str, wanted: str | None) -> dict[str, Rows]:
             if (found := find_name(wanted, (sheet.name for sheet in sheets))) is None:
                 raise InputError(f"{name} has no sheet called {wanted!r}. It has {listed(book.sheet_names)}")
             names = [found]
-        grids = {sheet: book.get_sheet_by_name(sheet).to_python(False, empty_as_none=True) for sheet in names}
+        grids = {sheet: _grid(book.get_sheet_by_name(sheet, load_merged_cells=True)) for sheet in names}
     except (CalamineError, OSError) as error:
         raise InputError(
             f"{name} cannot be read as a workbook: {error}. Save it again with no password, or unpack it if it is a zip"
@@ -46,6 +54,17 @@ def _sheets(data: bytes, name: str, wanted: str | None) -> dict[str, Rows]:
         sheet: [(line, cells) for line, cells in enumerate(grid, 1) if any(cell_text(cell).strip() for cell in cells)]
         for sheet, grid in grids.items()
     }
+
+
+def _grid(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged down several rows, such as one label for a run of readings, holds for each."""
+    grid = sheet.to_python(False, empty_as_none=True)
+    with suppress(MergedCellsNotSupported):  # In OpenDocument.
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in grid[top + 1 : bottom + 1]:
+                if left < len(row):
+                    row[left] = grid[top][left]
+    return grid
 
 
 def _data_sheet(sheets: dict[str, Rows], name: str, note: Note) -> str:
