@@ -18,8 +18,8 @@ from benchmarks.harness import compare, simulated, timed
 OURS = [sys.executable, "-m", "streambayes", "pipe"]
 PEER = [sys.executable, "-c", "from benchmarks.pipe import plain_loop; plain_loop()"]
 READINGS = 200_000
-PEER_READINGS = 20_000
-"""The peer is slow, so it gets the first tenth, except where its lines would still be nearly empty."""
+PEER_READINGS = 8_000
+"""The peer is slow, so it gets fewer, except in the last row."""
 
 
 def plain_loop() -> None:
@@ -81,7 +81,7 @@ def main() -> None:
             ("16 x 7", {}, PEER_READINGS, 3),
             ("2 x 2", {"features": 2, "classes": 2}, PEER_READINGS, 3),
             ("16 x 7, labels 500 late", {"delay": 500}, PEER_READINGS, 3),
-            ("16 x 7, 1,000 lines", {"lines": 1000}, READINGS, 1),
+            ("16 x 7, 1,000 lines", {"lines": 1000}, 50_000, 1),
         ]:
             mine = runner(OURS, ours, READINGS, our_start, **shape)
             row(case, mine, runner(PEER, theirs, peer_readings, peer_start, **shape), rounds=rounds)

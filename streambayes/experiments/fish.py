@@ -13,6 +13,7 @@ import numpy as np
 
 from streambayes.errors import InputError
 from streambayes.formats.recordings.matlab import read_matlab
+from streambayes.line.limits import LARGEST_NUMBER
 from streambayes.models.gaussian import GaussianBayes
 
 TRAIN, TEST = 2500, 500
@@ -44,10 +45,10 @@ def read_samples(path: Path | None) -> tuple[np.ndarray, np.ndarray]:
             f"{path} has {len(numbers):,} samples of {numbers.shape[1]} features, and the experiment needs"
             f" {TRAIN + TEST} samples of {len(FEATURES)} features and a label. {remedy}"
         )
-    for row, (label, usable) in enumerate(zip(labels.tolist(), (abs(numbers) < 1e150).all(axis=1), strict=True), 1):
+    for row, (label, values) in enumerate(zip(labels.tolist(), numbers.tolist(), strict=True), 1):
         if label not in CLASSES:
             raise InputError(f"{path}: sample {row} has the label {label!r}, not +1 or -1. {remedy}")
-        if not usable:
+        if not all(abs(value) <= LARGEST_NUMBER for value in values):
             raise InputError(f"{path}: sample {row} has a missing or absurd number. {remedy}")
     for label in CLASSES:
         rows = numbers[:TRAIN][labels[:TRAIN] == label]

@@ -19,11 +19,11 @@ FilePath = str | os.PathLike[str]
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only if the block ends without an error.
 
-    A device or a named pipe cannot be replaced, so it is written to directly.
+    A device, a named pipe or stdout cannot be replaced, so it is written to directly.
     """
     check_writable(path)
     if _is_stream(path):
-        with open(path, "wb") as file:
+        with open(path, "ab") as file:
             yield file
         return
     target = Path(os.path.realpath(path))
@@ -83,6 +83,8 @@ def _draft_prefix(target: Path) -> str:
 
 
 def _is_stream(path: FilePath) -> bool:
+    if os.fspath(path).startswith(("/dev/std", "/dev/fd/")):
+        return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 

@@ -32,7 +32,7 @@ def read_settings(kind: type[Settings], flags: Mapping[str, Any], others: Iterab
 
     One file may serve several commands, so it may also hold the settings of `others`. Any other name is refused.
     """
-    known = {name for model in (kind, *others) for name in model.model_fields}
+    known = {name for model in others for name in model.model_fields} | kind.model_fields.keys()
     config = flags.get("config") or os.environ.get(PREFIX + "CONFIG")
     given = _from_file(Path(config), known) if config else {}
     given |= _from_variables(kind, known)

@@ -36,6 +36,13 @@ def test_a_named_pipe_is_written_to_and_not_replaced(tmp_path):
     assert path.is_fifo()
 
 
+def test_what_stdout_already_holds_is_kept(capfd):
+    print("answers", flush=True)
+    with replacing("/dev/stdout") as file:
+        file.write(b"scores")
+    assert capfd.readouterr().out == "answers\nscores"
+
+
 def test_only_a_files_own_drafts_are_removed(tmp_path):
     mine, other = (tmp_path / ("[long]" * 20 + end) for end in "ab")
     with pytest.raises(FileNotFoundError), replacing(mine), replacing(other):
