@@ -1,11 +1,11 @@
 """What a station gives, as records for the predictions, dead letters and metrics topics."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from streambayes.formats.messages import dead_letter
+from streambayes.formats.answers import dead_letter
 from streambayes.kafka.clients.contract import LARGEST_RECORD, Batch, Records
 from streambayes.kafka.partition import Partition
 from streambayes.kafka.settings import Topics
@@ -13,6 +13,8 @@ from streambayes.service.batch import Handled
 
 LARGEST_KEY = 64 << 10
 """A longer key is cut short, so that it always fits beside the largest answer."""
+MOST_RECORDS, MOST_BYTES = 25_000, 32 << 20
+"""A transaction that has this much takes no more input."""
 
 
 class Outputs:
@@ -20,9 +22,15 @@ class Outputs:
 
     def __init__(self, topics: Topics, partitions: Mapping[str, int]) -> None:
         self.records: list[Records] = []
+        self.alarms: list[dict[str, Any]] = []
         self._topics, self._partitions = topics, partitions
+        self._count = self._size = 0
 
-    def answers(self, batch: Batch, handled: Handled) -> None:
+    @property
+    def full(self) -> bool:
+        return self._count >= MOST_RECORDS or self._size >= MOST_BYTES
+
+    def add_answers(self, batch: Batch, handled: Handled) -> None:
         keys = batch.keys
         if max(map(len, filter(None, keys)), default=0) > LARGEST_KEY:
             keys = [key and key[:LARGEST_KEY] for key in keys]
@@ -31,10 +39,12 @@ class Outputs:
         letters = [dead_letter(each, origin | {"offset": batch.offsets[each.source]}) for each in handled.refusals]
         self._add(self._topics.dead_letters, batch.partition, [keys[each.source] for each in handled.refusals], letters)
 
-    def alarms(self, partition: Partition, alarms: Iterable[dict[str, Any]]) -> None:
-        self._metrics(partition, [{"type": "alarm", "partition": partition.number} | alarm for alarm in alarms])
+    def add_alarms(self, partition: Partition) -> None:
+        alarms = [{"partition": partition.number} | alarm for alarm in partition.station.take_alarms()]
+        self._metrics(partition, [{"type": "alarm"} | alarm for alarm in alarms])
+        self.alarms += alarms
 
-    def scores(self, partition: Partition) -> None:
+    def add_scores(self, partition: Partition) -> None:
         """Of the lines that have had messages since last asked."""
         head = {"type": "scores", "partition": partition.number, "offset": partition.offset}
         scores = partition.station.scores(partition.station.take_active())
@@ -47,10 +57,12 @@ class Outputs:
     def _add(self, topic: str, number: int, keys: list[bytes | None], values: list[bytes]) -> None:
         if values:
             self.records.append(Records(topic, number % self._partitions[topic], keys, values))
+            self._count += len(values)
+            self._size += sum(map(len, values))
 
 
 def _encoded(report: dict[str, Any]) -> bytes:
-    """Scores that would not fit in a record go without their tables and lists."""
-    if len(encoded := msgspec.json.encode(report)) <= LARGEST_RECORD - LARGEST_KEY:
-        return encoded
-    return msgspec.json.encode({name: value for name, value in report.items() if not isinstance(value, dict | list)})
+    """Scores that would not fit in a record go without their largest tables."""
+    while len(encoded := msgspec.json.encode(report)) > LARGEST_RECORD - LARGEST_KEY:
+        del report[max(report, key=lambda name: len(msgspec.json.encode(report[name])))]
+    return encoded

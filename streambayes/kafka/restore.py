@@ -105,9 +105,8 @@ class Restorer:
                 f"the service has reached offset {target}, but {where} ends at {end}: was it made anew? {remedy}"
             )
         for batch in self._read(self._topics.readings, number, partition.offset, target):
-            station.handle(batch.values)
-            station.take_alarms()
-        partition.offset = target
+            for _ in partition.handle(batch):
+                station.take_alarms()
         counts = station.counts()
         if differing := [name for name, count in stored.position.counts.items() if counts.get(name, count) != count]:
             name = differing[0]
@@ -136,7 +135,7 @@ class Restorer:
             self._wait(deadline, f"partition {number} of {topic}")
             for batch in self._reader.read(0.2):
                 wanted, start = bisect_left(batch.offsets, end), batch.end
-                yield batch._replace(keys=batch.keys[:wanted], values=batch.values[:wanted])
+                yield Batch(number, batch.offsets[:wanted], batch.keys[:wanted], batch.values[:wanted], min(start, end))
                 deadline = time.monotonic() + PATIENCE
 
     def _wait(self, deadline: float, what: str) -> None:

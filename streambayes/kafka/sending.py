@@ -1,6 +1,7 @@
 """Sending messages to the readings topic."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
 
 from kafka.partitioner import murmur2
@@ -15,14 +16,21 @@ def partition_of(key: bytes, partitions: int) -> int:
     return (murmur2(key) & 0x7FFFFFFF) % partitions
 
 
-def send_readings(settings: KafkaSettings, line: str, batches: Iterable[Sequence[bytes]]) -> int:
-    """Sends each batch with the line's name as its key, waits until it is stored, and gives the number sent."""
-    client, key, sent = client_of(settings), line.encode(), 0
+def send_readings(settings: KafkaSettings, batches: Iterable[Iterable[tuple[str, bytes]]]) -> int:
+    """Sends batches of (line, message), keyed by line. Waits until each batch is stored, and gives the number sent."""
+    client, sent = client_of(settings), 0
     with closing(client.Admin(settings)) as admin:
-        partition = partition_of(key, ensure_readings(admin, settings))
+        partitions = ensure_readings(admin, settings)
     with closing(client.Writer(settings)) as writer:
         for batch in batches:
-            writer.send(Records(settings.topics.readings, partition, [key] * len(batch), batch))
+            by_line = defaultdict(list)
+            for line, message in batch:
+                by_line[line].append(message)
+            for line, messages in by_line.items():
+                key = line.encode()
+                writer.send(
+                    Records(settings.topics.readings, partition_of(key, partitions), [key] * len(messages), messages)
+                )
+                sent += len(messages)
             writer.flush()
-            sent += len(batch)
     return sent

@@ -1,4 +1,4 @@
-"""The worker: read, handle, commit. After any failure it forgets all that is in memory and restores."""
+"""The worker's life: connect, join the group, work each assignment, and after any failure begin again from Kafka."""
 
 import logging
 import time
@@ -7,11 +7,10 @@ from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
-from streambayes.kafka.clients.contract import Assignment, Batch, Client, Interrupted, Member, client_of
-from streambayes.kafka.outputs import Outputs
-from streambayes.kafka.partition import Partition
+from streambayes.kafka.clients.contract import Admin, Assignment, Client, Interrupted, Member, Reader, client_of
 from streambayes.kafka.restore import Restorer, check_partitions
 from streambayes.kafka.settings import KafkaSettings
+from streambayes.kafka.shift import Shift
 from streambayes.kafka.topics import ensure_all
 from streambayes.kafka.transactions import Transactions, transactional_id
 from streambayes.service.settings import ServiceSettings
@@ -30,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class _Released(Exception):
-    """The assignment has ended, or the worker is to stop."""
+    """The assignment has ended, or the worker is to stop, in the middle of a restore."""
 
 
 class Worker:
@@ -45,11 +44,10 @@ class Worker:
     ) -> None:
         self.beat: Callable[..., None] = lambda *_: None
         self._settings, self._service, self._start = settings, service, start
-        self._stopping = False
         self._client = client or client_of(settings)
         self._identity = transactional_id(settings)
         self._member: Member | None = None
-        self._held: dict[int, Partition] = {}
+        self._stopping = False
         self._failures = 0
 
     def prepare(self) -> None:
@@ -83,7 +81,8 @@ class Worker:
         self._not_ready()
         if self._failures % REJOIN_AFTER == 0:
             self._leave()
-        time.sleep(min(0.2 * (self._failures - 1), 2))
+        if not self._stopping:
+            time.sleep(min(0.2 * (self._failures - 1), 2))
 
     def _leave(self) -> None:
         if self._member is not None:
@@ -94,93 +93,67 @@ class Worker:
         """Works with one set of connections, through any number of rebalances."""
         client, settings = self._client, self._settings
         with ExitStack() as stack:
-            self._admin = stack.enter_context(closing(client.Admin(settings)))
+            admin = stack.enter_context(closing(client.Admin(settings)))
             self._not_ready()
-            self._transactions = stack.enter_context(closing(Transactions(client, settings, self._identity)))
-            self._reader = stack.enter_context(closing(client.Reader(settings)))
+            transactions = stack.enter_context(closing(Transactions(client, settings, self._identity)))
+            reader = stack.enter_context(closing(client.Reader(settings)))
             member = self._member = self._member or client.Member(settings)
             while not self._stopping:
                 self._not_ready()
                 if assignment := member.poll():
-                    try:
-                        with suppress(_Released):
-                            self._restore(member, assignment)
-                            self._work(member, assignment)
-                    finally:
-                        self._held = {}
+                    with suppress(_Released):
+                        self._work(
+                            self._restore(admin, member, reader, transactions, assignment), admin, member, reader
+                        )
 
-    def _restore(self, member: Member, assignment: Assignment) -> None:
+    def _restore(
+        self, admin: Admin, member: Member, reader: Reader, transactions: Transactions, assignment: Assignment
+    ) -> Shift:
         def pause() -> None:
             self._not_ready()
             if self._stopping or member.poll() is not assignment:
                 raise _Released
 
-        began, settings = time.monotonic(), self._settings
-        self._partitions = ensure_all(self._admin, settings)
-        count = self._partitions[settings.topics.readings]
-        check_partitions(settings, self._partitions[settings.topics.state], count)
+        began, settings, topics = time.monotonic(), self._settings, self._settings.topics
+        counts = ensure_all(admin, settings)
+        check_partitions(settings, counts[topics.state], counts[topics.readings])
         log.info("Restoring", extra={"partitions": assignment.partitions})
-        restorer = Restorer(settings, self._service, self._admin, self._reader, pause)
-        for number in assignment.partitions:
-            partition = self._held[number] = restorer.restore(member, number, count)
+        restorer = Restorer(settings, self._service, admin, reader, pause)
+        partitions = [restorer.restore(member, number, counts[topics.readings]) for number in assignment.partitions]
+        for partition in partitions:
             try:
                 partition.station.reconfigure(self._service, self._start)
             except InputError as error:
-                raise InputError(
-                    f"partition {number}: {error}. `streambayes reset` starts a line, or all, from nothing"
-                ) from None
+                raise InputError(f"{error}. `streambayes reset` starts a line, or all, from nothing") from None
         pause()
-        self._commit([], assignment, snapshot=True)
-        offsets = {number: partition.offset for number, partition in self._held.items()}
-        self._reader.assign(settings.topics.readings, offsets)
-        log.info("Ready", extra={"offsets": offsets, "seconds": round(time.monotonic() - began, 3)})
+        shift = Shift(assignment, partitions, transactions, topics, counts)
+        shift.snapshot()
+        reader.assign(topics.readings, shift.offsets())
+        log.info("Ready", extra={"offsets": shift.offsets(), "seconds": round(time.monotonic() - began, 3)})
+        return shift
 
-    def _work(self, member: Member, assignment: Assignment) -> None:
-        stations = {number: partition.station for number, partition in self._held.items()}
+    def _work(self, shift: Shift, admin: Admin, member: Member, reader: Reader) -> None:
+        stations, topic = shift.stations(), self._settings.topics.readings
         ends: dict[int, int] = {}
         poll_at = lag_at = 0.0
         snapshot_at = time.monotonic() + self._settings.snapshot_seconds
         while not self._stopping:
-            now = time.monotonic()
-            if now >= poll_at:
+            if (now := time.monotonic()) >= poll_at:
                 poll_at = now + POLL_SECONDS
-                if member.poll() is not assignment:
+                if member.poll() is not shift.assignment:
                     log.info("Rebalancing")
-                    raise _Released
-            if now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
-                lag_at, ends = (
-                    now + LAG_SECONDS,
-                    self._admin.offsets(self._settings.topics.readings, stations, end=True),
-                )
+                    return
             if now >= snapshot_at:
-                self._commit([], assignment, snapshot=True)
-                took = time.monotonic() - now
-                snapshot_at = now + max(self._settings.snapshot_seconds, took / SNAPSHOT_SHARE)
+                shift.snapshot()
+                snapshot_at = now + max(self._settings.snapshot_seconds, (time.monotonic() - now) / SNAPSHOT_SHARE)
                 self._failures = 0
-            self.beat(stations, True, {n: max(0, end - self._held[n].offset) for n, end in ends.items()}, True)
-            if stations:
-                self._commit(self._reader.read(POLL_SECONDS), assignment, snapshot=False)
-            else:
+            elif now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
+                lag_at, ends = now + LAG_SECONDS, admin.offsets(topic, stations, end=True)
+            self.beat(stations, True, {n: max(0, ends.get(n, 0) - at) for n, at in shift.offsets().items()}, True)
+            if not stations:
                 time.sleep(POLL_SECONDS)
-        self._commit([], assignment, snapshot=True)
-
-    def _commit(self, batches: list[Batch], assignment: Assignment, *, snapshot: bool) -> None:
-        outputs = Outputs(self._settings.topics, self._partitions)
-        state, alarms = {}, []
-        for batch in batches:
-            partition = self._held[batch.partition]
-            outputs.answers(batch, partition.station.handle(batch.values))
-            partition.offset = batch.end
-            state[partition.number] = partition.position()
-            outputs.alarms(partition, raised := partition.station.take_alarms())
-            alarms += [alarm | {"partition": partition.number} for alarm in raised]
-        for partition in self._held.values():
-            if snapshot and partition.saved != partition.offset:
-                outputs.scores(partition)
-                count = self._partitions[self._settings.topics.readings]
-                state[partition.number] = partition.snapshot(count) | partition.position()
-        if state:
-            self._transactions.commit(outputs.records, state, {n: self._held[n].offset for n in state}, assignment)
-        for alarm in alarms:
-            level = logging.INFO if alarm["state"] == "cleared" else logging.WARNING
-            log.log(level, "%s", alarm.pop("message"), extra={"alarm": alarm})
+            elif shift.behind:
+                shift.answer([])
+            else:
+                shift.answer(reader.read(POLL_SECONDS))
+        shift.snapshot()

@@ -6,9 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.kafka.broker import Broker, NoBroker
-from tests.kafka.plant import Plant
-
-CLIENTS = ["kafka-python", "confluent"]
+from tests.kafka.plant import CLIENTS, Plant
 
 
 def unavailable(reason):

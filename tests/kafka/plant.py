@@ -19,6 +19,7 @@ from streambayes.kafka.topics import ensure_all
 from streambayes.kafka.worker import Worker
 from streambayes.service.settings import ServiceSettings
 
+CLIENTS = ["kafka-python", "confluent"]
 HURRIED = {"session_seconds": 3, "snapshot_seconds": 0.5}
 
 
@@ -58,6 +59,8 @@ class WorkerThread(threading.Thread):
 
 
 class Plant:
+    launcher = (sys.executable, "-m", "streambayes")
+
     def __init__(self, address, name, folder, hurried=HURRIED):
         self.address, self.folder = address, folder
         self.given = {"bootstrap_servers": (address,), "name": name, **hurried}
@@ -173,7 +176,7 @@ class Plant:
         return process
 
     def command(self, *arguments, stdin=None, **changes):
-        command = [sys.executable, "-m", "streambayes", *map(str, arguments)]
+        command = [*self.launcher, *map(str, arguments)]
         environment = self.environment(**changes)
         return subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True, timeout=180)
 

@@ -5,37 +5,17 @@ import random
 import signal
 import threading
 import time
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
 
 from streambayes.kafka.clients.contract import Interrupted
 from streambayes.service.settings import ServiceSettings
-from tests.kafka.conftest import CLIENTS
-from tests.kafka.plant import logged, until
+from tests.kafka.plant import CLIENTS, logged, until
 from tests.kafka.tripwire import KINDS, STEPS, wired
-from tests.kafka.verifier import Feeder, stored_station, verify
+from tests.kafka.verifier import Feeder, flowing, stored_station, verify
 
 TRIPWIRE = "tests.kafka.tripwire"
-
-
-@contextmanager
-def flowing(feed):
-    """Sends about 400 messages a second to each partition."""
-    done = threading.Event()
-
-    def send():
-        while not done.wait(0.05):
-            feed(20)
-
-    thread = threading.Thread(target=send)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
 
 
 def advances(plant):

@@ -1,6 +1,7 @@
 """Restoring from the state topic, and stopping with advice where that cannot be done."""
 
 import json
+from contextlib import closing
 from itertools import islice
 
 import pytest
@@ -12,11 +13,11 @@ from kafka.structs import OffsetAndMetadata
 
 from streambayes.errors import InputError
 from streambayes.kafka import store
+from streambayes.kafka.clients.contract import Records
 from streambayes.kafka.maintenance import export, stopped_service
 from streambayes.kafka.topics import STATE_CONFIG
 from streambayes.service.settings import ServiceSettings
-from tests.kafka.conftest import CLIENTS
-from tests.kafka.plant import until
+from tests.kafka.plant import CLIENTS, until
 from tests.kafka.verifier import Feeder, stored_station, traffic, verify
 
 
@@ -34,11 +35,11 @@ def configure(plant, topic, config):
 
 
 def stops(plant, advice, service=None):
-    before = plant.ends(plant.topics.predictions)
+    before = sum(plant.ends(plant.topics.predictions).values())
     error = plant.refusal(service)
     assert isinstance(error, InputError)
     assert advice in str(error)
-    assert plant.ends(plant.topics.predictions) == before
+    assert sum(plant.ends(plant.topics.predictions).values()) == before
 
 
 def reset(plant, change, *arguments):
@@ -67,7 +68,12 @@ def has_empty_marker(plant):
 
 
 def test_a_restore_after_compaction_with_either_client(plant, feed):
-    for _ in range(4):
+    with closing(plant.client.Writer(plant.settings(), "crashed", 30)) as crashed:
+        crashed.begin()
+        crashed.send(Records(plant.topics.state, 0, [store.SNAPSHOT], [b"never committed"]))
+        crashed.flush()
+    plant.client.Writer(plant.settings(), "crashed", 30).close()  # Its abort marker is what the cleaner empties.
+    for _ in range(2):
         feed(100)
         plant.work()
     written = len(plant.read(plant.topics.state)[0])

@@ -2,8 +2,9 @@
 
 import json
 import random
+import threading
 from collections import Counter, deque
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import count, islice, zip_longest
 
 import msgspec
@@ -48,19 +49,38 @@ class Feeder:
 
     def __init__(self, plant, partitions=1, **shape):
         plant.create(partitions)
-        self.plant = plant
+        self.plant, self.sent = plant, 0
         self.streams = [traffic(number, ("spread", f"belt-{number}"), **shape) for number in range(partitions)]
 
     def __call__(self, messages):
         for number, stream in enumerate(self.streams):
             self.plant.send(islice(stream, messages), number, b"key-%d" % number)
+            self.sent += messages
 
 
-def stored_station(plant, number):
+@contextmanager
+def flowing(feed, messages=20):
+    """Feeds about twenty times a second."""
+    done = threading.Event()
+
+    def send():
+        while not done.wait(0.05):
+            feed(messages)
+
+    thread = threading.Thread(target=send)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def stored_station(plant, number, client="confluent"):
     """The last snapshot of a partition, and what stands beside it."""
-    settings = plant.settings(client="confluent")
-    client = client_of(settings)
-    with closing(client.Admin(settings)) as admin, closing(client.Reader(settings)) as reader:
+    settings = plant.settings(client=client)
+    adapter = client_of(settings)
+    with closing(adapter.Admin(settings)) as admin, closing(adapter.Reader(settings)) as reader:
         partition, stored = Restorer(settings, ServiceSettings(), admin, reader).load(number)
     return partition.station, stored
 
@@ -85,7 +105,8 @@ def verify(plant, service=None, start=None, changes=None):
             own = [each for each in reports if each["line"] == name]
             scores = json.loads(json.dumps(line.scores()))
             last = [each for each in own if each["type"] == "scores"][-1]
-            assert {key: last[key] for key in scores if key not in _SHARED} == _without(scores, _SHARED), name
+            assert _without(last, _SHARED | _HEAD).items() <= scores.items(), name
+            assert "accuracy" in last
             raised = [_without(each, {"type", "partition"}) for each in own if each["type"] == "alarm"]
             assert raised == [each for each in alarms if each["line"] == name]
 
@@ -99,6 +120,7 @@ def verify(plant, service=None, start=None, changes=None):
     return totals
 
 
+_HEAD = {"type", "partition", "offset", "line"}
 _SHARED = {"waiting", "evicted"}
 """Another line's traffic can change these after a line's last report."""
 

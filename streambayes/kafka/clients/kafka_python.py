@@ -12,6 +12,8 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.consumer.fetcher import Fetcher
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 from kafka.protocol.consumer import OffsetSpec
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
@@ -28,20 +30,20 @@ def _contains_abort_marker(_self: object, batch: Any) -> bool:
 Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
-class _LastComplaint(logging.Handler):
-    """kafka-python logs why it cannot connect, many times a second, and then raises a bare time-out."""
+class _Connections(KafkaConnectionManager):
+    """kafka-python's own tries a wrong password until its time is up, and then does not say what went wrong."""
 
-    text = "no answer"
+    complaint = "no answer"
 
-    def emit(self, record: logging.LogRecord) -> None:
-        causes = [each for each in record.args or () if isinstance(each, Exception)]
-        if causes and not isinstance(causes[0], errors.KafkaTimeoutError):
-            self.text = str(causes[0])
+    async def _connect(self, node: Any, connection: Any, **options: Any) -> None:
+        await super()._connect(node, connection, **options)
+        if error := connection.close_future.exception:
+            self.complaint = str(error)
+        if isinstance(error, errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError):
+            self._auth_failures[node.node_id] = error
 
 
-_complaint = _LastComplaint(logging.WARNING)
-logging.getLogger("kafka").addHandler(_complaint)
-logging.getLogger("kafka").propagate = False
+logging.getLogger("kafka").propagate = False  # It logs each attempt to connect. What matters also comes as an error.
 
 
 @contextmanager
@@ -61,7 +63,8 @@ def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
     networks = []
 
     def network(**config: Any) -> Any:
-        networks.append(KafkaNetClient(**config))
+        selector = NetworkSelector(**config)
+        networks.append(KafkaNetClient(selector, _Connections(selector, **config)))
         return networks[0]
 
     config = {
@@ -94,7 +97,7 @@ def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
             for opened in networks:  # A constructor that fails leaves its thread running.
                 opened.close()
             if isinstance(error, errors.KafkaTimeoutError):
-                raise unreachable(settings, _complaint.text) from None
+                raise unreachable(settings, networks[0]._manager.complaint) from None
             if isinstance(error, errors.KafkaConfigurationError | TypeError | ValueError):
                 raise misconfigured(settings, str(error)) from None
             raise
@@ -303,7 +306,8 @@ class Writer:
         sent, self._sent = self._sent, []
         with _translated(self._settings):
             if sent:
-                self._producer.flush(self._seconds)
+                with suppress(errors.UnknownError):  # It loses track of a batch that it has to split.
+                    self._producer.flush(self._seconds)
             for future in sent:
                 if future.value is None:
                     future.get(self._seconds)

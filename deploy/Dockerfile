@@ -1,0 +1,20 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t streambayes .
+FROM python:3.11-slim
+
+# Numba reads its cache only from a folder that it can write to, and only on the kind of processor that wrote it.
+# So the kernels are compiled for any processor of this architecture, and entrypoint.sh copies them to /tmp.
+ENV PATH=/opt/streambayes/venv/bin:$PATH NUMBA_CPU_NAME=generic NUMBA_CACHE_DIR=/tmp/kernels
+
+COPY pyproject.toml README.md LICENSE /usr/src/streambayes/
+COPY streambayes /usr/src/streambayes/streambayes
+COPY --chmod=755 deploy/entrypoint.sh /opt/streambayes/
+RUN python -m venv /opt/streambayes/venv \
+    && pip install --no-cache-dir "/usr/src/streambayes[confluent]" \
+    && streambayes demo --seconds 1 --http 0 \
+    && mv /tmp/kernels /opt/streambayes/ \
+    && chmod -R a+rX /opt/streambayes
+
+USER 10001:10001
+EXPOSE 8000
+ENTRYPOINT ["/opt/streambayes/entrypoint.sh"]
+CMD ["worker", "--http", "0.0.0.0:8000"]

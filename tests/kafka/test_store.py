@@ -1,0 +1,107 @@
+"""The state topic's records, the pieces of a batch and the settings. None of this needs a broker."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streambayes.cli import options
+from streambayes.errors import InputError
+from streambayes.kafka import partition, store
+from streambayes.kafka.clients.contract import Batch
+from streambayes.kafka.clients.failures import failure
+from streambayes.kafka.settings import KafkaSettings
+from streambayes.service.settings import ServiceSettings
+from streambayes.service.station import Station
+
+PARTS = st.dictionaries(st.sampled_from(["head", "line/1", "line/10", "waiting/1"]), st.binary(max_size=40))
+
+
+def compacted(records):
+    return {key: value for key, value in records.items() if value is not None}
+
+
+@given(st.lists(PARTS, min_size=1, max_size=6))
+def test_the_latest_records_are_the_latest_snapshot_and_no_more(snapshots):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "CHUNK", 3)
+        records, last = {}, {}
+        for offset, parts in enumerate(snapshots):
+            changed = {name: data for name, data in parts.items() if last.get(name) != data}
+            changes = store.Ledger(last).snapshot(changed, last.keys() - parts.keys(), offset, 1)
+            records, last = compacted(records | changes | store.position(offset, {})), parts
+            assert store.assemble(records).parts == parts
+            assert len(records) == 2 + sum(max(1, -(-len(data) // 3)) for data in parts.values())
+
+
+def test_any_record_lost_or_changed_is_noticed():
+    records = store.Ledger({}).snapshot({"head": b"h", "line/0": bytes(2 * store.CHUNK + 1)}, [], 5, 1)
+    records |= store.position(7, {"messages": 7})
+    for key in records:
+        for value in None, b"\xff", b"{}", b'{"format": 1, "offset": 4, "counts": {}}':
+            with pytest.raises(store.Damaged):
+                store.assemble(compacted(records | {key: value}))
+
+
+def test_format_one_still_opens_and_a_later_one_is_refused():
+    records = {
+        b"part/head/0": b"abc",
+        b"snapshot": b'{"format":1,"offset":5,"partitions":2,"checksum":2810176876}',
+        b"position": b'{"format":1,"offset":7,"counts":{"messages":7}}',
+    }
+    assert store.assemble(records) == (
+        store.Snapshot(1, 5, 2, 2810176876),
+        store.Position(1, 7, {"messages": 7}),
+        {"head": b"abc"},
+    )
+    with pytest.raises(InputError, match="later release"):
+        store.assemble(records | {b"snapshot": b'{"format":2}'})
+
+
+@given(st.lists(st.none() | st.binary(max_size=30), max_size=12))
+def test_pieces_cover_a_batch_and_end_where_it_does(values):
+    offsets = [3 + 2 * n for n in range(len(values))]
+    held = partition.Partition(0, Station(ServiceSettings()), 2, store.Ledger({}))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(partition, "PIECE_BYTES", 20)
+        seen = []
+        for piece, _ in held.handle(Batch(0, offsets, values, values, 50)):
+            seen += piece.values
+            assert held.station.tally.messages == len(seen) == sum(offset < held.offset for offset in offsets)
+    assert (seen, held.offset) == (values, 50)
+
+
+def test_topics_are_named_after_the_service_unless_overridden():
+    settings = options.settings(KafkaSettings, {"name": "fish", "state_topic": "kept", "bootstrap_servers": "a, b:1"})
+    assert settings.topics == ("fish.readings", "fish.predictions", "fish.metrics", "fish.dead-letters", "kept")
+    assert settings.bootstrap_servers == ("a:9092", "b:1")
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ({"name": "two words"}, "does not take the name"),
+        ({"bootstrap_servers": "kafka://me:s3cret@host:1"}, "Write HOST:PORT"),
+        ({"bootstrap_servers": "host:99999"}, "Write HOST:PORT"),
+        ({"state_topic": "streambayes.readings"}, "a name of its own"),
+        ({"sasl_password": "s3cret"}, "Set it to SASL_SSL"),
+        ({"security_protocol": "sasl_ssl", "sasl_password": "s3cret"}, "needs sasl_username"),
+        ({"security_protocol": "SSL", "ssl_ca_file": "absent.pem"}, "no file absent.pem"),
+        ({"client_settings": json.dumps({"enable_auto_commit": True})}, "exactly-once"),
+        ({"client_settings": json.dumps({"sasl.password": ["s3cret"]})}, "not valid"),
+    ],
+)
+def test_settings_that_cannot_work(flags, advice):
+    with pytest.raises(InputError, match=advice) as caught:
+        options.settings(KafkaSettings, flags)
+    assert "s3cret" not in str(caught.value)
+
+
+def test_a_clients_words_lose_their_secrets():
+    settings = KafkaSettings(
+        security_protocol="SASL_SSL", sasl_username="me", sasl_password="s3cret", client_settings={"token": "t0ken"}
+    )
+    for text in repr(settings), str(failure(settings, 58, "s3cret and t0ken are wrong")):
+        assert "s3cret" not in text
+        assert "t0ken" not in text
