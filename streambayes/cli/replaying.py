@@ -38,7 +38,7 @@ def play(
 ) -> Outcome:
     starts = [each.loaded_model() for each in settings]
     columns = starts[0].columns if starts[0] else None
-    known = dict(zip(columns.names, columns.categorical, strict=True)) if columns else {}
+    known = dict(zip(map(str, columns.names), columns.categorical, strict=True)) if columns else {}
     recording = reading.open_recording(files, flags, settings[0], known)
     if recording.columns is None:
         return _play_messages(recording, flags, settings, starts, table)

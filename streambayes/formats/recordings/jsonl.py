@@ -75,7 +75,7 @@ def _tables(records: Iterator[Record], name: str) -> Iterator[Table]:
     while some := list(islice(records, min(20_000, rows_in_a_table(len(keys) or 64)))):
         rows = [record for _, record in some]
         if not keys:  # The fullest row's last key is the label, wherever other rows put theirs.
-            fullest = list(max(rows, key=len))
+            fullest = [*max(rows, key=len).keys()]
             keys = dict.fromkeys(key for key in chain(fullest, *rows) if key not in fullest[-1:])
             keys |= dict.fromkeys(fullest[-1:])
         keys |= dict.fromkeys(sorted(set().union(*rows) - keys.keys()))

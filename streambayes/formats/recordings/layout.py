@@ -87,7 +87,7 @@ class _Grid:
 
     def header(self, insist: bool) -> int | None:
         """The fullest row of names above the first full row of data."""
-        candidates = []
+        candidates: list[int] = []
         for index, row in enumerate(self.rows[: TOP_ROWS // 4]):
             if _filled(row) < max(2, self.usual / 2) or self._is_comment(row):
                 continue

@@ -1,10 +1,14 @@
 """MATLAB files: one matrix in either orientation, or features and labels apart. Needs only NumPy and SciPy."""
 
+import faulthandler
 import io
+import multiprocessing
 import warnings
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.io.matlab import MatlabOpaque, loadmat
 
 from streambayes.errors import InputError
 from streambayes.formats.recordings.choices import find_name
@@ -61,18 +65,24 @@ def read_matlab(data: bytes, name: str, variable: str | None = None, label: str 
 
 
 def _load(data: bytes, name: str) -> tuple[Arrays, bool]:
-    """The vectors and matrices, and whether the file also holds objects that only MATLAB reads."""
-    from scipy.io.matlab import MatlabOpaque, loadmat
-
+    """In a process of its own, because SciPy's reader crashes on some damaged files."""
+    start = "fork" if "fork" in multiprocessing.get_all_start_methods() else None
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context(start), initializer=faulthandler.disable)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            variables = {key: value for key, value in loadmat(io.BytesIO(data)).items() if not key.startswith("__")}
-            arrays = _arrays(variables) or _arrays(_fields(variables))
+        with warnings.catch_warnings(action="ignore"), pool:
+            return pool.submit(_content, data).result()
     except NotImplementedError:
         raise InputError(f"{name} is a MATLAB 7.3 file, which is HDF5. Save it again with save(..., '-v7')") from None
-    except Exception as error:  # SciPy raises many kinds for a damaged file.
-        raise InputError(f"{name} cannot be read as a MATLAB file: {error}. Save it again") from None
-    return arrays, any(isinstance(value, MatlabOpaque) for value in variables.values())
+    except Exception as error:  # SciPy raises many kinds.
+        cause = "it is damaged" if isinstance(error, BrokenExecutor) else error
+        raise InputError(f"{name} cannot be read as a MATLAB file: {cause}. Save it again") from None
+
+
+def _content(data: bytes) -> tuple[Arrays, bool]:
+    """The vectors and matrices, and whether the file also holds objects that only MATLAB reads."""
+    variables = {key: value for key, value in loadmat(io.BytesIO(data)).items() if not key.startswith("__")}
+    unread = any(isinstance(value, MatlabOpaque) for value in variables.values())
+    return _arrays(variables) or _arrays(_fields(variables)), unread
 
 
 def _fields(variables: dict[str, Any]) -> dict[str, Any]:
@@ -86,10 +96,8 @@ def _fields(variables: dict[str, Any]) -> dict[str, Any]:
 
 def _arrays(variables: dict[str, Any]) -> Arrays:
     arrays = {}
-    for key, array in variables.items():
-        if hasattr(array, "check_format"):  # It is sparse.
-            array.check_format()
-            array = array.toarray()
+    for key, value in variables.items():
+        array = value.toarray() if hasattr(value, "toarray") else value
         if type(array) is not np.ndarray or array.size < 2 or array.ndim > 2:
             continue
         is_vector = array.size in array.shape

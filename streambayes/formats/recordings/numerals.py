@@ -51,7 +51,7 @@ class Cells:
 
     def votes(self) -> int:
         """How many more cells can only have a decimal point than can only have a decimal comma."""
-        return int(self.written_with["."].sum() - self.written_with[","].sum())
+        return int(self.written_with["."].sum()) - int(self.written_with[","].sum())
 
     def numbers(self, style: Style) -> pl.Series:
         """Null where a cell is not a number in this style."""

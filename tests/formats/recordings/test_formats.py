@@ -89,6 +89,13 @@ def test_matlab_7_3(read):
         read(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(512))
 
 
+def test_matlab_that_crashes_scipy(read):
+    data = bytearray(as_mat(X=MATRIX))
+    data[176:178] = b"\xff\x7f"  # The type of the matrix's numbers.
+    with pytest.raises(InputError, match="cannot be read as a MATLAB file"):
+        read(bytes(data))
+
+
 def test_arff(read):
     result = read(ARFF)
     assert result.pairs == [
