@@ -43,6 +43,12 @@ def kind_of(data: bytes) -> str | None:
     return header[1].decode() if header else None
 
 
+def packed_length(data: bytes) -> int:
+    """The length of the result of `pack` that `data` begins with. All of it, if it begins with none."""
+    header = _HEADER.match(data)
+    return header.end() + int(header[3]) if header else len(data)
+
+
 def unpack(kind: str, data: bytes, name: str = "the stored state") -> Any:
     """The tree that `pack` was given. `name` says in an error what the bytes are."""
     header = _HEADER.match(data)

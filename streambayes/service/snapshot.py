@@ -55,6 +55,8 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[Roster, Tally]:
     head = tree("head")
     with restoring(name):
         settings = ServiceSettings(**json.loads(head["settings"]))
+        if not head["model_chosen"]:
+            settings.model_fields_set.remove("model")
         segments = {number: tree(_waiting_part(number)) for number in head["waiting"]["segments"]}
         roster = Roster(settings, Waiting.restore(head["waiting"], segments))
         roster.starts = {origin: stored(f"start/{origin}") for origin in head["starts"]}
@@ -87,6 +89,7 @@ def _head(roster: Roster, tally: Tally) -> dict[str, Any]:
     settings = roster.settings.model_dump(include=set(ServiceSettings.model_fields) - _LOCAL_SETTINGS)
     return {
         "settings": json.dumps(settings),
+        "model_chosen": "model" in roster.settings.model_choices(),
         "tally": tally.state(),
         "start": roster.start,
         "starts": roster.starts_in_use(),

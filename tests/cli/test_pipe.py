@@ -101,6 +101,18 @@ def test_an_idle_pipe_saves_serves_its_status_and_keeps_others_from_its_state(tm
         assert after_the_kill.resume().lines["belt-2"].model.counts == {"cod": 1}
 
 
+def test_a_save_that_fails_is_tried_again_while_the_answers_go_on(tmp_path):
+    (tmp_path / "disk").mkdir()
+    with piping("--state", tmp_path / "disk" / "state") as process:
+        ask(process, READING)
+        (tmp_path / "disk").rename(tmp_path / "unmounted")
+        ask(process, {**READING, "y": "cod"})
+        assert any(b"could not be saved" in line for line in process.stderr)
+        (tmp_path / "unmounted").rename(tmp_path / "disk")
+        eventually(lambda: stored(tmp_path / "disk" / "state").tally.labels)
+        assert ask(process, READING)["prediction"] == "cod"
+
+
 def test_the_state_is_saved_when_the_reader_of_the_answers_goes_away(tmp_path):
     with piping("--state", tmp_path / "state") as process:
         process.stdout.close()

@@ -100,6 +100,13 @@ def test_settings_at_odds_with_a_stored_model_are_refused(settings, cause):
         Station.restore(service.parts()).reconfigure(ServiceSettings(**settings))
 
 
+def test_asking_for_the_default_model_is_at_odds_with_a_loaded_one_of_another_kind():
+    service = station(GaussianBayes())
+    send(service, *labelled(5))
+    with pytest.raises(InputError, match="made with --model gaussian"):
+        Station.restore(service.parts()).reconfigure(ServiceSettings(model="adaptive"))
+
+
 def test_reset_and_replace_leave_other_lines_alone():
     service, stored = station(), {}
     send(service, *untidy(200))

@@ -2,21 +2,17 @@
 
 import logging
 import signal
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from streambayes.errors import InputError, StreambayesError
+from streambayes.errors import StreambayesError
 from streambayes.formats.answers import dead_letter
 from streambayes.formats.text import printable
 from streambayes.service.pipe.reader import LineReader
 from streambayes.service.pipe.state_file import StateFile
 from streambayes.service.station import Station
-
-SAVE_EVERY = 2.0
-"""Seconds, unless the state is so large that saving would take more than a tenth of the time."""
 
 _IDLE = 0.2
 _BATCH = 20_000
@@ -42,16 +38,15 @@ class Pipe:
     def run(self, descriptor: int) -> None:
         """Serves until the input ends or a signal asks it to stop. What has been read by then is answered."""
         reader = LineReader(descriptor, self.station.settings.max_message_bytes)
-        saved, due = self.station.tally.messages, time.monotonic() + SAVE_EVERY
         with self._stopping_on_signals():
             while not reader.ended and self.stopped_by is None:
-                self._beat()
+                if self.beat is not None:
+                    self.beat()
                 lines = reader.read(_IDLE)
                 for first in range(0, len(lines), _BATCH):
                     self._serve(lines[first : first + _BATCH])
-                if self.station.tally.messages > saved and (began := time.monotonic()) >= due:
-                    saved = self.station.tally.messages if self._try_to_save() else saved
-                    due = began + max(SAVE_EVERY, 10 * (time.monotonic() - began))
+                if self.state is not None:
+                    self.state.save_if_due(self.station)
             self._save()
 
     def _serve(self, lines: list[bytes]) -> None:
@@ -82,22 +77,9 @@ class Pipe:
         finally:
             self._writing = False
 
-    def _beat(self) -> None:
-        if self.beat is not None:
-            self.beat()
-
     def _save(self) -> None:
         if self.state is not None:
             self.state.save(self.station)
-
-    def _try_to_save(self) -> bool:
-        """A full disk must not stop the belt."""
-        try:
-            self._save()
-        except (OSError, InputError) as error:
-            log.error("The state could not be saved, and the pipe will try again: %s", printable(error))
-            return False
-        return True
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
