@@ -1,5 +1,7 @@
 """The `streambayes` command: its subcommands, its notes on stderr and its exit status."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -18,6 +20,7 @@ COMMANDS = ("demo", "replay", "reproduce", "pipe", "worker", "feed", "export", "
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0, or 1 for input that cannot be used or a closed pipe, 2 for a wrong command line, 130 on Ctrl-C."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    atexit.register(gc.freeze)  # Collecting the compiler's objects would only delay the exit.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' names need not fit the locale.
     logging.basicConfig(format="%(message)s", force=True)

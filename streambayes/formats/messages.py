@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -67,12 +66,10 @@ _WANTED = {
     "predict": "true or false",
     "sampled": "true or false",
 }
-_BRACKET = ord("[")
+_BRACKET, _QUOTE, _BACKSLASH = b'["\\'
 _SHALLOW = DEEPEST * len('{"":}')
-_TEXT = rb'"(?:[^"\\]++|\\.)*+"?'
-_UP_TO_A_TOKEN = re.compile(rb'((?:[^"NI]++|%s)*+)(NaN|Infinity|.|\Z)' % _TEXT, re.DOTALL)
 _TOKENS = {b"NaN": b"null", b"Infinity": b"1e999"}
-_NOT_BRACKETS = re.compile(rb'(?:[^"\[\]{}]++|%s)++' % _TEXT, re.DOTALL)
+_NOT_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
 _FEATURES_KEY = re.compile(rb'"x"\s*:')
 
 
@@ -154,18 +151,41 @@ def _element(data: bytes) -> Message | Refused:
 
 def _mended(data: bytes) -> bytes:
     """Strict JSON: no Schema Registry prefix, no byte-order mark, and none of Python's NaN and Infinity."""
-    data = data[5:] if data.startswith(b"\0") else data.removeprefix(codecs.BOM_UTF8)
-    if b"NaN" in data or b"Infinity" in data:
-        return b"".join([before + _TOKENS.get(token, token) for before, token in _UP_TO_A_TOKEN.findall(data)])
+    data = _unwrapped(data)
+    for token, strict in _TOKENS.items():
+        if (at := data.find(token)) < 0:
+            continue
+        mended, plain, done, quotes = bytearray(), _without_escapes(data), 0, 0
+        while at >= 0:
+            quotes += plain.count(_QUOTE, done, at)
+            mended += data[done:at] + (token if quotes % 2 else strict)
+            done = at + len(token)
+            at = data.find(token, done)
+        data = bytes(mended) + data[done:]
     return data
 
 
+def _unwrapped(data: bytes) -> bytes:
+    return data[5:] if data.startswith(b"\0") else data.removeprefix(codecs.BOM_UTF8)
+
+
+def _without_escapes(data: bytes) -> bytes:
+    """Of the same length, with each quote that is left opening or closing a text."""
+    return data.replace(b"\\\\", b"__").replace(b'\\"', b"__") if _BACKSLASH in data else data
+
+
 def _check_depth(data: bytes, deepest: int = DEEPEST) -> None:
-    if data.count(b"{") + data.count(b"[") > deepest:
-        brackets = _NOT_BRACKETS.sub(b"", data[5:] if data.startswith(b"\0") else data)
-        if any(depth > deepest for depth in accumulate(1 if each in b"[{" else -1 for each in brackets)):
-            cause = f"the message is nested more than {DEEPEST} levels deep. Send flat readings such as {_EXAMPLE}"
-            raise _TooDeep(cause, *_addressee(_opening(data)))
+    if data.count(b"{") + data.count(b"[") <= deepest:
+        return
+    depth, in_text = 0, False
+    for mark in _without_escapes(_unwrapped(data)).translate(None, _NOT_MARKS).replace(b'""', b""):
+        if mark == _QUOTE:
+            in_text = not in_text
+        elif not in_text:
+            depth += 1 if mark in b"[{" else -1
+            if depth > deepest:
+                cause = f"the message is nested more than {DEEPEST} levels deep. Send flat readings such as {_EXAMPLE}"
+                raise _TooDeep(cause, *_addressee(_opening(data)))
 
 
 def _explained(error: ValueError) -> str:

@@ -43,7 +43,7 @@ def test_a_message_survives_encoding():
 
 
 def test_pythons_tokens_are_read_and_text_that_looks_like_them_is_not():
-    x = {"a": math.nan, "b": math.inf, "c": -math.inf, "NaN": 'say "NaN" \\', "d": "-Infinity"}
+    x = {"a": math.nan, "b": math.inf, "c": -math.inf, "NaN": 'say "NaN" \\', "d": "-Infinity", "e": math.inf}
     assert decode(json.dumps({"x": x}).encode()).x == {**x, "a": None}
     assert decode(b'{"x": {"a": 1e999}}').x == {"a": math.inf}
 
