@@ -3,40 +3,41 @@
 import math
 
 from streambayes.models.base import NumericBayes
-from streambayes.models.core import Design, View
+from streambayes.models.design import Design, View
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.tables import Priors, Tables
 
-_ROBUST = {"freedom": 8.0, "reach": 8.0, "strength": 2.0, "strength_per_feature": 1.0}
-_SHORT = _ROBUST | {"floor": 1e-3, "own_clock": 3, "scatter_scale": 0.125, "scatter_fading": 1 / 50}
+_ROBUST = {"freedom": 8.0, "reach": 10.0, "strength": 2.0, "strength_per_feature": 1.0, "nugget": 1e-3}
+_FADING = _ROBUST | {"floor": 1e-3, "own_clock": 1}
+_TIED = _ROBUST | {"tied": 1, "ridge": math.inf, "strength_per_feature": 0.25}
+_DRIFTING = _FADING | {"mean_fading": 1 / 8, "scatter_fading": 1 / 25}
+_BORDERLINE = _FADING | {"mean_fading": 1 / 300, "scatter_fading": 1 / 300, "ease": 0.03, "ridge": 4.0}
+_SHAPED = _FADING | {"mean_fading": 1 / 10, "scatter_fading": 1 / 200, "ease": 0.2, "freedom": 4.0}
+_SHAPED |= {"floor": 0.1, "components": 32, "tied": 1, "diagonal": 1}
 
 DESIGN = Design(
     views=(
-        View("steady", Gaussians, _ROBUST, 0.3, 0.05),
-        View("tied", Gaussians, _ROBUST | {"tied": 1, "ridge": math.inf, "strength_per_feature": 0.25}, 0.3, 0.05),
-        View("drifting", Gaussians, _SHORT | {"mean_fading": 1 / 8}, 0.1, 0.05, "steady"),
-        View("jumpy", Gaussians, _SHORT | {"mean_fading": 1}, 0.05, 0.05, "steady"),
-        View(
-            "shaped",
-            Gaussians,
-            _SHORT
-            | {"mean_fading": 1 / 50, "scatter_fading": 1 / 200, "components": 8, "consulted": 2, "focus": 1 / 300},
-            0.2,
-            0.05,
-            "steady",
-        ),
-        View("categories", Tables, {}, 0.5, 0.05),
-        View("hard cases", Tables, {"focus": 1}, 0.5, 0.05),
-        View("class shares", Priors, {}, 0.7, 0.05),
-        View("recent shares", Priors, {"fading": 1 / 30, "smoothing": 0.5}, 0.1, 0.05, "class shares"),
-        View("last label", Priors, {"fading": 1 / 500, "smoothing": 0.5, "follows": 1}, 0.1, 0.05, "class shares"),
+        View("steady", Gaussians, _ROBUST, weight=0.25, resting=1.0),
+        View("tied", Gaussians, _TIED, weight=0.25),
+        View("drifting", Gaussians, _DRIFTING, weight=0.1),
+        View("borderline", Gaussians, _BORDERLINE, weight=0.2),
+        View("shaped", Gaussians, _SHAPED, weight=0.2),
+        View("categories", Tables, {}, weight=0.5, resting=1.0),
+        View("borderline categories", Tables, {"focused": 1}, weight=0.5),
+        View("class shares", Priors, {}, weight=0.8, resting=1.0),
+        View("recent shares", Priors, {"fading": 1 / 30, "smoothing": 0.5}, heir="class shares"),
+        View("last label", Priors, {"fading": 1 / 500, "smoothing": 0.5, "follows": 1}, heir="class shares"),
     ),
-    stack={},
+    stack={"drifting": 2, "shaped": 4, "shares": 7, "last_label": 9, "looseness": 0.05},
 )
 
 
 class AdaptiveBayes(NumericBayes):
     """A Bayes classifier for numbers and categories that follows drift and needs no tuning.
+
+    It keeps several views of the stream, with long and short memories, and learns how far to trust each from the
+    predictions that they make. It keeps absurd numbers out of its statistics. A bare model takes each label to be that
+    of the latest reading: where labels come late or stop, put it in a `Line`.
 
     Examples
     --------

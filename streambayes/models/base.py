@@ -10,7 +10,8 @@ from river import base
 
 from streambayes.models import explaining, merging
 from streambayes.models.columns import Columns, plain
-from streambayes.models.core import NO_WEIGHTS, Core, Design
+from streambayes.models.core import NO_WEIGHTS, Core
+from streambayes.models.design import Design, cost
 from streambayes.models.desk import UNUSUAL, Desk
 from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
@@ -177,7 +178,10 @@ class BayesClassifier(Readable, base.Classifier):
         """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""
         if not self.takes_numbers:
             categorical = features
-        return self._core.cost(features - categorical, categorical, classes, categories) + 120 * categories + 30_000
+        arrays = cost(
+            self._core.design, features - categorical, categorical, classes, 1 << categories.bit_length() >> 1
+        )
+        return arrays + 120 * categories + 4000 * len(self._core.views) + 20_000
 
     @property
     def nbytes(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 
 from streambayes.models.base import BayesClassifier, checked_number, checked_priors, fading
-from streambayes.models.core import Design, View
+from streambayes.models.design import Design, View
 from streambayes.models.kernels.tables import Priors, Tables
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from streambayes.models.kernels.engine import LARGEST
 
-_NUMBERS = (float, int, Real, np.bool_, Decimal)
+_NUMBERS: Any = (float, int, Real, np.bool_, Decimal)
 
 
 def is_missing(value: Any) -> bool:

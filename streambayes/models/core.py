@@ -2,24 +2,22 @@
 
 import math
 import threading
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from streambayes.models.columns import Columns, is_missing, plain
-from streambayes.models.compiled.lanes import WIDTH, padded
 from streambayes.models.compiled.structs import Struct
-from streambayes.models.kernels import novelty
-from streambayes.models.kernels.engine import REFUSED, Engine, run
+from streambayes.models.design import Design, room
+from streambayes.models.kernels.engine import REFUSED, run
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.glitches import Gate
 from streambayes.models.kernels.novelty import Calibration
+from streambayes.models.kernels.predicting import Engine
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
 from streambayes.models.kernels.tables import Priors, Tables
-from streambayes.models.kernels.triangles import triangle_size
 from streambayes.models.steps import HEAD
 
 NO_WEIGHTS = np.zeros(0)
@@ -27,50 +25,30 @@ NO_MEMOS = np.zeros((0, 0), np.int16)
 NO_ROWS = np.zeros((0, 0))
 
 
-@dataclass(frozen=True)
-class View:
-    """One source of evidence. The last three fields matter only in a stack."""
-
-    name: str
-    struct: type[Gaussians] | type[Tables] | type[Priors]
-    settings: dict[str, float]
-    weight: float = 1.0
-    looseness: float = 0.0
-    """The variance of the weight before anything is learned."""
-    heir: str | None = None
-    """The view that takes over when labels stop."""
-
-
-@dataclass(frozen=True)
-class Design:
-    """What makes one kind of model. Views of numbers come first, then tables, then priors; the first forgets least."""
-
-    views: tuple[View, ...]
-    stack: dict[str, float] | None = None
-    fixed_priors: dict[Hashable, float] | None = None
-
-
 class Core:
     def __init__(self, design: Design) -> None:
         self.design = design
         self.views: dict[str, Any] = {view.name: view.struct(**view.settings) for view in design.views}
-        self.gaussians, self.tables, self.priors = (
-            [view for view in self.views.values() if isinstance(view, kind)] for kind in (Gaussians, Tables, Priors)
-        )
+        self.gaussians = [view for view in self.views.values() if isinstance(view, Gaussians)]
+        self.tables = [view for view in self.views.values() if isinstance(view, Tables)]
+        self.priors = [view for view in self.views.values() if isinstance(view, Priors)]
         self.columns = Columns(bool(self.gaussians), bool(self.tables))
         self.labels: list[Hashable] = []
         self.codes: dict[Hashable, int] = {}
-        self.stacked = 0 if design.stack is None else len(design.views)
+        self.stacked = design.stacked
         self.sample, self.calibration, self.gate = Sample(), Calibration(), Gate()
         self.stack = Stack(views=self.stacked, **(design.stack or {}))
         self.engine = Engine(sample=self.sample, calibration=self.calibration, gate=self.gate, stack=self.stack)
+        self._structs: dict[str, Struct] = self.views | {"sample": self.sample, "calibration": self.calibration}
+        self._structs |= {"gate": self.gate, "stack": self.stack, "engine": self.engine}
         self.lock = threading.RLock()
         """Held round each use of the engine, whose scratch space callers share."""
         self.desk: Any = None
         """The buffers for single samples, or None once they are out of date."""
         self._fitted = (-1, -1, -1)
-        self._start_stack()
         self.fit()
+        for index, view in enumerate(design.views[: self.stacked]):
+            self.stack.weights[index], self.stack.covariance[index, index] = view.weight, self.stack.looseness
 
     def label_code(self, label: Hashable) -> int:
         """The class's code, which is new if it had none."""
@@ -119,77 +97,26 @@ class Core:
         counts = len(columns.names), len(self.labels), columns.category_count
         if counts == self._fitted:
             return
-        for struct, sizes in self._sizes(len(columns.numbers), len(columns.texts), *counts[1:]):
-            struct.resize(**sizes)
+        for name, (_, sizes) in room(self.design, len(columns.numbers), len(columns.texts), *counts[1:]).items():
+            self._structs[name].resize(**sizes)
         if counts[0] != self._fitted[0]:
             self._order = columns.by_name(False), columns.by_name(True)
         self.sample.numeric[:], self.sample.categorical[:] = self._order
         engine.gaussians[:] = [view.address for view in self.gaussians]
         engine.tables[:] = [view.address for view in self.tables]
         engine.priors[:] = [view.address for view in self.priors]
+        names = list(self.views)
+        for index, view in enumerate(self.design.views[: self.stacked]):
+            self.stack.resting[index], self.stack.heirs[index] = view.resting, names.index(view.heir or view.name)
         if priors := self.design.fixed_priors:
             engine.fixed_priors[:] = [math.log(priors[label]) if priors[label] else -math.inf for label in self.labels]
         engine.fresh = 0
         self._fitted, self.desk = counts, None
 
-    def cost(self, numeric: int, categorical: int, classes: int, categories: int) -> int:
-        """The bytes that the arrays take at this size."""
-        return sum(struct.cost(**sizes) for struct, sizes in self._sizes(numeric, categorical, classes, categories))
-
-    def _sizes(self, numeric: int, categorical: int, labels: int, categories: int) -> Iterator[tuple[Struct, dict]]:
-        """Room depends only on these counts, and is rounded up so that it seldom changes."""
-        slots, classes, columns = padded(numeric), padded(labels), padded(numeric + categorical)
-        held = labels + labels % 2
-        triangle = triangle_size(slots) if any(not view.diagonal for view in self.gaussians) else 0
-        rank = slots if triangle else 0
-        for view in self.gaussians:
-            units, scatters = held * view.components, 1 if view.tied else held
-            yield view, dict(slots=slots, triangle=triangle, units=units, scatters=scatters, components=view.components)
-        for view in self.tables:
-            yield view, dict(classes=classes, columns=columns, categories=categories and 1 << categories.bit_length())
-        for view in self.priors:
-            yield view, dict(classes=classes, rows=classes if view.follows else 1)
-        yield (
-            self.sample,
-            dict(
-                slots=slots, numeric=numeric, categorical=categorical, carry=WIDTH * rank, triangle=triangle, rank=rank
-            ),
-        )
-        gated = classes if self.stacked else 0
-        yield self.gate, dict(classes=gated, slots=slots if self.stacked else 0, restarts=(gated + 1) * slots)
-        yield self.calibration, novelty.SIZES
-        yield (
-            self.engine,
-            dict(
-                gaussians=len(self.gaussians),
-                tables=len(self.tables),
-                priors=len(self.priors),
-                views=len(self.views),
-                fixed=labels if self.design.fixed_priors else 0,
-                classes=classes,
-                columns=columns,
-                width=numeric + categorical,
-                memo=1 + classes * self.stacked,
-                lab=getattr(self, "LAB", 0),
-            ),
-        )
-
-    def _start_stack(self) -> None:
-        self.stack.resize(views=padded(self.stacked))
-        names = list(self.views)
-        for index, view in enumerate(self.design.views[: self.stacked]):
-            self.stack.weights[index] = view.weight
-            self.stack.looseness[index] = self.stack.covariance[index, index] = view.looseness
-            self.stack.heirs[index] = -1 if view.heir == "" else names.index(view.heir or view.name)
-
-    def _structs(self) -> dict[str, Struct]:
-        shared = {"sample": self.sample, "calibration": self.calibration, "engine": self.engine}
-        return self.views | shared | ({"gate": self.gate, "stack": self.stack} if self.stacked else {})
-
     def state(self) -> dict[str, Any]:
         with self.lock:
             self.fit()
-            structs = {name: struct.state() for name, struct in self._structs().items()}
+            structs = {name: struct.state() for name, struct in self._structs.items()}
             return {"columns": self.columns.state(), "labels": self.labels[:], "structs": structs}
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -198,7 +125,7 @@ class Core:
         for label in state["labels"]:
             self.label_code(label)
         self.fit()
-        for name, struct in self._structs().items():
+        for name, struct in self._structs.items():
             struct.restore(state["structs"][name])
         sample, engine = self.sample, self.engine
         placed = sample.columns[: sample.size].tolist()

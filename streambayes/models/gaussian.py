@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping
 
 from streambayes.models.base import NumericBayes, checked_number, checked_priors, fading
-from streambayes.models.core import Design, View
+from streambayes.models.design import Design, View
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.tables import Priors
 
@@ -57,7 +57,7 @@ class GaussianBayes(NumericBayes):
 
         rate = fading(half_life)
         settings: dict[str, float] = {"diagonal": covariance == "diagonal", "tied": covariance == "tied"}
-        settings |= {"mean_fading": rate, "scatter_fading": rate, "ridge": math.inf if covariance == "tied" else 1.0}
+        settings |= {"mean_fading": rate, "scatter_fading": rate, "ridge": math.inf if covariance == "tied" else 2.0}
         if prior_strength is None:
             settings |= {"strength": 2.0, "strength_per_feature": 1.0 if covariance == "full" else 0.25}
         elif checked_number("prior_strength", prior_strength):

@@ -77,7 +77,6 @@ def _merge_records(result: Core, parts: list[_Part]) -> None:
     for part in parts:
         other, size = part.core, len(part.slots)
         engine.clock += int(part.sign()) * other.engine.clock
-        engine.learned[part.classes] |= other.engine.learned[: len(part.classes)]
         _add(engine.samples, other.engine.samples, part.sign(), part.classes)
         differs = met[part.slots] & (sample.first[part.slots] != other.sample.first[:size])
         sample.live[part.slots] = differs | (sample.live[part.slots] + other.sample.live[:size] > 0)
@@ -89,6 +88,7 @@ def _merge_records(result: Core, parts: list[_Part]) -> None:
             calibration.held += other.calibration.held
             if other.engine.classes:
                 engine.previous = part.classes[other.engine.previous]
+    engine.learned[:] = engine.samples > 0
     sample.live_count = int(sample.live.sum())
     engine.classes = int(np.flatnonzero(engine.learned).max(initial=-1)) + 1
 
@@ -140,8 +140,6 @@ def _merge_gaussians(result: Core, name: str, parts: list[_Part]) -> None:
             matrix = _sound(matrix) if len(parts) > 2 else matrix
             view.scatters[scatter][at] = matrix
             view.squares[scatter, :size] = np.diag(matrix)
-    view.tightness[:] = 1.0 if view.freedom == math.inf else np.maximum(view.weights, 1e-290) / (view.weights + 1)
-    view.log_tightness[:] = np.log(view.tightness)
 
 
 def _merge_units(view: Gaussians, name: str, parts: list[_Part], label: int, size: int) -> list[tuple[float, Any]]:
@@ -187,11 +185,9 @@ def _merge_guards(result: Core, parts: list[_Part]) -> None:
     """The stack is the mean of both, by samples learned. The gate admits what either admitted."""
     stack, gate = result.stack, result.gate
     if samples := sum(part.core.engine.clock for part in parts):
-        for field in ("weights", "covariance"):
-            getattr(stack, field)[...] = (
-                sum(getattr(p.core.stack, field) * p.core.engine.clock for p in parts) / samples
-            )
-        stack.gap = sum(part.core.stack.gap * part.core.engine.clock for part in parts) / samples
+        for field in ("weights", "covariance", "gap", "errors", "returns"):
+            mean = sum(getattr(part.core.stack, field) * (part.core.engine.clock / samples) for part in parts)
+            stack.restore(stack.state() | {field: mean})
     gate.lowest[:] = gate.low[:] = math.inf
     gate.highest[:] = gate.high[:] = -math.inf
     for part in parts:

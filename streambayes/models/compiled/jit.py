@@ -1,4 +1,4 @@
-"""The ways to compile a function. Each compiles at the first call, never at import."""
+"""The ways to compile a function. Each compiles at its first use, never at import."""
 
 import functools
 import hashlib
@@ -14,12 +14,15 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
+instruction: Any = intrinsic
+"""For a function that writes LLVM code. Compiled callers leave out its first argument."""
+_njit: Any = numba.njit
 _PACKAGE = __name__.partition(".")[0]
 
 
 def kernel(function: F) -> F:
     """For a function that only compiled code calls. It counts no references, so it cannot allocate."""
-    return numba.njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return _njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def entry(function: F) -> F:
@@ -44,10 +47,11 @@ class SoleEntry:
     @functools.cached_property
     def checked(self) -> Callable[..., Any]:
         """Raises TypeError for arguments of another type."""
-        return self.unchecked and self._dispatcher
+        _ = self.unchecked
+        return self._dispatcher
 
 
-@intrinsic
+@instruction
 def release_gil(typing: Any) -> Any:
     """Returns the token that `hold_gil` takes."""
 
@@ -57,7 +61,7 @@ def release_gil(typing: Any) -> Any:
     return numba.intp(), emit
 
 
-@intrinsic
+@instruction
 def hold_gil(typing: Any, token: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         api = context.get_python_api(builder)
@@ -67,7 +71,7 @@ def hold_gil(typing: Any, token: Any) -> Any:
 
 
 def _cached(function: Callable[..., Any], **options: bool) -> Any:
-    compiled = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    compiled = _njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError):  # Numba found no writable folder.
         compiled._cache = _Cache(function)
     return compiled

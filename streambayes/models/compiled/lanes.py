@@ -11,11 +11,17 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from streambayes.models.compiled.jit import instruction
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _ZEROS = ir.Constant(_VECTOR, [0.0] * WIDTH)
+_WHOLES = ir.VectorType(ir.IntType(64), WIDTH)
+# Added to a small whole number, 2**52 leaves it in the low bits of the float. A float's exponent has a bias of 1023.
+_SHIFT = ir.Constant(_VECTOR, [2.0**52] * WIDTH)
+_BIASED_SHIFT = ir.Constant(_VECTOR, [2.0**52 + 1023] * WIDTH)
 
 Lanes = Any
 """Eight floats in compiled code. They take `+ - * /`, with each other or with a number."""
@@ -59,7 +65,7 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> A
     return builder.bitcast(builder.gep(row.data, [start]), _VECTOR.as_pointer())
 
 
-@intrinsic
+@instruction
 def load(typing: Any, array: Any, start: Any) -> Any:
     """`array[start : start + 8]` of a flat array."""
 
@@ -69,7 +75,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     return _LANES(array, types.intp), emit
 
 
-@intrinsic
+@instruction
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(_spread(context, builder, args[2], lanes), _pointer(context, builder, array, *args[:2]), align=8)
@@ -87,7 +93,7 @@ def _operation(build: Callable[..., Any], gives: Any = _LANES) -> Any:
         return gives(*kinds), emit
 
     by_arity = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
-    return intrinsic(by_arity[build.__code__.co_argcount - 2])
+    return instruction(by_arity[build.__code__.co_argcount - 2])
 
 
 def _llvm(builder: Any, name: str, *args: Any) -> Any:
@@ -111,16 +117,36 @@ def _before(builder: Any, lanes: Any) -> Any:
     return lanes
 
 
+def _least(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _exponent(builder: Any, lanes: Any) -> Any:
+    biased = builder.lshr(builder.bitcast(lanes, _WHOLES), ir.Constant(_WHOLES, 52))
+    return builder.fsub(builder.bitcast(builder.or_(biased, builder.bitcast(_SHIFT, _WHOLES)), _VECTOR), _BIASED_SHIFT)
+
+
+def _power_of_two(builder: Any, lanes: Any) -> Any:
+    biased = builder.bitcast(builder.fadd(lanes, _BIASED_SHIFT), _WHOLES)
+    return builder.bitcast(builder.shl(biased, ir.Constant(_WHOLES, 52)), _VECTOR)
+
+
 spread = _operation(lambda builder, number: number)
 fma = _operation(lambda builder, a, b, c: _llvm(builder, "fmuladd", a, b, c))
 """`a * b + c`."""
 root = _operation(lambda builder, a: _llvm(builder, "sqrt", a))
 larger = _operation(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 """The larger of each pair, or the second where either is NaN."""
-smaller = _operation(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+smaller = _operation(_least)
+rounded = _operation(lambda builder, a: _llvm(builder, "rint", a))
+exponent = _operation(_exponent)
+"""The base-2 logarithm of positive numbers, rounded down."""
+power_of_two = _operation(_power_of_two)
+"""For whole numbers from -1022 to 1023."""
 where_positive = _operation(lambda builder, a, b, c: builder.select(builder.fcmp_ordered(">", a, _ZEROS), b, c))
 """`b` where `a > 0`, else `c`."""
 total = _operation(lambda builder, a: _fold(builder, a, builder.fadd), types.float64)
+least = _operation(lambda builder, a: _fold(builder, a, lambda b, c: _least(builder, b, c)), types.float64)
 product = _operation(lambda builder, a: _fold(builder, a, builder.fmul), types.float64)
 sum_before = _operation(_before)
 """For each lane, the sum of the lanes before it."""
@@ -128,7 +154,7 @@ last = _operation(lambda builder, a: _shuffle(builder, a, a, [WIDTH - 1] * WIDTH
 """The last lane, in every lane."""
 
 
-def _define(symbol: Any, instruction: str) -> None:
+def _define(symbol: Any, method: str) -> None:
     @type_callable(symbol)
     def typed(typing: Any) -> Any:
         return lambda a, b: _LANES if _LANES in (a, b) else None
@@ -138,7 +164,7 @@ def _define(symbol: Any, instruction: str) -> None:
     @lower_builtin(symbol, types.Number, _LanesType)
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         a, b = (_spread(context, builder, *given) for given in zip(args, signature.args, strict=True))
-        return getattr(builder, instruction)(a, b)
+        return getattr(builder, method)(a, b)
 
 
 _define(operator.add, "fadd")

@@ -4,6 +4,7 @@ A kernel gets a struct as one address, so a call costs the same however many arr
 it sizes the arrays by named dimensions, and checks them when they are loaded, since kernels check no bounds.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -14,7 +15,6 @@ from numba import types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
-    intrinsic,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -22,6 +22,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
+from streambayes.models.compiled.jit import instruction
 from streambayes.models.compiled.lanes import WIDTH, padded
 
 _WORD = ir.IntType(64)
@@ -98,27 +99,36 @@ class Struct:
         """Grows the arrays, which keep their contents. Each starts on a cache line."""
         if sizes == self._sizes:
             return
-        arrays = [(name, field) for name, field in self._fields.items() if field.dimensions]
-        shapes = [tuple([sizes[dimension] for dimension in field.dimensions]) for _, field in arrays]
-        counts = [math.prod(shape) for shape in shapes]
-        memory = np.zeros(sum(map(padded, counts)) + WIDTH)
+        arrays, size = self._layout(**sizes)
+        memory = np.zeros(size // 8 + WIDTH)
         address = memory.ctypes.data
-        start = -address % (8 * WIDTH) // 8
-        table = self._table.tolist()
-        for (name, field), shape, count in zip(arrays, shapes, counts, strict=True):
-            array: np.ndarray = np.ndarray(shape, field.dtype, memory, 8 * start)
-            if field.stored and self._sizes and (old := getattr(self, name)).size:
+        skipped = -address % (8 * WIDTH)
+        table, own = self._table.tolist(), vars(self)
+        for name, field, shape, start in arrays:
+            array: np.ndarray = np.ndarray(shape, field.dtype, memory, skipped + start)
+            if field.stored and name in own and (old := own[name]).size:
                 array[tuple(map(slice, old.shape))] = old
-            setattr(self, name, array)
-            table[field.offset : field.offset + 1 + len(shape)] = address + 8 * start, *shape
-            start += padded(count)
+            own[name] = array
+            table[field.offset : field.offset + 1 + len(shape)] = address + skipped + start, *shape
         self._table[:] = table
         self._sizes, self._memory = sizes, memory
 
     @classmethod
     def cost(cls, **sizes: int) -> int:
         """The bytes that the arrays take at these sizes."""
-        return sum(8 * math.prod([sizes[name] for name in field.dimensions]) for field in cls._fields.values())
+        return cls._layout(**sizes)[1]
+
+    @classmethod
+    @functools.lru_cache(maxsize=1024)
+    def _layout(cls, **sizes: int) -> tuple[list[tuple[str, _Field, tuple[int, ...], int]], int]:
+        """Each array with its shape and first byte, and the bytes of them all."""
+        arrays, end = [], 0
+        for name, field in cls._fields.items():
+            if field.dimensions:
+                shape = tuple(sizes[dimension] for dimension in field.dimensions)
+                arrays.append((name, field, shape, end))
+                end += 8 * padded(math.prod(shape))
+        return arrays, end
 
     def state(self) -> dict[str, Any]:
         return {
@@ -154,7 +164,7 @@ def _number(field: _Field) -> property:
 def finder(struct: type[Struct]) -> Any:
     """A compiled function from an address to the struct that lies there."""
 
-    @intrinsic
+    @instruction
     def find(typing: Any, address: Any) -> Any:
         return struct.numba_type(types.int64), lambda _, builder, __, args: builder.inttoptr(
             args[0], _WORD.as_pointer()
@@ -179,7 +189,7 @@ class _StructModel(models.PrimitiveModel):
 class _StructAttributes(AttributeTemplate):
     key = _StructType
 
-    def generic_resolve(self, struct: _StructType, name: str) -> Any:
+    def generic_resolve(self, struct: _StructType, name: str) -> Any:  # type: ignore[override]
         return struct.fields[name][1] if name in struct.fields else None
 
 

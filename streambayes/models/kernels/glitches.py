@@ -2,7 +2,8 @@
 
 The yardstick of a feature is the widest range that any one class has shown, without its lowest and highest number, so
 one glitch cannot stretch it. A number that lies `FENCE` yardsticks outside its class's range counts as missing. When a
-class brings nothing else for `PATIENCE` readings, or for as many as it has had, the feature starts afresh in that class.
+class brings nothing else for `PATIENCE` readings, the feature starts afresh in that class. A class with fewer than
+`GROWN` readings has no range to speak of yet: it sets no yardstick, and its second such number in a row is admitted.
 """
 
 import math
@@ -13,6 +14,7 @@ from streambayes.models.kernels.sample import Sample, drop
 
 FENCE = 200.0
 PATIENCE = 16
+GROWN = 8
 
 
 class Gate(Struct):
@@ -53,7 +55,7 @@ def admit(gate: Gate, sample: Sample, label: int, classes: int) -> bool:
     for slot in range(sample.size):
         if not sample.present[slot]:
             continue
-        if counts[slot] and low[slot] <= sample.numbers[slot] <= high[slot]:
+        if counts[slot] >= GROWN and low[slot] <= sample.numbers[slot] <= high[slot]:
             counts[slot] += 1
             strikes[slot] = 0
         elif not _admit_outlying(gate, sample, label, classes, slot):
@@ -67,9 +69,10 @@ def _admit_outlying(gate: Gate, sample: Sample, label: int, classes: int, slot: 
     number, fence, at = sample.numbers[slot], FENCE * gate.yardsticks[slot], (label, slot)
     if fence and gate.counts[at] and not gate.lowest[at] - fence <= number <= gate.highest[at] + fence:
         gate.strikes[at] += 1
-        if gate.strikes[at] < min(PATIENCE, gate.counts[at] + 1):
+        if gate.strikes[at] < (PATIENCE if gate.counts[at] >= GROWN else 2):
             return False
-        _restart(gate, sample, label, slot)
+        if gate.counts[at] >= GROWN:
+            _restart(gate, sample, label, slot)
     if not gate.counts[at]:
         gate.lowest[at] = gate.low[at] = math.inf
         gate.highest[at] = gate.high[at] = -math.inf
@@ -80,11 +83,12 @@ def _admit_outlying(gate: Gate, sample: Sample, label: int, classes: int, slot: 
     gate.lowest[at] = min(gate.lowest[at], number)
     gate.highest[at] = max(gate.highest[at], number)
 
-    gate.yardsticks[slot] = max(gate.yardsticks[slot], gate.high[at] - gate.low[at])
+    if gate.counts[at] >= GROWN:
+        gate.yardsticks[slot] = max(gate.yardsticks[slot], gate.high[at] - gate.low[at])
     fence = FENCE * gate.yardsticks[slot]
     gate.floors[slot] = gate.ceilings[slot] = number
     for other in range(classes):
-        if gate.counts[other, slot] and 0 < 3 * fence < gate.highest[other, slot] - gate.lowest[other, slot]:
+        if gate.counts[other, slot] >= GROWN and 0 < 3 * fence < gate.highest[other, slot] - gate.lowest[other, slot]:
             _restart(gate, sample, other, slot)  # It took a glitch before there was a yardstick.
         if gate.counts[other, slot]:
             gate.floors[slot] = min(gate.floors[slot], gate.lowest[other, slot] - fence)

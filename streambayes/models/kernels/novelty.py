@@ -27,7 +27,7 @@ class Calibration(Struct):
 def oddness(squared_distance: float, dimensions: int) -> float:
     """A distance for each dimension, mapped to [0, 1) with 1 at 0.5."""
     distance = math.sqrt(squared_distance / dimensions)
-    return min(distance / (1 + distance), 1 - 1e-9)
+    return distance / (1 + distance) if distance < 1e9 else 1 - 1e-9
 
 
 @kernel

@@ -68,7 +68,10 @@ def build(view: Gaussians, sample: Sample, scatter: int) -> None:
         # A class that has never seen a feature takes it to be spread as it is over all classes.
         prior = load(view.pooled_variance, slot) + where_positive(span, 0.0, load(view.between, slot))
         own = load(view.squares[scatter], slot) / (span + strength)
-        entry = larger(fma(strength / (span + strength), prior, own), larger(prior * 1e-18, _TINY)) * weight
+        entry = (
+            larger(fma(strength / (span + strength), prior, own) * (1 + view.nugget), larger(prior * 1e-18, _TINY))
+            * weight
+        )
         store(diagonal, slot, entry)
         store(pivots, slot, live * entry * 1e-13)
         store(view.precisions[scatter], slot, where_positive(live, 1 / entry, 0.0))

@@ -10,106 +10,188 @@ import math
 import numpy as np
 
 from streambayes.models.compiled.jit import kernel
-from streambayes.models.compiled.lanes import WIDTH, fma, larger, load, spread, store, total
-from streambayes.models.compiled.structs import Struct, real, reals, whole
+from streambayes.models.compiled.lanes import (
+    WIDTH,
+    fma,
+    least,
+    load,
+    rounded,
+    smaller,
+    spread,
+    store,
+    total,
+    where_positive,
+)
+from streambayes.models.compiled.structs import Struct, real, reals, whole, wholes
 
 GRAIN = 1000.0
-"""A memo holds `1 + GRAIN * doubt` as a 16-bit integer, and 0 for a class that was not yet known."""
+"""Doubts are whole numbers of 1 / GRAIN, so that 16 bits hold one exactly while its reading waits for a label."""
+_CEILING = 20.0
+_WANDER = 0.002
+"""How fast the weights may move again, for each informative sample."""
+_LEAST_CURVATURE = 0.25
+"""Keeps one confident mistake from throwing the weights far."""
+_ERROR_MEMORY = 2000.0
+_PATIENCE = 8.0
+"""In usual gaps between labels: after this many, the latest labels count half."""
+_LONG_PATIENCE = 200.0
+"""In readings: after this many more, a model of a drifting stream is halfway back to Bayes' rule."""
 
 
 class Stack(Struct):
     views = whole(stored=False)
-    ceiling = real(20.0, stored=False)
-    drift = real(0.001, stored=False)
-    firmness = real(0.25, stored=False)
-    least = real(0.0, stored=False)
-    patience = real(8.0, stored=False)
-    handover = real(1.0, stored=False)
-    start = reals("views", stored=False)
-    looseness = reals("views", stored=False)
-    heirs = reals("views", stored=False)
-    """For each view, the one that takes over its weight when labels stop."""
+    # Which views play these parts. The steady view is the first.
+    drifting = whole(stored=False)
+    shaped = whole(stored=False)
+    shares = whole(stored=False)
+    last_label = whole(stored=False)
+    looseness = real(stored=False)
+    """The variance of each weight before anything is learned."""
+    heirs = wholes("views", stored=False)
+    """The view that takes over each one's weight as soon as labels stop. Most are their own heirs."""
+    resting = reals("views", stored=False)
+    """The weights of Bayes' rule on the longest memories."""
 
     weights = reals("views")
     covariance = reals("views", "views")
     gap = real()
     """The usual number of readings between labels."""
+    errors = reals("views")
+    """The share of recent labels that each view got wrong on its own."""
+    run = real()
+    """How many labels in a row have repeated the one before."""
+    returns = real()
+    """How often the label has changed to a class that had come before."""
 
+    doubts = reals("views", "classes", stored=False)
+    covered = reals("classes", stored=False)
+    """1 for the classes that `doubts` covers."""
     current = reals("views", stored=False)
     contrast = reals("views", stored=False)
     gain = reals("views", stored=False)
 
 
 @kernel
-def record(stack: Stack, evidence: np.ndarray, learned: np.ndarray, classes: int, doubts: np.ndarray) -> None:
-    """Turns each view's log-likelihoods into doubts, by class and then by view."""
-    views, ceiling = stack.views, stack.ceiling
-    for view in range(views):
-        logs, best = evidence[view], -math.inf
-        for label in range(classes):
-            best = max(best, logs[label] if learned[label] else best)
-        for label in range(classes):
-            short = min(1e9, best - logs[label])
-            doubts[label * views + view] = int(1.5 + GRAIN * ceiling * short / (ceiling + short)) * learned[label]
+def doubt(stack: Stack, evidence: np.ndarray, learned: np.ndarray, classes: int) -> None:
+    """Turns each view's log-likelihoods into doubts."""
+    for view in range(stack.views):
+        logs, lowest = evidence[view], spread(math.inf)
+        for start in range(0, classes, WIDTH):
+            store(stack.covered, start, load(learned, start))
+            lowest = smaller(where_positive(load(learned, start), 0.0 - load(logs, start), math.inf), lowest)
+        best = -least(lowest)
+        for start in range(0, classes, WIDTH):
+            short = smaller(best - load(logs, start), 1e9)
+            squashed = rounded(short * (GRAIN * _CEILING) / (short + _CEILING))
+            store(stack.doubts[view], start, where_positive(load(learned, start), squashed, 0.0))
 
 
 @kernel
-def blend(stack: Stack, doubts: np.ndarray, classes: int, idle: int, logs: np.ndarray) -> None:
+def write_memo(stack: Stack, classes: int, memo: np.ndarray) -> None:
+    """From `memo[1]` on: each doubt plus 1, by class and then by view. Classes that are not covered have zeros."""
+    views, doubts = stack.views, stack.doubts
+    for label in range(classes):
+        for view in range(views):
+            memo[1 + label * views + view] = int(doubts[view, label] + stack.covered[label])
+    for at in range(1 + classes * views, len(memo)):
+        memo[at] = 0
+
+
+@kernel
+def read_memo(stack: Stack, classes: int, memo: np.ndarray) -> None:
+    views, doubts = stack.views, stack.doubts
+    for label in range(classes):
+        for view in range(views):
+            doubts[view, label] = max(0, memo[1 + label * views + view] - 1)
+            stack.covered[label] = memo[1 + label * views] > 0
+
+
+@kernel
+def _gain(errors: float, fewer: float) -> float:
+    """From 0 to 1: how clearly one error rate is below another, which is by a sixteenth to three sixteenths."""
+    return max(0.0, min(1.0, 8 * (errors - fewer) / (errors + 0.005) - 0.5))
+
+
+@kernel
+def drift(stack: Stack) -> float:
+    """From 0 to 1: how clearly the classes are moving."""
+    return _gain(stack.errors[0], stack.errors[stack.drifting])
+
+
+@kernel
+def _fleeting(stack: Stack) -> float:
+    """From 0 to 1: how far the gain over Bayes' rule comes from what is recent, not from the classes' shapes."""
+    errors = stack.errors
+    in_time = max(drift(stack), _gain(errors[stack.shares], errors[stack.last_label]))
+    return in_time * (1 - _gain(0.8 * min(errors[0], errors[stack.drifting]), errors[stack.shaped]))
+
+
+@kernel
+def blend(stack: Stack, classes: int, idle: int, logs: np.ndarray) -> None:
     """Writes each class's log-probability, up to a constant. `idle` readings have come since the last label."""
     views, weights = stack.views, stack.weights
     if idle:
-        weights = stack.current
-        stale = 1 - 1 / (1 + (idle / (stack.patience * (1 + stack.gap))) ** 2)
-        short = 0.0
-        every = 1e-9
+        weights, patience = stack.current, _PATIENCE * (1 + stack.gap)
+        stale = idle**2 / (idle**2 + patience**2)
+        lost = _fleeting(stack) * float(idle) ** 4 / (float(idle) ** 4 + (patience + _LONG_PATIENCE) ** 4)
         for view in range(views):
             weights[view] = stack.weights[view]
-            every += abs(weights[view])
-            if stack.heirs[view] != view and view != 4:
-                short += abs(weights[view])
         for view in range(views):
-            moved = stale * stack.weights[view]
-            if view == 4:
-                moved *= min(1.0, stack.handover * short / every)
-            weights[view] -= moved
-            if stack.heirs[view] >= 0:
-                weights[int(stack.heirs[view])] += moved
-    for label in range(classes):
-        doubt = 0.0
+            heir = stack.heirs[view]
+            if heir != view:
+                weights[heir] += stale * weights[view]
+                weights[view] -= stale * weights[view]
         for view in range(views):
-            doubt += weights[view] * doubts[label * views + view]
-        logs[label] = doubt * (-1 / GRAIN) if doubts[label * views] else -math.inf
+            weights[view] += lost * (stack.resting[view] - weights[view])
+    for start in range(0, classes, WIDTH):
+        summed = spread(0.0)
+        for view in range(views):
+            summed = fma(weights[view], load(stack.doubts[view], start), summed)
+        store(logs, start, where_positive(load(stack.covered, start), summed * (-1 / GRAIN), -math.inf))
 
 
 @kernel
-def reweigh(stack: Stack, doubts: np.ndarray, chances: np.ndarray, classes: int, label: int, weight: float) -> None:
+def note_label(stack: Stack, repeated: bool, known: bool, classes: int, idle: int) -> float:
+    """Follows the rhythm of the labels, and returns how far this one may move the weights.
+
+    Where each class comes in one block, as in an export or a calibration, the last label looks like a perfect guide and
+    is none. So the weights learn only once classes have come back, and little from deep inside a run.
+    """
+    stack.gap += 0.05 * (min(idle, 4 * stack.gap + 4) - stack.gap)
+    stack.run = stack.run + 1 if repeated else 0.0
+    stack.returns += known and not repeated
+    return max(0.0, 1 - classes / max(1.0, stack.returns)) / (1 + stack.run / 100)
+
+
+@kernel
+def reweigh(stack: Stack, chances: np.ndarray, classes: int, label: int, weight: float) -> None:
     """One Kalman step on the true class against the rest, from the doubts that were really held."""
-    views, contrast, gain, weights = stack.views, stack.contrast, stack.gain, stack.weights
+    views, doubts, contrast, gain, weights = stack.views, stack.doubts, stack.contrast, stack.gain, stack.weights
+    for view in range(views):
+        stack.errors[view] += ((doubts[view, label] > 0) - stack.errors[view]) / _ERROR_MEMORY
     miss = 1 - chances[label]
-    if miss < 1e-3:
+    if miss < 1e-3 or not weight:
         return
     for view in range(views):
-        rivals = 0.0
-        for other in range(classes):
-            rivals += chances[other] * (doubts[other * views + view] - doubts[label * views + view])
-        contrast[view] = rivals / (miss * GRAIN)
-    spread_out = spread(0.0)
+        rivals = spread(0.0)
+        for start in range(0, classes, WIDTH):
+            rivals = fma(load(chances, start), load(doubts[view], start) - doubts[view, label], rivals)
+        contrast[view] = total(rivals) / (miss * GRAIN)
+    variance = spread(0.0)
     for start in range(0, views, WIDTH):
         lanes = spread(0.0)
         for view in range(views):
             lanes = fma(contrast[view], load(stack.covariance[view], start), lanes)
         store(gain, start, lanes)
-        spread_out = fma(lanes, load(contrast, start), spread_out)
-    curvature = weight * miss * max(1 - miss, stack.firmness)
-    damping = 1 / (1 + curvature * total(spread_out))
-    drift = stack.drift * curvature
-    drift = drift / (1 + drift)
+        variance = fma(lanes, load(contrast, start), variance)
+    curvature = weight * miss * max(1 - miss, _LEAST_CURVATURE)
+    damping = 1 / (1 + curvature * total(variance))
+    kept = 1 / (1 + _WANDER * curvature)
     for start in range(0, views, WIDTH):
         lanes = load(gain, start)
-        moved = fma(weight * miss * damping, lanes, load(weights, start))
-        store(weights, start, larger(moved, stack.least))
+        store(weights, start, fma(weight * miss * damping, lanes, load(weights, start)))
         for view in range(views):
             row = stack.covariance[view]
-            store(row, start, (load(row, start) - lanes * gain[view] * (curvature * damping)) * (1 - drift))
+            store(row, start, (load(row, start) - lanes * gain[view] * (curvature * damping)) * kept)
     for view in range(views):
-        stack.covariance[view, view] += drift * stack.looseness[view]
+        stack.covariance[view, view] += (1 - kept) * stack.looseness

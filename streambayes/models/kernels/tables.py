@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from streambayes.models.compiled.functions import log
 from streambayes.models.compiled.jit import kernel
 from streambayes.models.compiled.lanes import WIDTH, load, store, where_positive
 from streambayes.models.compiled.structs import Struct, finder, real, reals, whole
@@ -16,7 +17,7 @@ class Tables(Struct):
     alpha = real(1.0, stored=False)
     fading = real(stored=False)
     """Halvings for each sample."""
-    focus = whole(stored=False)
+    focused = whole(stored=False)
     """Whether a sample counts only by the chance that this table gave to other classes."""
 
     unit = real(1.0)
@@ -46,11 +47,12 @@ priors_at = finder(Priors)
 def weigh_categories(view: Tables, sample: Sample, values: np.ndarray, classes: int, evidence: np.ndarray) -> None:
     """Writes each class's log-likelihood. A category that was never learned carries no evidence."""
     alpha, products = view.alpha * view.unit, view.products
-    for label in range(classes):
-        evidence[label], products[label] = 0.0, 1.0
+    for start in range(0, classes, WIDTH):
+        store(evidence, start, 0.0)
+        store(products, start, 1.0)
     taken = 0
     for column in sample.categorical:
-        if not math.isnan(values[column]) and view.learned[int(values[column])]:
+        if 0 <= values[column] < len(view.learned) and view.learned[int(values[column])]:
             counts, totals, distinct = view.counts[int(values[column])], view.totals[column], view.distinct[column]
             for start in range(0, classes, WIDTH):
                 weight = load(totals, start) + alpha * distinct
@@ -65,9 +67,9 @@ def weigh_categories(view: Tables, sample: Sample, values: np.ndarray, classes: 
 
 @kernel
 def _settle(products: np.ndarray, classes: int, evidence: np.ndarray) -> None:
-    for label in range(classes):
-        evidence[label] += math.log(products[label])
-        products[label] = 1.0
+    for start in range(0, classes, WIDTH):
+        store(evidence, start, load(evidence, start) + log(load(products, start)))
+        store(products, start, 1.0)
 
 
 @kernel
@@ -81,7 +83,7 @@ def learn_categories(view: Tables, sample: Sample, values: np.ndarray, label: in
             store(view.totals, start, load(view.totals, start) / view.unit)
         view.unit = 1.0
     for column in sample.categorical:
-        if not math.isnan(values[column]):
+        if 0 <= values[column] < len(view.learned):
             category = int(values[column])
             view.distinct[column] += 1 - view.learned[category]
             view.learned[category] = 1.0
@@ -93,8 +95,8 @@ def learn_categories(view: Tables, sample: Sample, values: np.ndarray, label: in
 def weigh_classes(view: Priors, previous: int, classes: int, evidence: np.ndarray) -> None:
     """Writes each class's log-prior, up to a constant."""
     counts = view.counts[previous if view.follows else 0]
-    for label in range(classes):
-        evidence[label] = math.log(counts[label] + view.smoothing)
+    for start in range(0, classes, WIDTH):
+        store(evidence, start, log(load(counts, start) + view.smoothing))
 
 
 @kernel

@@ -109,7 +109,7 @@ def follow_outer(factor: np.ndarray, size: int, kept: float, white: np.ndarray, 
 def factorise(matrix: np.ndarray, size: int, pivots: np.ndarray, factor: np.ndarray, line: np.ndarray) -> float:
     """Writes the factor of `matrix` and returns the log-determinant. It overwrites the other arrays.
 
-    `pivots` has the least pivot to accept in each row, which mends a singular matrix. Where it has 0 the row is left out.
+    `pivots` has the least pivot to accept in each row, which mends a singular matrix. A 0 leaves the row out.
     """
     log_determinant = 0.0
     for row in range(size):

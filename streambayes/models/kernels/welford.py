@@ -16,7 +16,8 @@ from streambayes.models.compiled.lanes import (
     total,
     where_positive,
 )
-from streambayes.models.kernels.gaussians import Gaussians, marginalise, mix, nearest, plain_distance
+from streambayes.models.kernels.gaussians import Gaussians, residual
+from streambayes.models.kernels.marginals import marginalise
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import add_outer, follow_outer, panel, whiten
 
@@ -25,41 +26,22 @@ _LARGEST_STEP = 500.0
 
 
 @kernel
-def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> int:
-    """A reading that the view got wrong starts a unit if one is free or has faded. Any other joins the nearest."""
-    if view.components == 1:
-        return label
-    first = lightest = label * view.components
-    for unit in range(first, first + view.components):
-        view.weights[unit] *= math.exp2(-view.floor * 0)
-        if view.weights[unit] * math.exp2((view.unit_times[unit] - view.clock) * view.focus) < view.weights[
-            lightest
-        ] * math.exp2((view.unit_times[lightest] - view.clock) * view.focus):
-            lightest = unit
-    faded = view.weights[lightest] * math.exp2((view.unit_times[lightest] - view.clock) * view.focus)
-    if not mistaken or faded > 0.5:
-        return nearest(view, sample, label)
-    view.weights[lightest] = 0.0
-    mix(view.seen[lightest], 0.0, sample.present, 0.0, sample.size)
-    return lightest
-
-
-@kernel
-def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weight: float) -> bool:
-    """Says whether the scatter's factor has kept up. If not, it needs building again."""
+def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weight: float) -> None:
     size = sample.size
     view.clock += 1
     view.age += 1
     mean_kept = kept = 1.0
-    if view.mean_fading or view.scatter_fading:
-        elapsed = 1.0 if view.own_clock & 1 else view.clock - view.unit_times[unit]
-        mean_kept = math.exp2(-elapsed * view.mean_fading)
-        elapsed = 1.0 if view.own_clock & 2 else view.clock - view.scatter_times[scatter]
-        kept = math.exp2(-elapsed * view.scatter_fading / (1 + view.scatter_scale * sample.live_count))
+    if view.own_clock:
+        mean_kept = math.exp2(-view.mean_fading)
+        kept = math.exp2(-view.scatter_fading / (1 + sample.live_count / 8))
+    elif view.mean_fading:
+        mean_kept = math.exp2((view.unit_times[unit] - view.clock) * view.mean_fading)
+        kept = math.exp2((view.scatter_times[scatter] - view.clock) * view.scatter_fading)
     view.unit_times[unit] = view.scatter_times[scatter] = view.clock
 
-    plain_distance(view, sample, unit, scatter)
-    mix(sample.shares, 0.0, sample.present, 1.0, size)
+    residual(view, sample, unit, scatter)
+    for slot in range(0, size, WIDTH):
+        store(sample.shares, slot, load(sample.present, slot))
     filled = sample.gap_count > 0 and not view.diagonal and view.totals[scatter] > 0
     if filled:
         _fill(view, sample, unit, scatter)
@@ -71,26 +53,21 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
         added = load(sample.shares, slot) * weight
         before = load(seen, slot) * mean_kept
         after = before + added
-        residual = load(step, slot)
+        deviation = load(step, slot)
         if view.reach < math.inf:
             reach = view.reach / root(load(precision, slot) * view.totals[scatter])
-            residual = larger(0.0 - reach, smaller(reach, residual))
+            deviation = larger(0.0 - reach, smaller(reach, deviation))
         rate = where_positive(added, added / after, 0.0)
-        moved = where_positive(before, fma(rate, residual, load(mean, slot)), load(sample.numbers, slot))
+        moved = where_positive(before, fma(rate, deviation, load(mean, slot)), load(sample.numbers, slot))
         store(mean, slot, where_positive(added, moved, load(mean, slot)))
         store(seen, slot, after)
-        residual = residual * root(rate * before)
-        store(step, slot, residual)
-        store(squares, slot, fma(residual, residual, load(squares, slot) * kept))
+        deviation = deviation * root(rate * before)
+        store(step, slot, deviation)
+        store(squares, slot, fma(deviation, deviation, load(squares, slot) * kept))
         novel = novel + where_positive(load(spans, slot), 0.0, added)
         store(spans, slot, fma(load(spans, slot), kept, added))
     view.masses[scatter] = view.masses[scatter] * kept + weight
     view.weights[unit] = view.weights[unit] * mean_kept + weight
-    if view.freedom < math.inf:
-        view.tightness[unit] = view.weights[unit] / (view.weights[unit] + 1)
-        view.log_tightness[unit] = math.log(view.tightness[unit])
-    else:
-        view.tightness[unit] = 1.0
 
     if not view.diagonal:
         add_outer(view.scatters[scatter], size, kept, step)
@@ -99,7 +76,8 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
     if total(novel) > 0 or not view.totals[scatter]:
         view.due = 0  # A class or a feature is new here, so the pooled estimates change too.
     view.priors_left[scatter] *= kept
-    return view.priors_left[scatter] > 0.6 and _follow(view, sample, scatter, kept, weight)
+    if view.priors_left[scatter] < 0.5 or not _follow(view, sample, scatter, kept, weight):
+        view.priors_left[scatter], view.unbuilt = 0.0, 1
 
 
 @kernel
@@ -110,7 +88,7 @@ def _fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
     collinear, and lets a feature that is seldom present learn at the pace of its own values.
     """
     whiten(view.factors[scatter], sample.size, sample.residual, sample.white)
-    marginalise(view, sample, scatter, True)
+    marginalise(view.factors[scatter], sample, True, False)
     for gap in range(sample.gap_count):
         slot = sample.gaps[gap]
         unexplained = 0.0

@@ -1,0 +1,156 @@
+"""From a reading to each class's chance. Nothing here changes what is stored.
+
+A model is a list of views, each of which gives every class a log-likelihood or a log-prior. Without a stack they add up
+by Bayes' rule.
+"""
+
+import math
+
+import numpy as np
+
+from streambayes.models.compiled.functions import exp
+from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.lanes import WIDTH, load, spread, store, total, where_positive
+from streambayes.models.compiled.structs import Struct, finder, part, real, reals, whole, wholes
+from streambayes.models.kernels.gaussians import FAR, gaussians_at, weigh
+from streambayes.models.kernels.glitches import Gate, screen
+from streambayes.models.kernels.mixtures import weigh_mixtures
+from streambayes.models.kernels.novelty import BINS, Calibration, oddness, share_odder
+from streambayes.models.kernels.sample import Sample, gather
+from streambayes.models.kernels.stacking import Stack, blend, doubt, drift
+from streambayes.models.kernels.tables import priors_at, tables_at, weigh_categories, weigh_classes
+from streambayes.models.steps import HEAD, KNOWN, ODDNESS, PREDICTION, RARITY
+
+
+class Engine(Struct):
+    sample = part(Sample)
+    calibration = part(Calibration)
+    gate = part(Gate)
+    stack = part(Stack)
+    gaussians = wholes("gaussians", stored=False)
+    """The addresses of the views."""
+    tables = wholes("tables", stored=False)
+    priors = wholes("priors", stored=False)
+    fixed_priors = reals("fixed", stored=False)
+    """Log-priors by class, which stand in for the counts. Empty if there are none."""
+
+    clock = whole()
+    classes = whole()
+    """One more than the highest class code learned."""
+    previous = whole()
+    """The latest class learned."""
+    samples = reals("classes")
+    """How many of each class were learned, whatever their weight or age."""
+    learned = reals("classes")
+    """1 where `samples` is not 0."""
+    placed = wholes("columns")
+
+    # The latest reading and what came of it, so that learning it needs no second look.
+    reading = reals("width", stored=False)
+    fresh = whole(stored=False)
+    """Whether `evidence` and the rest are those of `reading`."""
+    evidence = reals("views", "classes", stored=False)
+    odd = real(stored=False)
+    home = whole(stored=False)
+    """The bin of `odd` plus 1, or 0 if the reading had nothing to measure."""
+    odder = real(stored=False)
+    inferred = whole(stored=False)
+    """The `idle` for which the next three hold, or a negative number."""
+    logs = reals("classes", stored=False)
+    chances = reals("classes", stored=False)
+    best = whole(stored=False)
+
+
+engine_at = finder(Engine)
+
+
+@kernel
+def assess(engine: Engine) -> None:
+    """Asks every view about the reading."""
+    sample, stack, classes, evidence = engine.sample, engine.stack, engine.classes, engine.evidence
+    gather(sample, engine.reading)
+    absurd = stack.views > 0 and screen(engine.gate, sample)
+    dimensions = sample.live_count - sample.gap_count
+    index = 0
+    for address in engine.gaussians:
+        view = gaussians_at(address)
+        if not dimensions:
+            for start in range(0, classes, WIDTH):
+                store(evidence[index], start, 0.0)
+        elif view.components > 1:
+            weigh_mixtures(view, sample, classes, evidence[index])
+        else:
+            weigh(view, sample, classes, evidence[index])
+        index += 1
+    for address in engine.tables:
+        weigh_categories(tables_at(address), sample, engine.reading, classes, evidence[index])
+        index += 1
+    for address in engine.priors:
+        weigh_classes(priors_at(address), engine.previous, classes, evidence[index])
+        index += 1
+    for label in range(len(engine.fixed_priors)):
+        evidence[index - 1, label] = engine.fixed_priors[label]
+    doubt(stack, evidence, engine.learned, classes)
+
+    distance = FAR if absurd else 0.0
+    if dimensions and not absurd:
+        distance = _distance(engine, 0)
+        drifted = drift(stack)
+        if drifted:  # On a drifting stream, a class is where the short memory has it.
+            distance += drifted * (_distance(engine, stack.drifting) - distance)
+    engine.odd = oddness(distance, max(dimensions, 1))
+    engine.home = 1 + int(engine.odd * BINS) if dimensions else 0
+    engine.fresh, engine.inferred = 1, -1
+
+
+@kernel
+def _distance(engine: Engine, view: int) -> float:
+    """The squared distance from the class in which a view finds the reading densest."""
+    return gaussians_at(engine.gaussians[view]).distances[max(0, _highest(engine, engine.evidence[view]))]
+
+
+@kernel
+def _highest(engine: Engine, logs: np.ndarray) -> int:
+    """The learned class with the highest log, or -1 if all are ruled out."""
+    best, top = -1, -math.inf
+    for label in range(engine.classes):
+        found = logs[label] if engine.learned[label] else -math.inf
+        best, top = label if found > top else best, found if found > top else top
+    return best
+
+
+@kernel
+def infer(engine: Engine, idle: int) -> None:
+    """Works out each class's chance. Evidence that rules out every class is set aside."""
+    if engine.inferred == idle:
+        return
+    classes, logs, chances, evidence = engine.classes, engine.logs, engine.chances, engine.evidence
+    for first_view in range(len(evidence) + 1):
+        if engine.stack.views:
+            blend(engine.stack, classes, idle, logs)
+        else:
+            for start in range(0, classes, WIDTH):
+                summed = spread(0.0)
+                for view in range(first_view, len(evidence)):
+                    summed = summed + load(evidence[view], start)
+                store(logs, start, where_positive(load(engine.learned, start), summed, -math.inf))
+        engine.best = _highest(engine, logs)
+        if engine.best >= 0:
+            break
+    summed = spread(0.0)
+    for start in range(0, classes, WIDTH):
+        store(chances, start, exp(load(logs, start) - logs[max(0, engine.best)]))
+        summed = summed + load(chances, start)
+    for start in range(0, classes, WIDTH):
+        store(chances, start, load(chances, start) / total(summed))
+    engine.inferred = idle
+
+
+@kernel
+def report(engine: Engine, made: np.ndarray) -> None:
+    classes, chances, calibration = engine.classes, engine.chances, engine.calibration
+    made[PREDICTION], made[KNOWN], made[ODDNESS] = engine.best, classes, engine.odd
+    for label in range(len(made) - HEAD):
+        made[HEAD + label] = chances[label] if label < classes else 0.0
+    engine.odder = share_odder(calibration, engine.odd) if engine.odd else 1.0
+    made[RARITY] = (engine.odder * calibration.learned + 1) / (calibration.learned + 1)
