@@ -12,13 +12,13 @@ from streambayes.errors import InputError
 from streambayes.formats.recordings.choices import listed
 from streambayes.line import limits
 from streambayes.line.readings import Coded
-from streambayes.line.values import LONGEST_TEXT, Label, label_key, read_category, read_label, read_value
+from streambayes.line.values import LONGEST_TEXT, Label, label_key, read_category, read_label
 
 Where = Callable[[int, str], str]
 """Says where a cell is, from its position in its table and its column's name."""
 
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(?:e[-+]?\d+)?", re.IGNORECASE)
-_WHOLE = re.compile(r"[-+]?(?:\d(?:\.\d+)?e[-+]\d\d|\d+,0{1,2})", re.IGNORECASE)
+_WHOLE = re.compile(r"[-+]?\d+,0{1,2}")
 
 
 class _Codes(ABC):
@@ -128,8 +128,8 @@ def unlike_classes(column: pl.Series) -> str | None:
 
 
 def _tidied(cell: object) -> object:
-    """Text in one Unicode form with plain spaces; and whole numbers as NumPy and decimal commas write them."""
+    """Text in one Unicode form with plain spaces; and whole numbers that have a decimal comma."""
     if not isinstance(cell, str):
         return cell
     text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
-    return read_value(text.replace(",", ".")) if _WHOLE.fullmatch(text) else text
+    return text.replace(",", ".") if _WHOLE.fullmatch(text) else text

@@ -71,15 +71,17 @@ class Columns:
             raise InputError(f"{self._name} has no features. Left out: {left_out or 'nothing'}. Use one with --keep")
 
     def readings(self, frame: pl.DataFrame, where: Where) -> Readings:
-        for column in frame:
-            role = self.roles.get(column.name, EMPTY)
-            if role == EMPTY or (role == NUMERIC and column.name not in self._styles):
-                self._settle(column, Cells(column) if column.dtype == pl.String else None, where)
+        for name in frame.columns:
+            role = self.roles.get(name, EMPTY)
+            if role == EMPTY or (role == NUMERIC and name not in self._styles):
+                self._settle(frame[name], Cells(frame[name]) if frame[name].dtype == pl.String else None, where)
         absent = pl.Series(dtype=pl.Float64).extend_constant(None, frame.height)
         numbers = np.empty((frame.height, 0))
         if self._numeric:
-            columns = {name: self._numbers(frame.get_column(name, default=absent), where) for name in self._numeric}
-            numbers = pl.DataFrame(columns).to_numpy(order="c", writable=True)
+            schema = frame.schema
+            unread = (name for name in self._numeric if schema.get(name) != pl.Float64)
+            read = [self._numbers(frame.get_column(name, default=absent), where).alias(name) for name in unread]
+            numbers = frame.with_columns(read).select(self._numeric).to_numpy(order="c", writable=True)
         coded = {
             name: codes.code(frame.get_column(name, default=absent), where) for name, codes in self.categories.items()
         }

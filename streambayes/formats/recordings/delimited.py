@@ -81,7 +81,8 @@ def _tables(blocks: Iterator[Block], name: str, layout: Layout, separator: str, 
             frame = _regular(block, [False] * layout.width, separator)
             typed = typed and not (plain and frame is not None)  # A file with an n/a in one block has one in most.
         if frame is not None and all(frame[:, at].is_null().all() for at in range(layout.width) if at not in names):
-            frame = pl.DataFrame({column: frame[:, at] for at, column in names.items()})
+            frame = frame if len(names) == layout.width else frame[:, list(names)]
+            frame.columns = list(layout.columns)
             yield Table(frame, np.arange(block.first, block.first + block.height))
         else:
             yield table_of(_irregular(block, blocks, name, layout, separator), layout, name)

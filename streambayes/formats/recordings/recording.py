@@ -109,7 +109,9 @@ class Recording:
         names = self._common_names(sample.frame.columns, source, name)
 
         def renamed(frame: pl.DataFrame) -> pl.DataFrame:
-            return pl.DataFrame({names.get(column.name, column.name): column for column in frame})
+            frame = frame.clone()
+            frame.columns = distinct([names.get(each, each) for each in frame.columns])
+            return frame
 
         def where(lines: np.ndarray, first: int, at: int, column: str) -> str:
             place = f" ({source.place} {lines[at]})" if source.place else ""

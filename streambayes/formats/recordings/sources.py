@@ -32,7 +32,7 @@ from streambayes.formats.recordings.table import (
 )
 from streambayes.formats.recordings.text import Block, blocks, refuse_binary
 
-CHUNK = 4 << 20
+CHUNK = 8 << 20
 RIVER = "river:"
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _JSON = re.compile(rb"(?:\s*+(?://|#|```)[^\n]*+\n)*+\s*+(?:\{|\[\s*+[{\]])")

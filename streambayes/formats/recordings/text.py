@@ -37,18 +37,19 @@ class Block(NamedTuple):
 def blocks(chunks: Iterable[bytes], name: str, encoding: str | None, note: Note) -> Iterator[Block]:
     rest, first = b"", 1
     for chunk, following in pairwise(chain(filter(None, _as_utf8(iter(chunks), name, encoding, note)), [b""])):
-        data, held = rest + chunk if following else rest + chunk.rstrip(b"\r\n\x1a") + b"\n", b""
-        if b"\r" in data:
-            data, held = (data[:-1], b"\r") if data.endswith(b"\r") else (data, b"")
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        end = data.rfind(b"\n") + 1
-        data, rest = data[:end], data[end:] + held
-        if len(rest) > LONGEST_LINE:
-            raise InputError(f"{name}, line {first:,} is longer than {LONGEST_LINE >> 20} MiB. Give each row a line")
-        if data:
+        if not following:
+            chunk = chunk.rstrip(b"\r\n\x1a") + b"\n"
+        if b"\r" in chunk or rest.endswith(b"\r"):
+            chunk, rest = _with_line_feeds(rest + chunk), b""
+        if end := chunk.rfind(b"\n") + 1:
+            data, rest = b"".join([rest, memoryview(chunk)[:end]]), chunk[end:]
             block = Block(data, first, _count_lines(data))
             first += block.height
             yield block
+        else:
+            rest += chunk
+        if len(rest) > LONGEST_LINE:
+            raise InputError(f"{name}, line {first:,} is longer than {LONGEST_LINE >> 20} MiB. Give each row a line")
 
 
 def refuse_binary(data: bytes, name: str) -> None:
@@ -57,6 +58,12 @@ def refuse_binary(data: bytes, name: str) -> None:
             f"{name} is not in a format that can be read: CSV, JSON Lines, Parquet, xlsx, ARFF or MATLAB. "
             "If it is text, give --encoding"
         )
+
+
+def _with_line_feeds(data: bytes) -> bytes:
+    """A last carriage return stays, as its line feed may be in the next chunk."""
+    last = b"\r" if data.endswith(b"\r") else b""
+    return data.removesuffix(last).replace(b"\r\n", b"\n").replace(b"\r", b"\n") + last
 
 
 def _count_lines(data: bytes) -> int:

@@ -45,7 +45,9 @@ def _simple(column: pl.Series) -> pl.Series:
 def _rows_like(frame: pl.DataFrame, cells: list[str]) -> pl.Series:
     """Nearly always the first column that is looked at rules out every row."""
     alike = pl.Series(dtype=pl.Boolean).extend_constant(True, frame.height)
-    for column, cell in sorted(zip(frame, cells, strict=True), key=lambda pair: pair[0].dtype == pl.String):
+    kinds = frame.dtypes
+    for at in sorted(range(frame.width), key=lambda at: kinds[at] == pl.String):
+        column, cell = frame.to_series(at), cells[at]
         if column.dtype == pl.String:
             alike &= column.str.strip_chars(" \t\xa0\ufeff").fill_null("") == cell
         else:
