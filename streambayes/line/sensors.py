@@ -51,7 +51,9 @@ def note_class(values: np.ndarray, slot: int, sensors: np.ndarray, usual: np.nda
     """Learns where a class lies from one of its first labelled readings."""
     for column in range(len(sensors)):
         weight, value = usual[column, slot, TRUE_WEIGHT], values[column]
-        if weight < _ALL_READINGS and value == value and not sensors[column, SHIFTED]:
+        if weight < _ALL_READINGS and value == value and sensors[column, LEARNED] and not sensors[column, SHIFTED]:
+            centre = usual[column, OVERALL, MEAN]
+            value = centre + _clip(value - centre, 10 * sensors[column, SPREAD])
             usual[column, slot, TRUE_WEIGHT] = weight + 1
             usual[column, slot, TRUE_MEAN] += (value - usual[column, slot, TRUE_MEAN]) / (weight + 1)
 
@@ -74,7 +76,7 @@ def judge_sensor(
     centre, reach = usual[OVERALL, MEAN], 6 * sensor[SPREAD]
     previous = sensor[PREVIOUS]
     present = known = young = repeats = 0
-    level = residual = square = 0.0
+    level = residual = square = bias = 0.0
     for row in range(BLOCK):
         value = block[row, VALUES + column]
         if value != value:
@@ -94,6 +96,8 @@ def judge_sensor(
             distance = _clip((value - usual[slot, MEAN]) * usual[slot, INVERSE_SPREAD], 2.5)
             residual += distance
             square += distance * distance
+            if usual[slot, TRUE_WEIGHT] >= _FIRST_READINGS:
+                bias += (usual[slot, MEAN] - usual[slot, TRUE_MEAN]) * usual[slot, INVERSE_SPREAD]
     if present == 0 and sensor[BLOCKS] == 0:
         return
     sensor[PREVIOUS] = previous
@@ -106,6 +110,8 @@ def judge_sensor(
     calm = True
     if sensor[LEARNED] >= _FIRST_BLOCKS:
         known = max(known, present // 2)
+        if abs(residual + bias) < abs(residual):
+            residual += bias  # Once the model expects mostly one class, what it predicts as that class is all of it.
         calm = _judge_level(sensor, usual, level / present, residual / known, square / known, misled)
     if sensor[AGE] >= _ACCEPTED_AFTER:
         _forget(sensor, usual)

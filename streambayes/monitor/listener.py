@@ -54,7 +54,7 @@ class Listener(ThreadingTCPServer):
         except (OSError, TypeError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"cannot serve at {address!r}: {cause}. Give --http another host or port") from None
-        bound = ipaddress.ip_address(self.server_address[0])
+        bound = ipaddress.ip_address(self.socket.getsockname()[0])
         self.local_names = {"localhost", str(bound), host.lower()} if bound.is_loopback else None
         shown = "localhost" if bound.is_unspecified else f"[{bound}]" if bound.version == 6 else bound
         self.url = f"http://{shown}:{self.server_address[1]}/"

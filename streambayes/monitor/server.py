@@ -27,7 +27,7 @@ STUCK_AFTER = 60.0
 """Seconds without a beat."""
 STARTING_FOR = 300.0
 """The same before the first beat, while the service compiles and restores."""
-_SHARE = 0.03
+_SHARE = 0.02
 _PATIENCE = 2.0
 _REMEMBERED = 16
 

@@ -1,6 +1,7 @@
 """What the page shows of one line, as data. The live page and the report both draw this."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
 
 _MOST_COVARIANCES = 50_000
 """Past this, the user picks from only the features that separate the classes best."""
+_MOST_COMPARED = 40
 _FEWEST_SCORED = 10
+_LABELLED_POINTS = 20
 
 
 def line_brief(line: "Line") -> dict[str, Any]:
@@ -30,13 +33,12 @@ def line_brief(line: "Line") -> dict[str, Any]:
 def line_view(line: "Line") -> dict[str, Any]:
     """Ready for `msgspec.json.encode`, which writes what is not finite as null."""
     watched = line.watch.view()
-    latest = watched["latest"]
-    readings = latest["readings"][-1] - latest["readings"][0]
+    readings, labels = (np.ptp(watched["latest"][name][-_LABELLED_POINTS:]).item() for name in ("readings", "labels"))
     return {
         "model": line.model.kind,
         "window": line.settings.window,
         "scores": line.scores(),
-        "labelled": min(1.0, (latest["labels"][-1] - latest["labels"][0]) / readings) if readings else None,
+        "labelled": min(1.0, labels / readings) if readings else None,
         "history": {track: _curves(watched[track], line.settings.window) for track in ("whole", "latest")},
         "alarms": [{**alarm, "title": KINDS[alarm["kind"]]} for alarm in line.watch.alarms],
         "map": _class_map(line.model, watched),
@@ -72,13 +74,10 @@ def _class_map(model: "BayesClassifier", watched: dict[str, Any]) -> dict[str, A
     if not names or not classes:
         return None
     counts, by_class, matrices = model.counts, model.means, model.covariances
-    weights = np.array([counts[label] for label in classes], float)
     means = np.array([[by_class[label].get(name, np.nan) for name in names] for label in classes], float)
+    commonest = np.argsort([-counts[label] for label in classes], kind="stable")[:_MOST_COMPARED]
     with np.errstate(all="ignore"):
-        weights /= weights.sum()
-        within = sum(weight * np.nan_to_num(matrices[label]) for weight, label in zip(weights, classes, strict=True))
-        offsets = np.nan_to_num(means - weights @ np.nan_to_num(means))
-        ranked = _best_first(np.asarray(within), offsets.T * weights @ offsets)
+        ranked = _best_first(means[commonest], [matrices[classes[place]] for place in commonest])
     kept = sorted(ranked[: max(2, math.isqrt(_MOST_COVARIANCES // len(classes)))])
     columns = [model.columns.numbers[names[place]] for place in kept]
     codes = {label: code for code, label in enumerate(model.labels)}
@@ -105,14 +104,20 @@ def _class_map(model: "BayesClassifier", watched: dict[str, Any]) -> dict[str, A
     }
 
 
-def _best_first(within: np.ndarray, between: np.ndarray) -> list[int]:
-    """By Fisher's ratio: the feature that separates the classes best, then the others by what they add to it."""
-    spread = np.sqrt(np.diag(within) + 0.01 * np.diag(between))
-    within, between = (np.nan_to_num(matrix / spread / spread[:, None]) for matrix in (within, between))
-    alone = np.diag(between)
-    first = int(alone.argmax())
-    slope = within[first]
-    added = (alone - 2 * slope * between[first] + slope**2 * alone[first]) / (1.2 - slope**2)
-    added[spread == 0] = -1
-    added[first] = np.inf
-    return np.argsort(-added, kind="stable").tolist()
+def _best_first(means: np.ndarray, covariances: Sequence[np.ndarray]) -> list[int]:
+    """The feature that tells most pairs of classes apart to the eye, then the others by what they add to it.
+
+    A pair counts for at most 1, so that one far class does not get the chart to itself.
+    """
+    one, other = np.triu_indices(len(means), 1)
+    variances = np.array([matrix.diagonal() for matrix in covariances])
+    blur = (np.ptp(means, axis=0) / 15) ** 2
+    spreads = np.sqrt(variances[one] + variances[other] + blur)
+    gaps = np.nan_to_num((means[one] - means[other]) / spreads)
+    first = int(np.tanh(gaps**2 / 4).sum(axis=0).argmax())
+    shared = np.array([matrix[first] for matrix in covariances])
+    slopes = np.nan_to_num((shared[one] + shared[other]) / spreads / spreads[:, [first]])
+    added = (gaps - slopes * gaps[:, [first]]) ** 2 / (1.5 - slopes**2)
+    merits = np.tanh((gaps[:, [first]] ** 2 + added) / 4).sum(axis=0)
+    merits[first] = np.inf
+    return np.argsort(-merits, kind="stable").tolist()

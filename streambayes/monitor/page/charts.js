@@ -27,6 +27,16 @@ function draw(id, traces, layout, reason) {
   Plotly.react(id, traces, { ...common, ...layout }, { displayModeBar: false, responsive: true });
 }
 
+// Alarms that are too close for a mark each share one.
+function crowded(alarms, gap) {
+  const marks = [];
+  for (const alarm of alarms) {
+    if (marks.length && alarm.reading - marks.at(-1)[0].reading < gap) marks.at(-1).push(alarm);
+    else marks.push([alarm]);
+  }
+  return marks;
+}
+
 function drawAccuracy(view, span, identity) {
   const curves = view.history[span];
   const [first, last] = [curves.readings[0], curves.readings.at(-1)];
@@ -39,17 +49,25 @@ function drawAccuracy(view, span, identity) {
     hovertemplate: `${name}: %{y:.1%}<br>at reading %{x:,}<extra></extra>`,
   });
   const alarms = groupedAlarms(view.alarms).filter((alarm) => alarm.reading >= first);
+  const marks = crowded(alarms, ((last - first) * 24) / (byId("accuracy").parentNode.clientWidth - 80));
   const traces = [
     curve("recent", "Recent", { color: "#0072b2", width: 2.5 }),
     curve("overall", "Overall", { color: "#1c2733", width: 1.5 }),
     curve("majority", "Guessing the commonest class", { color: "#8a96a3", width: 1.5, dash: "dash" }),
     curve("repeat_last", "Repeating the last label", { color: "#b08a3e", width: 1.5, dash: "dot" }),
     {
-      x: alarms.map((alarm) => alarm.reading),
-      y: alarms.map(() => 1.06),
-      text: alarms.map((alarm) => literal(shortened(alarm.message, 100))),
-      mode: "markers",
-      marker: { symbol: "triangle-down", size: 11, color: ALARM_COLOUR },
+      x: marks.map(([alarm]) => alarm.reading),
+      y: marks.map(() => 1.08),
+      text: marks.map(([alarm, more]) => `${alarm.number}${more ? "+" : ""}`),
+      hovertext: marks.map((mark) =>
+        mark
+          .slice(0, 10)
+          .map((alarm) => literal(shortened(`${alarm.number}. ${alarm.message}`, 100)))
+          .join("<br>"),
+      ),
+      mode: "markers+text",
+      marker: { size: 22, color: ALARM_COLOUR, line: { color: "white", width: 1 } },
+      textfont: { color: "white", size: 10 },
       hoverinfo: "text",
       showlegend: false,
       cliponaxis: false,
@@ -59,8 +77,8 @@ function drawAccuracy(view, span, identity) {
   const layout = {
     uirevision: `${identity} ${span}`,
     xaxis: axis("Readings", { range: [first, last], tickformat: last < 1e6 ? ",d" : "~s" }),
-    yaxis: axis("", { range: [0, 1.1], tickformat: ".0%", tickvals: [0, 0.2, 0.4, 0.6, 0.8, 1] }),
-    shapes: alarms.map(({ reading }) => ({ type: "line", x0: reading, x1: reading, y0: 0, y1: 1.06, line })),
+    yaxis: axis("", { range: [-0.02, 1.15], tickformat: ".0%", tickvals: [0, 0.2, 0.4, 0.6, 0.8, 1] }),
+    shapes: alarms.map(({ reading }) => ({ type: "line", x0: reading, x1: reading, y0: 0, y1: 1.08, line })),
   };
   const nothing = !alarms.length && curves.overall.every((share) => share == null);
   draw("accuracy", traces, layout, nothing && "Accuracy shows once ten predictions have had their labels.");
@@ -87,36 +105,50 @@ function extent(outlines, readings) {
   return [low - margin, high + margin];
 }
 
-function drawMap(map, across, up, colours, identity) {
+// What lies beyond the chart is drawn just within its edge.
+function inside(values, [low, high]) {
+  const gap = (high - low) / 50;
+  return values.map((value) => (value == null ? null : Math.max(low + gap, Math.min(high - gap, value))));
+}
+
+function drawMap(map, across, up, colours, singled, identity) {
   if (!map) return draw("map", [], {}, "This chart shows once a reading with a number has had its label.");
   const outlines = map.classes.map((each) => ellipse(each, across, up));
-  const xRange = extent(outlines.flatMap(({ x }) => x), map.readings[across]);
-  const yRange = extent(outlines.flatMap(({ y }) => y), map.readings[up]);
+  const xRange = extent(
+    outlines.flatMap(({ x }) => x),
+    map.readings[across],
+  );
+  const yRange = extent(
+    outlines.flatMap(({ y }) => y),
+    map.readings[up],
+  );
   const points = (columns, keep) => {
     const rows = columns[across].map((_, row) => row).filter(keep);
     const [x, y] = [across, up].map((place) => rows.map((row) => columns[place][row]));
-    const inside = (values, [low, high]) => values.map((value) => value == null ? null : Math.max(low, Math.min(high, value)));
     const text = rows.map((_, place) => `${x[place]}, ${y[place]}`);
     return { x: inside(x, xRange), y: inside(y, yRange), text, mode: "markers", hoverinfo: "text+name" };
   };
   const few = map.classes.length <= MOST_IN_LEGEND;
   const traces = map.classes.flatMap((each, place) => {
     const color = colours.get(each.name);
-    const shared = { name: literal(shortened(each.name, 30)), legendgroup: `${place}`, hoverlabel: { namelength: -1 } };
+    const name = literal(shortened(each.name, 30));
+    const opacity = singled == null || singled === each.name ? 1 : 0.15;
+    const shared = { name, opacity, legendgroup: `${place}`, hoverlabel: { namelength: -1 } };
+    const line = { color, width: few || singled === each.name ? 2 : 0.8 };
     const dots = points(map.readings, (row) => map.predictions[row] === each.code);
     return [
-      { ...shared, ...outlines[place], mode: "lines", line: { color, width: few ? 2 : 1 }, hoverinfo: "name", showlegend: few },
+      { ...shared, ...outlines[place], mode: "lines", line, hoverinfo: "name", showlegend: few },
       { ...shared, ...dots, marker: { color, size: 6, opacity: 0.7 }, showlegend: false },
     ];
   });
   const marker = { symbol: "x", size: 9, color: ALARM_COLOUR };
-  traces.push({ ...points(map.foreign, () => true), name: "foreign object", marker, cliponaxis: false });
-  const named = few ? [] : map.classes.filter(({ mean }) => mean[across] != null && mean[up] != null);
+  traces.push({ ...points(map.foreign, () => true), name: "foreign object", marker });
+  const named = few ? [] : map.classes.filter(({ name }) => singled == null || singled === name);
   traces.push({
     x: named.map(({ mean }) => mean[across]),
     y: named.map(({ mean }) => mean[up]),
     text: named.map(({ name }) => literal(shortened(name, 12))),
-    textfont: { size: 10, color: named.map(({ name }) => colours.get(name)) },
+    textfont: { size: 11, weight: 600, shadow: "auto" },
     mode: "text",
     hoverinfo: "skip",
     showlegend: false,
@@ -132,9 +164,9 @@ function drawMap(map, across, up, colours, identity) {
 function drawThroughput({ time, readings_per_second: rates }) {
   const x = time.map((seconds) => new Date(1000 * seconds));
   const line = { color: "#0072b2", width: 1.5 };
-  const trace = { x, y: rates, line, mode: "lines", fill: "tozeroy", hovertemplate: "%{y:,.0f} a second<extra></extra>" };
+  const trace = { x, y: rates, line, mode: "lines", hovertemplate: "%{y:,.0f} a second<extra></extra>" };
   const layout = {
-    xaxis: axis("", { type: "date", tickformat: "%H:%M:%S", nticks: 6, fixedrange: true }),
+    xaxis: axis("", { type: "date", tickformat: "%H:%M:%S", ticks: "outside", nticks: 6, fixedrange: true }),
     yaxis: axis("", { range: [0, 1.15 * Math.max(1, ...rates)], nticks: 4, fixedrange: true }),
   };
   draw("throughput", [trace], layout, !rates.some((rate) => rate > 0) && "No readings in this time.");

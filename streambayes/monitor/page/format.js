@@ -49,22 +49,26 @@ function fillTable(id, headings, rows) {
 
 function fillSelect(id, options, chosen) {
   if (document.activeElement !== byId(id) || !options.some(([value]) => value === byId(id).value)) {
-    fill(id, options.map(([value, text]) => element("option", { value }, text)));
+    fill(
+      id,
+      options.map(([value, text]) => element("option", { value }, text)),
+    );
   }
   if (byId(id).value !== chosen) byId(id).value = chosen;
 }
 
-// Alarms of one kind that came at one reading, as one entry each.
+// Alarms of one kind that came at one reading make one entry. Its number ties the list to the chart.
 function groupedAlarms(alarms) {
   const groups = new Map();
   for (const alarm of alarms) {
     const key = `${alarm.reading} ${alarm.kind} ${alarm.cleared == null}`;
     groups.set(key, [...(groups.get(key) ?? []), alarm]);
   }
-  return [...groups.values()].map((group) => {
-    if (group.length === 1) return group[0];
-    const cleared = group[0].cleared == null ? null : Math.max(...group.map((alarm) => alarm.cleared));
+  return [...groups.values()].map((group, place) => {
+    const first = { ...group[0], number: place + 1 };
+    if (group.length === 1) return first;
+    const cleared = first.cleared == null ? null : Math.max(...group.map((alarm) => alarm.cleared));
     const feature = group.map((alarm) => alarm.feature).join(", ");
-    return { ...group[0], feature, cleared, outcome: "", message: `${group[0].title}: ${shortened(feature, 300)}.` };
+    return { ...first, feature, cleared, outcome: "", message: `${first.title}: ${shortened(feature, 300)}.` };
   });
 }

@@ -8,7 +8,8 @@ const report = JSON.parse(byId("data").textContent);
 const picked = { line: new URLSearchParams(location.hash.slice(1)).toString(), features: new Map() };
 let latest = report;
 
-const lineKey = ({ name, partition }) => new URLSearchParams(partition == null ? { line: name } : { line: name, partition }).toString();
+const lineKey = ({ name, partition }) =>
+  new URLSearchParams(partition == null ? { line: name } : { line: name, partition }).toString();
 const lineName = (line) => (latest.partitions?.length > 1 ? `${line.name} (partition ${line.partition})` : line.name);
 
 function show() {
@@ -32,26 +33,37 @@ function showScope(line) {
   const held = latest.partitions;
   let scope = report ? `Replay of ${report.source}` : "Live";
   if (held?.length === 0) scope = "Live. This worker holds no partition now.";
-  else if (held) scope = `Live. This worker holds partition${held.length > 1 ? "s" : ""} ${held.join(", ")}, and shows no others.`;
+  else if (held)
+    scope = `Live. This worker holds partition${held.length > 1 ? "s" : ""} ${held.join(", ")}, and shows no others.`;
   byId("scope").textContent = scope;
   byId("picker").hidden = !line;
   byId("picker-name").textContent = report ? "Model" : "Line";
-  if (line) fillSelect("line", latest.lines.map((each) => [lineKey(each), lineName(each)]), lineKey(line));
+  if (line)
+    fillSelect(
+      "line",
+      latest.lines.map((each) => [lineKey(each), lineName(each)]),
+      lineKey(line),
+    );
   document.title = `${report?.source ?? line?.name ?? "Live"} · streambayes`;
 }
 
 function verdict(line) {
-  if (!report && !latest.ready) return ["", "Starting: the service is compiling, restoring its state or waiting for its broker."];
+  if (!report && !latest.ready)
+    return ["", "Starting: the service is compiling, restoring its state or waiting for its broker."];
   if (!line) return ["", "No readings yet. A line appears here with its first reading."];
-  const active = groupedAlarms(line.view.alarms.filter((alarm) => alarm.cleared == null));
+  const active = line.view.alarms.filter((alarm) => alarm.cleared == null);
   const others = report ? 0 : latest.lines.filter((each) => each !== line && each.active_alarms).length;
   const elsewhere = others ? ` Alarms are active on ${counted(others, "other line")}, listed below.` : "";
   if (active.length) {
-    const named = active.map(({ title, feature }) => (feature == null ? title : `${title}: ${feature}`));
-    return ["bad", `${report ? "Alarms at the end" : "Alarm"}. ${shortened(named.join(". "), 240)}.${elsewhere}`];
+    const named = [...new Set(active.map(({ title }) => title))].map((title) => {
+      const features = active.filter((alarm) => alarm.title === title).flatMap(({ feature }) => feature ?? []);
+      return features.length ? `${title}: ${shortened(features.join(", "), 120)}` : title;
+    });
+    return ["bad", `${report ? "Alarms at the end" : "Alarm"}. ${named.join(". ")}.${elsewhere}`];
   }
   if (others) return ["bad", `No alarm is active on this line.${elsewhere}`];
-  if (!line.view.scores.classes.length) return ["", "Readings are coming, but no label has. The model cannot sort until it has had some."];
+  if (!line.view.scores.classes.length)
+    return ["", "Readings are coming, but no label has. The model cannot sort until it has had some."];
   const earlier = line.view.alarms.length ? " Earlier ones have cleared." : "";
   return ["good", `No alarm is active${report ? " at the end" : ""}.${earlier}`];
 }
@@ -71,13 +83,13 @@ function showLine(line) {
   const scores = recent ? view.scores.recent : view.scores;
   drawAccuracy(view, byId("span").value, lineKey(line));
   showAlarms(view.alarms, Boolean(report));
-  showMap(line, colours);
+  showMap(line, inOrder, colours);
   showClasses(scores, inOrder, colours);
   showConfusion(scores, inOrder, recent ? `over the last ${whole(scores.scored)} labels` : "over the whole run");
   showDetails(latest, view);
 }
 
-function showMap(line, colours) {
+function showMap(line, classes, colours) {
   const { map } = line.view;
   byId("axes").hidden = byId("map-hint").hidden = !map;
   if (!map) return drawMap(null);
@@ -85,18 +97,30 @@ function showMap(line, colours) {
     const chosen = map.features.indexOf(picked.features.get(id));
     const feature = chosen >= 0 ? chosen : map.suggested[place];
     if (line.scored >= 200) picked.features.set(id, map.features[feature]); // From here on the axes hold still.
-    fillSelect(id, map.features.map((name) => [name, name]), map.features[feature]);
+    fillSelect(
+      id,
+      map.features.map((name) => [name, name]),
+      map.features[feature],
+    );
     return feature;
   });
   byId("map-hint").textContent =
-    "An ellipse holds about nine in ten of a class. Dots are the latest readings, in the colour of their prediction." +
+    "An ellipse holds about nine in ten of a class. Dots are the latest readings, coloured by prediction." +
+    (map.foreign[across].length ? " Crosses are the latest foreign objects; at the edge, they lie beyond it." : "") +
     (map.features_left_off ? ` The ${map.features.length} most telling features can be picked.` : "");
-  drawMap(map, across, up, colours, lineKey(line));
+  const many = classes.length > MOST_IN_LEGEND;
+  const singled = many && classes.includes(byId("singled").value) ? byId("singled").value : null;
+  byId("single-out").hidden = !many;
+  fillSelect("singled", [["", "All"], ...classes.map((name) => [name, name])], singled ?? "");
+  drawMap(map, across, up, colours, singled, lineKey(line));
 }
 
 function showLines() {
-  const listed = [...latest.lines].sort((a, b) => Boolean(b.active_alarms) - Boolean(a.active_alarms)).slice(0, MOST_LISTED);
-  const some = listed.length < latest.lines.length ? `: ${listed.length} of ${whole(latest.lines.length)}, alarms first` : "";
+  const listed = [...latest.lines]
+    .sort((a, b) => Boolean(b.active_alarms) - Boolean(a.active_alarms))
+    .slice(0, MOST_LISTED);
+  const some =
+    listed.length < latest.lines.length ? `: ${listed.length} of ${whole(latest.lines.length)}, alarms first` : "";
   byId("lines-title").textContent = report ? "Models" : `Lines${some}`;
   const rows = listed.map((line) => [
     element("button", { value: lineKey(line) }, lineName(line)),
@@ -144,7 +168,7 @@ async function keepFresh() {
 
 byId("line").addEventListener("change", ({ target }) => pickLine(target.value));
 byId("lines").addEventListener("click", ({ target }) => target.matches("button") && pickLine(target.value));
-for (const id of ["span", "period"]) byId(id).addEventListener("change", show);
+for (const id of ["span", "period", "singled"]) byId(id).addEventListener("change", show);
 for (const id of ["across", "up"]) {
   byId(id).addEventListener("change", ({ target }) => {
     picked.features.set(id, target.value);

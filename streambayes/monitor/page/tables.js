@@ -11,17 +11,26 @@ function showTiles(status, line) {
     const { scores, labelled } = line.view;
     const [low, high] = scores.accuracy_interval ?? [];
     const unscored = "no label yet";
-    tile("recent-accuracy", "Recent accuracy", percent(scores.recent.accuracy),
-      scores.scored ? `last ${whole(scores.recent.scored)} labels` : unscored);
-    tile("overall-accuracy", "Overall accuracy", percent(scores.accuracy),
-      scores.scored ? `likely ${(100 * low).toFixed(1)} to ${percent(high)}` : unscored);
+    tile(
+      "recent-accuracy",
+      "Recent accuracy",
+      percent(scores.recent.accuracy),
+      scores.scored ? `last ${whole(scores.recent.scored)} labels` : unscored,
+    );
+    tile(
+      "overall-accuracy",
+      "Overall accuracy",
+      percent(scores.accuracy),
+      scores.scored ? `likely ${(100 * low).toFixed(1)} to ${percent(high)}` : unscored,
+    );
     tile("rows", "Readings", whole(scores.rows), `${whole(scores.foreign)} flagged foreign`);
-    tile("labelled", "Labelled", percent(labelled), "of the latest readings");
+    if (status.source) tile("labelled", "Labelled", percent(scores.labels / (scores.rows || 1)), "of the readings");
+    else tile("labelled", "Labelled", percent(labelled), "of the latest readings");
   }
   if (!status.source) {
     const rates = status.throughput.readings_per_second.slice(-3);
     const rate = rates.length ? rates.reduce((sum, each) => sum + each) / rates.length : null;
-    tile("waiting", "Waiting", whole(line ? line.view.scores.waiting : status.waiting), "readings with no label yet");
+    tile("waiting", "Waiting", whole(line ? line.view.scores.waiting : status.waiting), "for their labels");
     tile("rate", "Throughput", whole(rate), "readings a second");
     if (status.lag != null) tile("lag", "Lag", whole(status.lag), "messages behind");
     tile("dead-letters", "Dead letters", whole(status.dead_letters), "messages refused");
@@ -36,7 +45,9 @@ function showAlarms(alarms, isReport) {
     const when = `${alarm.time ? `${clockTime(alarm.time)}, at` : "At"} reading ${whole(alarm.reading)}.`;
     const going = isReport ? "Not cleared by the end." : "Still active.";
     const end = active(alarm) ? going : `Cleared at ${whole(alarm.cleared)}. ${alarm.outcome}`;
-    return element("li", { className: active(alarm) ? "active" : "" }, alarm.message, element("small", {}, `${when} ${end}`));
+    const number = element("span", { className: "number" }, `${alarm.number}`);
+    const className = active(alarm) ? "active" : "";
+    return element("li", { className }, number, alarm.message, element("small", {}, `${when} ${end}`));
   });
   fill("alarms", items.length ? items : [element("p", { className: "empty" }, "No alarm has been raised.")]);
 }
@@ -48,16 +59,24 @@ function bar(share) {
 }
 
 function showClasses(scores, classes, colours) {
-  const rows = classes.map((name) => {
+  const many = classes.length > MOST_IN_LEGEND;
+  const worse = (name) => Math.min(...["precision", "recall"].map((key) => own(scores.per_class, name)?.[key] ?? 1));
+  byId("classes-order").textContent = many ? `${classes.length} classes, the weakest first.` : "";
+  const rows = (many ? [...classes].sort((a, b) => worse(a) - worse(b)) : classes).map((name) => {
     const figures = own(scores.per_class, name) ?? {};
     const swatch = element("i", { className: "swatch" });
     swatch.style.background = colours.get(name);
     return [element("span", {}, swatch, name), whole(figures.count ?? 0), bar(figures.precision), bar(figures.recall)];
   });
-  fillTable("classes", ["Class", "Labelled", "Purity", "Yield"], rows);
+  fillTable("classes", ["Class", "Checked", "Purity", "Yield"], rows);
   const actions = Object.entries(scores.actions);
   const differ = scores.mean_cost != null || actions.some(([name]) => !classes.includes(name));
-  const decisions = actions.map(([name, figures]) => [name, percent(figures.share), bar(figures.purity), bar(figures.yield)]);
+  const decisions = actions.map(([name, figures]) => [
+    name,
+    percent(figures.share),
+    bar(figures.purity),
+    bar(figures.yield),
+  ]);
   fillTable("actions", ["Decision", "Share", "Purity", "Yield"], differ ? decisions : []);
 }
 
@@ -69,19 +88,27 @@ function showConfusion(scores, classes, period) {
   const dense = shown.length > MOST_WITH_COUNTS;
   const cell = (truth, predicted) => {
     const times = count(truth, predicted);
-    const made = element("td", { title: `${truth}, sorted as ${predicted}: ${whole(times)}` }, times ? whole(times) : "");
+    const made = element(
+      "td",
+      { title: `${truth}, sorted as ${predicted}: ${whole(times)}` },
+      times ? whole(times) : "",
+    );
+    const hue = truth === predicted ? "70, 150, 215" : "230, 110, 30";
     const depth = (dense ? 0.2 : 0.06) + 0.6 * Math.sqrt(times / total(truth));
-    if (times) made.style.background = `rgba(${truth === predicted ? "70, 150, 215" : "230, 110, 30"}, ${depth.toFixed(2)})`;
+    if (times) made.style.background = `rgba(${hue}, ${depth.toFixed(2)})`;
     return made;
   };
   byId("confusion").className = dense ? "dense" : "";
   fillTable(
     "confusion",
     [dense ? "" : "True ↓  Sorted as →", ...shown],
-    shown.map((truth) => [element("span", { title: truth }, truth), ...shown.map((predicted) => cell(truth, predicted))]),
+    shown.map((truth) => [
+      element("span", { title: truth }, truth),
+      ...shown.map((predicted) => cell(truth, predicted)),
+    ]),
   );
   byId("confusion-hint").textContent =
-    `Each row is a true class, and shows where its items were sorted ${period}. Blue is right and orange is wrong.` +
+    `Each row is a true class, and each column where its items went ${period}. Blue is right, orange wrong.` +
     (shown.length < classes.length ? ` The ${shown.length} commonest of ${classes.length} classes are shown.` : "");
   const mistakes = Object.entries(scores.confusion)
     .flatMap(([truth, row]) => Object.entries(row).map(([predicted, times]) => ({ truth, predicted, times })))
@@ -91,7 +118,11 @@ function showConfusion(scores, classes, period) {
   fillTable(
     "mistakes",
     ["Commonest mistakes", "Times", "Of that class"],
-    mistakes.map(({ truth, predicted, times }) => [`${truth} sorted as ${predicted}`, whole(times), percent(times / total(truth))]),
+    mistakes.map(({ truth, predicted, times }) => [
+      `${truth} sorted as ${predicted}`,
+      whole(times),
+      percent(times / total(truth)),
+    ]),
   );
 }
 
@@ -106,8 +137,14 @@ function showDetails(status, { model, scores }) {
     facts.push(
       ["Balanced accuracy", `${percent(scores.balanced_accuracy)}, counting each class alike however rare it is`],
       ["Kappa", `${decimal(scores.kappa)}, where 0 is chance and 1 is perfect`],
-      ["Kappa-M", `${decimal(scores.kappa_m)}, where 0 is guessing the commonest class (${percent(scores.baselines.majority)} right)`],
-      ["Kappa-T", `${decimal(scores.kappa_t)}, where 0 is repeating the last label (${percent(scores.baselines.repeat_last)} right)`],
+      [
+        "Kappa-M",
+        `${decimal(scores.kappa_m)}, where 0 is guessing the commonest class (${percent(scores.baselines.majority)} right)`,
+      ],
+      [
+        "Kappa-T",
+        `${decimal(scores.kappa_t)}, where 0 is repeating the last label (${percent(scores.baselines.repeat_last)} right)`,
+      ],
       ["Log loss", `${decimal(scores.log_loss)}, where lower means better probabilities`],
     );
   }
@@ -119,5 +156,8 @@ function showDetails(status, { model, scores }) {
     ["Unmatched labels", scores.unknown_labels, "found no waiting reading"],
   ];
   for (const [name, count, words] of troubles) if (count) facts.push([name, `${whole(count)} ${words}`]);
-  fill("details", facts.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]));
+  fill(
+    "details",
+    facts.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]),
+  );
 }

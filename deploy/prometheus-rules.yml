@@ -1,0 +1,58 @@
+# Alerts on streambayes's /metrics. They assume that the scrape job's name contains "streambayes".
+groups:
+  - name: streambayes-service
+    rules:
+      - alert: StreambayesDown
+        expr: up{job=~".*streambayes.*"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+      - alert: StreambayesStuck
+        expr: streambayes_loop_silence_seconds > 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The loop of {{ $labels.instance }} has stood still for {{ $value | humanizeDuration }}."
+      - alert: StreambayesNotReady
+        expr: streambayes_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is not predicting. Its log says whether it can reach the broker."
+      - alert: StreambayesBehind
+        expr: streambayes_lag_messages > 10 * rate(streambayes_messages_total[5m]) + 100
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partition {{ $labels.partition }} is over ten seconds behind: {{ $value | humanize }} messages."
+      - alert: StreambayesDeadLetters
+        expr: rate(streambayes_dead_letters_total[5m]) / rate(streambayes_messages_total[5m]) > 0.01
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partition {{ $labels.partition }} refuses {{ $value | humanizePercentage }} of its messages."
+
+  - name: streambayes-lines
+    rules:
+      - alert: StreambayesAlarm
+        expr: max_over_time(streambayes_line_alarm[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Line {{ $labels.line }}: {{ $labels.kind }}{{ with $labels.sensor }} ({{ . }}){{ end }}."
+      # On a fast line an alarm can come and go between two scrapes. Only the counter then shows it.
+      - alert: StreambayesBriefAlarm
+        expr: >-
+          increase(streambayes_alarms_total[5m]) > 0
+          unless on (job, instance, partition, kind) max_over_time(streambayes_line_alarm[5m])
+        labels: {severity: info}
+        annotations:
+          summary: "Partition {{ $labels.partition }} had an alarm: {{ $labels.kind }}. The dashboard names the line."
+      - alert: StreambayesNoBetterThanGuessing
+        expr: >-
+          streambayes_line_recent_accuracy_ratio
+          < ignoring (baseline) streambayes_line_recent_baseline_ratio{baseline="majority"} - 0.02
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Line {{ $labels.line }} sorts worse than always guessing its commonest class."

@@ -1,0 +1,43 @@
+rule_files: [../../deploy/prometheus-rules.yml]
+evaluation_interval: 1m
+tests:
+  - name: a healthy service
+    interval: 1m
+    input_series:
+      - {series: 'up{job="streambayes"}', values: 1x30}
+      - {series: streambayes_ready, values: 1x30}
+      - {series: streambayes_loop_silence_seconds, values: 0.1x30}
+      - {series: streambayes_messages_total, values: 0+60000x30}
+      - {series: streambayes_lag_messages, values: 500x30}
+      - {series: streambayes_dead_letters_total, values: 0+1x30}
+      - {series: streambayes_alarms_total, values: 3x30}
+      - {series: streambayes_line_recent_accuracy_ratio, values: 0.9x30}
+      - {series: 'streambayes_line_recent_baseline_ratio{baseline="majority"}', values: 0.5x30}
+      - {series: 'streambayes_line_recent_baseline_ratio{baseline="repeat_last"}', values: 0.99x30}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 25m, exp_samples: []}
+
+  - name: everything wrong
+    interval: 1m
+    input_series:
+      - {series: 'up{job="streambayes"}', values: 0x30}
+      - {series: streambayes_ready, values: 0x30}
+      - {series: streambayes_loop_silence_seconds, values: 0+60x30}
+      - {series: streambayes_messages_total, values: 0+60000x30}
+      - {series: streambayes_lag_messages, values: 50000x30}
+      - {series: streambayes_dead_letters_total, values: 0+6000x30}
+      - {series: 'streambayes_alarms_total{kind="foreign_rose"}', values: 0x22 1x7}
+      - {series: 'streambayes_alarms_total{kind="sensor_stuck"}', values: 0x22 1x7}
+      - {series: 'streambayes_line_alarm{line="belt",kind="sensor_stuck",sensor="tail"}', values: _x23 1x7}
+      - {series: streambayes_line_recent_accuracy_ratio, values: 0.4x30}
+      - {series: 'streambayes_line_recent_baseline_ratio{baseline="majority"}', values: 0.5x30}
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples: [{labels: "{}", value: 8}]
+    alert_rule_test:
+      - alertname: StreambayesAlarm
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, line: belt, kind: sensor_stuck, sensor: tail}
+            exp_annotations: {summary: "Line belt: sensor_stuck (tail)."}

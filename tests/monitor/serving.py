@@ -1,0 +1,75 @@
+"""A service with its monitor, in this process."""
+
+import itertools
+import json
+import threading
+from contextlib import contextmanager
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+from streambayes.line.simulator import fish_line
+from streambayes.monitor.server import serve
+from streambayes.service.settings import ServiceSettings
+from streambayes.service.station import Station
+
+SCRIPT = "<script>alert(1)</script>"
+NAMES = [SCRIPT, '<img src=x onerror="alert(2)">', "__proto__", '<a href="x">%{x}</a> &lt; \\ $y', "[red]\x1b[2J"]
+"""Names that a page, a chart, a terminal or a metric might take for more than text."""
+
+
+def station(messages=(), **settings):
+    made = Station(ServiceSettings(model="gaussian", **settings))
+    made.handle([message if isinstance(message, bytes) else json.dumps(message).encode() for message in messages])
+    return made
+
+
+def fish(count, **more):
+    return [message | more for message in itertools.islice(fish_line(), count)]
+
+
+def awkward(line=SCRIPT):
+    """Classes and sensors with those names. The first sensor gets stuck."""
+    return [
+        {
+            "line": line,
+            "y": NAMES[row % 5],
+            "x": {SCRIPT: min(row, 600) % 5 + min(row, 600) % 7, NAMES[1]: row % 5 + row % 3},
+        }
+        for row in range(1000)
+    ]
+
+
+@contextmanager
+def serving(stations, **beat):
+    """The monitor of a loop that has nothing to do but beat."""
+    stop = threading.Event()
+    with serve("127.0.0.1:0") as monitor:
+
+        def loop():
+            while not stop.wait(0.005):
+                monitor.beat(stations, **beat)
+
+        monitor.beat(stations, **beat)
+        thread = threading.Thread(target=loop)
+        thread.start()
+        try:
+            yield monitor
+        finally:
+            stop.set()
+            thread.join()
+
+
+def get(url, **request):
+    """The status code and the text."""
+    try:
+        with build_opener(ProxyHandler({})).open(Request(url, **request), timeout=20) as response:
+            return response.status, response.read().decode()
+    except HTTPError as error:
+        with error:
+            return error.code, error.read().decode()
+
+
+def status(monitor, query=""):
+    code, text = get(f"{monitor.url}api/status{query}")
+    assert code == 200, text
+    return json.loads(text)

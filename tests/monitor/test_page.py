@@ -1,0 +1,149 @@
+"""The live page and the report, in headless Chromium."""
+
+import csv
+import json
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect
+
+from streambayes.monitor.report import write_report
+from tests.cli.running import call
+from tests.monitor.serving import NAMES, SCRIPT, awkward, fish, serving, station, status
+
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def opened(browser, url, width=1440):
+    """Fails on a console error, a dialog, a request to anywhere else, or a page wider than its window."""
+    page, faults = browser.new_page(viewport={"width": width, "height": 900}), []
+    page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+    page.goto(url)
+    expect(page.locator("#verdict")).not_to_have_text("Loading.")
+    yield page
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= width
+    page.close()
+    assert faults == []
+
+
+def percent(share):
+    return f"{100 * share:.1f} %"
+
+
+def cells(page, table):
+    script = "rows => rows.map(row => [...row.children].map(cell => cell.textContent))"
+    return page.eval_on_selector_all(f"#{table} tbody tr", script)
+
+
+def assert_shows(page, scores):
+    expect(page.locator("#overall-accuracy")).to_have_text(percent(scores["accuracy"]))
+    expect(page.locator("#recent-accuracy")).to_have_text(percent(scores["recent"]["accuracy"]))
+    expect(page.locator("#rows")).to_have_text(f"{scores['rows']:,}")
+    assert {name: rest for name, *rest in cells(page, "classes")} == {
+        name: [f"{each['count']:,}", percent(each["precision"]), percent(each["recall"])]
+        for name, each in scores["per_class"].items()
+    }
+    matrix = cells(page, "confusion")
+    order = [name for name, *_ in matrix]
+    shown = {
+        name: {other: int(cell.replace(",", "") or 0) for other, cell in zip(order, row, strict=True)}
+        for name, *row in matrix
+    }
+    assert shown == scores["confusion"]
+    curves = page.evaluate("() => document.getElementById('accuracy').data.map(trace => [trace.name, trace.y.at(-1)])")
+    assert dict(curves)["Overall"] == scores["accuracy"]
+
+
+def test_the_live_page_shows_the_status_and_follows_the_service(browser):
+    stations = {}
+    with serving(stations, lag={1: 1234}, partitioned=True) as monitor, opened(browser, monitor.url) as page:
+        expect(page.locator("#verdict")).to_contain_text("No readings yet")
+        stations[1] = station([*fish(26_000), *fish(700, line="belt 2"), {"id": "lost", "y": "cod"}])
+        expect(page.locator("#verdict")).to_contain_text("Sensor stuck: tail")
+        now = status(monitor)
+        view = now["lines"][0]["view"]
+        assert_shows(page, view["scores"])
+        expect(page.locator("#scope")).to_contain_text("This worker holds partition 1")
+        figures = {"lag": "1,234", "dead-letters": "1", "waiting": f"{view['scores']['waiting']:,}"}
+        for name, figure in (figures | {"labelled": percent(view["labelled"]), "causes": now["causes"][0]}).items():
+            expect(page.locator(f"#{name}")).to_have_text(figure)
+        for alarm in view["alarms"]:
+            expect(page.locator("#alarms")).to_contain_text(alarm["message"])
+        marked = page.evaluate("() => document.getElementById('accuracy').layout.shapes.map(shape => shape.x0)")
+        assert marked == [alarm["reading"] for alarm in view["alarms"]]
+
+        page.select_option("#across", "weight")
+        expect(page.locator("#map .xtitle")).to_have_text("weight")
+        outline = page.evaluate("() => document.getElementById('map').data[0].x")
+        model = stations[1].lines["default"].model
+        assert (min(outline) + max(outline)) / 2 == pytest.approx(model.means[model.classes[0]]["weight"])
+
+        page.click("#lines button:text('belt 2')")
+        assert_shows(page, status(monitor, "?line=belt+2")["lines"][1]["view"]["scores"])
+        expect(page.locator("#verdict")).to_contain_text("active on 1 other line")
+
+
+def test_the_live_page_says_when_the_service_is_gone(browser):
+    page = browser.new_page()
+    with serving({0: station(fish(900))}) as monitor:
+        page.goto(monitor.url)
+        expect(page.locator("#rows")).to_be_visible()
+        expect(page.locator("#connection")).to_be_hidden()
+    expect(page.locator("#connection")).to_contain_text("does not answer")
+    page.close()
+
+
+def assert_names_are_text(page):
+    assert {name for name, *_ in cells(page, "classes")} == set(NAMES)
+    assert {SCRIPT, NAMES[1]} == {page.text_content(f"#map .{axis}title") for axis in "xy"}
+    assert {SCRIPT, NAMES[1], NAMES[2]} <= set(page.locator("#map .legendtext").all_text_contents())
+    expect(page.locator("#alarms")).to_contain_text(f"Sensor {SCRIPT} is stuck")
+    page.locator("#accuracy .point").last.hover(force=True)
+    expect(page.locator("#accuracy .hovertext")).to_contain_text(SCRIPT)
+    assert page.locator("script").count() == 3 and page.locator("img, a").count() == 0
+
+
+def test_names_stay_text_on_the_live_page(browser):
+    served = station([*awkward(), {"id": SCRIPT, "y": "cod", "line": SCRIPT}])
+    with serving({0: served}) as monitor, opened(browser, monitor.url) as page:
+        assert_names_are_text(page)
+        expect(page.locator("#line")).to_have_text(SCRIPT)
+        expect(page.locator("#causes")).to_contain_text(SCRIPT)
+
+
+def test_a_report_shows_the_figures_of_json_and_names_stay_text(browser, tmp_path, capfd):
+    recording, report = tmp_path / "<b>belt.csv", tmp_path / "report.html"
+    with open(recording, "w", newline="") as file:
+        csv.writer(file).writerows([[SCRIPT, NAMES[1], "y"], *([*row["x"].values(), row["y"]] for row in awkward())])
+    code, out, _ = call(capfd, "replay", recording, "--model", "gaussian", "--json", "--report", report)
+    assert code == 0
+    with opened(browser, report.as_uri(), width=768) as page:
+        assert_shows(page, json.loads(out))
+        assert_names_are_text(page)
+        expect(page.locator("#scope")).to_contain_text("<b>belt.csv")
+
+
+def test_a_report_copes_with_every_shape_of_line(browser, tmp_path):
+    shapes = {
+        "forty": [{"x": {"a": n % 40 + n % 3 / 9, "b": n % 7}, "y": f"variety {n % 40}"} for n in range(1200)],
+        "unlabelled": [{"x": {"a": 1}}] * 3,
+        "one reading": [{"x": {"a": 1}, "y": True}],
+        "one feature": [{"x": {"a": n % 2 + n % 5}, "y": n % 2} for n in range(50)],
+        "gaps": [{"x": {"ab"[n % 2]: n, "c": 1e150 * (-1) ** (n // 2), "d": 5}, "y": n % 2} for n in range(50)],
+    }
+    served = station([message | {"line": name} for name, messages in shapes.items() for message in messages])
+    write_report(tmp_path / "report.html", served.lines, source="simulated")
+    with opened(browser, (tmp_path / "report.html").as_uri(), width=768) as page:
+        assert_shows(page, served.scores()["forty"])
+        page.select_option("#singled", "variety 7")
+        expect(page.locator("#map .textpoint")).to_have_text("variety 7")
+        for name, messages in shapes.items():
+            page.select_option("#line", label=name)
+            page.select_option("#period", "recent")
+            page.select_option("#span", "latest")
+            expect(page.locator("#rows")).to_have_text(f"{len(messages):,}")
+            assert not {"NaN", "undefined", "null"} & set(page.inner_text("body").split())

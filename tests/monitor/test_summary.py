@@ -1,0 +1,51 @@
+from streambayes.monitor.summary import print_summary
+from tests.monitor.serving import SCRIPT, awkward, fish, station
+
+
+def printed(capsys, lines, **more):
+    print_summary(lines, source="belt.csv", **more)
+    return [" ".join(row.split()) for row in capsys.readouterr().out.splitlines()]
+
+
+def test_one_model_gets_its_scores_its_classes_and_its_alarms(capsys):
+    line = station(fish(9000)).lines["default"]
+    rows = printed(capsys, {"gaussian": line}, roles={"Numeric": ["a", "b"], "Left out": []}, notes=["Shuffled."])
+    scores = line.scores()
+    cod = scores["per_class"]["cod"]
+    assert rows[:3] == [
+        f"belt.csv: {scores['rows']:,} rows, {scores['scored']:,} scored, 3 classes",
+        "Numeric (2): a, b",
+        "Shuffled.",
+    ]
+    assert f"Accuracy {100 * scores['accuracy']:.1f} %" in rows
+    assert f"cod {cod['count']:,} {100 * cod['precision']:.1f} % {100 * cod['recall']:.1f} %" in rows
+    assert " ".join(["cod", *(f"{count:,}" for count in scores["confusion"]["cod"].values())]) in rows
+    assert any("Sensor lightness shifted down" in row for row in rows)
+
+
+def test_several_models_stand_side_by_side(capsys):
+    lines = {kind: station(fish(900), covariance=kind).lines["default"] for kind in ("full", "diagonal")}
+    rows = printed(capsys, lines)
+    assert "full diagonal" in rows
+    assert " ".join(["Accuracy", *(f"{100 * line.scores()['accuracy']:.1f} %" for line in lines.values())]) in rows
+
+
+def test_many_classes_get_their_commonest_mistakes_in_place_of_a_matrix(capsys):
+    messages = [{"x": {"a": max(n % 60, 1) + n % 7 / 99}, "y": f"variety {n % 60}"} for n in range(1200)]
+    rows = printed(capsys, station(messages).lines)
+    assert "and 20 rarer" in rows and any("variety 0 taken for variety 1" in row for row in rows)
+
+
+def test_decisions_show_where_they_differ_from_predictions(capsys):
+    costs = {fish: {"keep": 0 if fish == "cod" else 1, "reject": 0.5} for fish in ("cod", "bass", "salmon")}
+    rows = printed(capsys, station(fish(900), costs=costs).lines)
+    assert {"Mean", "keep", "reject"} <= {row.split(" ")[0] for row in rows}
+
+
+def test_a_line_with_nothing_scored_says_so(capsys):
+    assert any(row.startswith("Nothing was scored") for row in printed(capsys, station(fish(10)).lines))
+
+
+def test_names_stay_text(capsys):
+    text = "\n".join(printed(capsys, station(awkward()).lines, notes=["[bold]\x07"]))
+    assert SCRIPT in text and r"[red]\x1b[2J" in text and r"[bold]\x07" in text and "\x1b" not in text

@@ -1,0 +1,52 @@
+import numpy as np
+
+from streambayes import CategoricalBayes, GaussianBayes
+from streambayes.line.line import Line
+from streambayes.line.settings import LineSettings
+from streambayes.monitor.view import line_view
+
+
+def test_the_recent_curve_is_the_accuracy_over_the_window():
+    line, labels = (
+        Line(GaussianBayes(), LineSettings(window=640)),
+        ["ab"[n % 2] if n < 6000 else "c" for n in range(6400)],
+    )
+    right = [line.classify({"a": n % 2 + n % 7 / 9}, y).prediction == y for n, y in enumerate(labels)]
+    curves = line_view(line)["history"]["whole"]
+    points = [(at, share) for at, share in zip(curves["readings"], curves["recent"], strict=True) if at > 700]
+    assert points == [(at, sum(right[at - 640 : at]) / 640) for at in range(704, 6401, 64)]
+
+
+def test_the_recent_curve_has_a_gap_while_no_labels_come():
+    line = Line(GaussianBayes())
+    for n in range(8000):
+        line.submit({"a": n % 2 + n % 7 / 9}, n % 2 if n < 2000 else None)
+    view = line_view(line)
+    curves = view["history"]["whole"]
+    assert view["labelled"] == 0 and np.isnan(curves["recent"][-1]) and curves["overall"][-1] > 0.9
+
+
+def test_the_map_suggests_two_features_that_tell_the_classes_apart_and_are_no_copies():
+    random, line = np.random.default_rng(0), Line(GaussianBayes())
+    for label in random.integers(4, size=500).tolist():
+        size = random.normal(6 * (label % 2))
+        line.submit(
+            {"noise": random.normal(), "size": size, "copy": 2 * size, "hue": random.normal(4 * (label // 2))}, label
+        )
+    chart = line_view(line)["map"]
+    assert {chart["features"][place] for place in chart["suggested"]} in ({"size", "hue"}, {"copy", "hue"})
+
+
+def test_the_map_of_a_large_model_keeps_only_its_most_telling_features():
+    random, line = np.random.default_rng(0), Line(GaussianBayes("diagonal"))
+    for label in [*range(20)] * 10:
+        line.submit({f"f{n}": random.normal(label * (n == 77)) for n in range(80)}, label)
+    chart = line_view(line)["map"]
+    assert (len(chart["features"]), chart["features_left_off"]) == (50, 30)
+    assert chart["features"][chart["suggested"][0]] == "f77"
+
+
+def test_a_model_of_categories_has_no_map():
+    line = Line(CategoricalBayes())
+    line.classify({"colour": "red"}, "apple")
+    assert line_view(line)["map"] is None
