@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -26,7 +27,7 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
     line: str | int | None = None
     x: dict[str, Any] | None = None
     y: Any = None
-    predict: bool = True
+    predict: bool | None = True
     sampled: bool | None = None
 
 
@@ -108,7 +109,7 @@ def line_name(line: object) -> str:
 
 def refused(message: Message, cause: str) -> Refused:
     """The refusal of a message that was well formed."""
-    if message.x is None or not message.predict:
+    if message.x is None or message.predict is False:
         return Refused(cause)
     return Refused(cause, *_address(message.id, message.line))
 
@@ -128,7 +129,10 @@ def _parsed(data: bytes) -> Message | list[msgspec.Raw]:
 
 
 def _parsed_with_care(data: bytes) -> Message | list[msgspec.Raw]:
-    data = _mended(data)
+    given, data = data, _mended(data)
+    if data is not given:
+        with suppress(ValueError, RecursionError):
+            return _parse(data)
     _check_depth(data, DEEPEST + data.lstrip().startswith(b"["))
     try:
         return _parse_any_number(data)

@@ -70,11 +70,12 @@ class Batch:
                 line.submit_label(message.id, message.y)
                 self._tally.labels += 1
             else:
-                line.submit(message.x, message.y, message.id, message.predict, self._waits or message.sampled is True)
+                predict = message.predict is not False
+                line.submit(message.x, message.y, message.id, predict, self._waits or message.sampled is True)
                 ids.append(message.id)
                 if message.y is not None:
                     self._tally.labels += 1
-                if message.predict:
+                if predict:
                     places.append(len(self._sources))
                     self._sources.append(source)
                 else:

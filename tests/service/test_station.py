@@ -48,6 +48,11 @@ def test_spellings_of_a_line_and_of_an_id_are_one():
     assert service.counts() == {"messages": 4, "readings": 2, "labels": 2, "dead_letters": 0, "lines": 2, "waiting": 0}
 
 
+def test_a_null_field_is_an_absent_one():
+    nulls = dict.fromkeys(["id", "line", "y", "predict", "sampled"])
+    assert send(station(), {"x": X, **nulls}) == send(station(), {"x": X})
+
+
 def test_true_and_false_can_be_classes():
     answers, _ = send(station(), {"x": X, "y": True}, {"x": X, "y": False}, {"x": X})
     assert (answers[1]["prediction"], list(answers[2]["proba"])) == (True, ["true", "false"])
