@@ -43,7 +43,7 @@ def compare(
     mine, theirs = (statistics.median(seconds) * 1e6 for seconds in zip(*pairs, strict=True))
     verdict = "" if target is None else f"  target {target:g}x {'met' if ratio >= target else 'MISSED'}"
     print(
-        f"{interface:<30} {case:<30} {mine:8.2f} us  {peer_name:<24} {theirs:8.2f} us"
+        f"{interface:<32} {case:<44} {mine:8.2f} us  {peer_name:<24} {theirs:8.2f} us"
         f"  {ratio:6.1f}x ({min(ratios):.1f} to {max(ratios):.1f}){verdict}",
         flush=True,
     )
