@@ -57,12 +57,12 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return _shuffle(builder, first, _ZEROS, [0] * WIDTH)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> Any:
     row = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for index in (start, builder.add(start, start.type(WIDTH - 1))):
+        for index in (start, builder.add(start, start.type(count - 1))):
             cgutils.do_boundscheck(context, builder, index, row.nitems)
-    return builder.bitcast(builder.gep(row.data, [start]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(row.data, [start]), (_VECTOR if count > 1 else _VECTOR.element).as_pointer())
 
 
 @instruction
@@ -70,15 +70,26 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     """`array[start : start + 8]` of a flat array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *args), align=8)
+        return builder.load(_pointer(context, builder, array, args[0], args[1], WIDTH), align=8)
 
     return _LANES(array, types.intp), emit
 
 
 @instruction
+def item(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, without the test for a negative index."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, args[0], args[1], 1))
+
+    return types.float64(array, types.intp), emit
+
+
+@instruction
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(_spread(context, builder, args[2], lanes), _pointer(context, builder, array, *args[:2]), align=8)
+        target = _pointer(context, builder, array, args[0], args[1], WIDTH)
+        builder.store(_spread(context, builder, args[2], lanes), target, align=8)
 
     return types.none(array, types.intp, lanes), emit
 

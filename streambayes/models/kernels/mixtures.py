@@ -7,6 +7,7 @@ from streambayes.models.compiled.jit import kernel
 from streambayes.models.compiled.lanes import (
     WIDTH,
     fma,
+    item,
     least,
     load,
     smaller,
@@ -54,12 +55,12 @@ def weigh_mixtures(view: Gaussians, sample: Sample, classes: int, evidence: np.n
 def _measure(view: Gaussians, sample: Sample, label: int) -> float:
     """Writes the squared distance from each of a class's units, in standard deviations, and returns the least."""
     means, precision, numbers, present = view.abreast[label], view.precisions[0], sample.numbers, sample.present
-    nearest = spread(FAR)
+    nearest, components = spread(FAR), view.components
     for start in range(0, view.components, 2 * WIDTH):
         first = second = spread(0.0)
         for slot in range(sample.size):
-            at, scale = slot * view.components + start, precision[slot] * present[slot]
-            near, far = load(means, at) - numbers[slot], load(means, at + WIDTH) - numbers[slot]
+            at, scale = slot * components + start, item(precision, slot) * item(present, slot)
+            near, far = load(means, at) - item(numbers, slot), load(means, at + WIDTH) - item(numbers, slot)
             first, second = fma(near * scale, near, first), fma(far * scale, far, second)
         for at, squares in ((start, first), (start + WIDTH, second)):
             weights = load(view.weights, label * view.components + at)

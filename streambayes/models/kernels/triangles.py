@@ -16,6 +16,7 @@ from streambayes.models.compiled.lanes import (
     WIDTH,
     Lanes,
     fma,
+    item,
     last,
     load,
     root,
@@ -43,28 +44,27 @@ def cells(size: int) -> np.ndarray:
 
 
 @kernel
-def combine(triangle: np.ndarray, column: int, weights: np.ndarray, first: int, end: int) -> Lanes:
+def _combine(triangle: np.ndarray, column: int, weights: np.ndarray, first: int, end: int) -> Lanes:
     """The weighted sum of some rows of one panel."""
-    start = panel(column)
-    even = odd = spread(0.0)
-    row = max(first, 0)
-    while row + 1 < end:
-        even = fma(weights[row], load(triangle, start + row * WIDTH), even)
-        odd = fma(weights[row + 1], load(triangle, start + row * WIDTH + WIDTH), odd)
-        row += 2
-    if row < end:
-        even = fma(weights[row], load(triangle, start + row * WIDTH), even)
-    return even + odd
+    summed = spread(0.0)
+    for row in range(first, end):
+        summed = fma(item(weights, row), load(triangle, panel(column) + row * WIDTH), summed)
+    return summed
 
 
 @kernel
 def whiten(factor: np.ndarray, size: int, vector: np.ndarray, white: np.ndarray) -> float:
     """Writes `Uᵀ v` to `white`, and returns its squared length."""
-    squares = spread(0.0)
+    squares, at = spread(0.0), 0
     for column in range(0, size, WIDTH):
-        lanes = combine(factor, column, vector, 0, min(column + WIDTH, size))
-        store(white, column, lanes)
-        squares = fma(lanes, lanes, squares)
+        even = odd = spread(0.0)
+        for first in range(0, column + 1, WIDTH):
+            for row in range(0, WIDTH, 2):  # Whole blocks unroll. Rows past the size are zero.
+                even = fma(item(vector, first + row), load(factor, at), even)
+                odd = fma(item(vector, first + row + 1), load(factor, at + WIDTH), odd)
+                at += 2 * WIDTH
+        store(white, column, even + odd)
+        squares = fma(even + odd, even + odd, squares)
     return total(squares)
 
 
@@ -76,7 +76,7 @@ def add_outer(triangle: np.ndarray, size: int, kept: float, vector: np.ndarray) 
         lanes = load(vector, column)
         for row in range(min(column + WIDTH, size)):
             at = start + row * WIDTH
-            store(triangle, at, fma(vector[row], lanes, load(triangle, at) * kept))
+            store(triangle, at, fma(item(vector, row), lanes, load(triangle, at) * kept))
 
 
 @kernel
@@ -118,7 +118,7 @@ def factorise(matrix: np.ndarray, size: int, pivots: np.ndarray, factor: np.ndar
             line[above] = matrix[panel(home) + above * WIDTH + row - home]
         for column in range(home, size, WIDTH):
             at = panel(column) + row * WIDTH
-            store(matrix, at, load(matrix, at) - combine(matrix, column, line, 0, row))
+            store(matrix, at, load(matrix, at) - _combine(matrix, column, line, 0, row))
             if column == home and pivots[row] > 0:
                 pivot = max(pivots[row], matrix[at + row - home])
                 log_determinant += math.log(pivot)
@@ -129,6 +129,6 @@ def factorise(matrix: np.ndarray, size: int, pivots: np.ndarray, factor: np.ndar
         for column in range(home, size, WIDTH):
             at = panel(column) + row * WIDTH
             store(line, column, load(matrix, at))
-            store(factor, at, combine(factor, column, line, row + 1, min(column + WIDTH, size)) * -pivots[row])
+            store(factor, at, _combine(factor, column, line, row + 1, min(column + WIDTH, size)) * -pivots[row])
         factor[panel(home) + row * WIDTH + row - home] = pivots[row]
     return log_determinant
