@@ -80,6 +80,7 @@ def peer_seconds(plant: Plant) -> float:
     """A plain loop with no guarantee, on a topic that is already full. The clock starts at its first message."""
     topics, model, done, began = plant.topics, GaussianNB(), 0, None
     producer = Producer(plant.quiet)
+    producer.list_topics(topics.predictions, timeout=30)
     with closing(Consumer(plant.quiet | {"group.id": "peer"})) as consumer:
         consumer.assign([TopicPartition(topics.readings, 0, 0)])
         while done < PEER_READINGS:

@@ -40,6 +40,10 @@ class Shift:
     def offsets(self) -> dict[int, int]:
         return {number: partition.offset for number, partition in self._held.items()}
 
+    def handled(self) -> int:
+        """A count that rises with each reading and label."""
+        return sum(each.station.tally.readings + each.station.tally.labels for each in self._held.values())
+
     def answer(self, batches: list[Batch]) -> None:
         """One transaction of answers, dead letters and alarms."""
         if not self.behind:

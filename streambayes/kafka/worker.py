@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from streambayes.errors import InputError
 from streambayes.kafka.clients.contract import Admin, Assignment, Client, Interrupted, Member, Reader, client_of
 from streambayes.kafka.restore import Restorer, check_partitions
+from streambayes.kafka.schedule import Schedule
 from streambayes.kafka.settings import KafkaSettings
 from streambayes.kafka.shift import Shift
 from streambayes.kafka.topics import ensure_all
@@ -19,8 +20,6 @@ from streambayes.service.station import warm_up
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
-SNAPSHOT_SHARE = 0.1
-"""Snapshots are spaced out so that they take no more of the time than this."""
 POLL_SECONDS, LAG_SECONDS = 0.1, 2.0
 REJOIN_AFTER = 3
 """Failures in a row. Until then the worker keeps its place in the group, and others are not disturbed."""
@@ -82,7 +81,7 @@ class Worker:
         if self._failures % REJOIN_AFTER == 0:
             self._leave()
         if not self._stopping:
-            time.sleep(min(0.2 * (self._failures - 1), 2))
+            time.sleep(min(0.1 * (self._failures - 1), 2))
 
     def _leave(self) -> None:
         if self._member is not None:
@@ -136,16 +135,16 @@ class Worker:
         stations, topic = shift.stations(), self._settings.topics.readings
         ends: dict[int, int] = {}
         poll_at = lag_at = 0.0
-        snapshot_at = time.monotonic() + self._settings.snapshot_seconds
+        schedule = Schedule(self._settings.snapshot_seconds, time.monotonic(), shift.handled())
         while not self._stopping:
             if (now := time.monotonic()) >= poll_at:
                 poll_at = now + POLL_SECONDS
                 if member.poll() is not shift.assignment:
                     log.info("Rebalancing")
                     return
-            if now >= snapshot_at:
+            if schedule.due(now, shift.handled()):
                 shift.snapshot()
-                snapshot_at = now + max(self._settings.snapshot_seconds, (time.monotonic() - now) / SNAPSHOT_SHARE)
+                schedule.taken(now, time.monotonic())
                 self._failures = 0
             elif now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
                 lag_at, ends = now + LAG_SECONDS, admin.offsets(topic, stations, end=True)

@@ -126,7 +126,7 @@ class Plant:
         return {}
 
     def ends(self, topic):
-        with closing(self.consumer()) as consumer:
+        with closing(self.consumer({"isolation.level": "read_uncommitted"})) as consumer:
             return {n: consumer.get_watermark_offsets(TopicPartition(topic, n), 30)[1] for n in self.partitions(topic)}
 
     def drain(self, seconds=90):

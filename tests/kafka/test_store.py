@@ -1,4 +1,4 @@
-"""The state topic's records, the pieces of a batch and the settings. None of this needs a broker."""
+"""The state topic's records, the pieces of a batch, the schedule and the settings. None of this needs a broker."""
 
 import json
 
@@ -11,6 +11,7 @@ from streambayes.errors import InputError
 from streambayes.kafka import partition, store
 from streambayes.kafka.clients.contract import Batch
 from streambayes.kafka.clients.failures import failure
+from streambayes.kafka.schedule import Schedule
 from streambayes.kafka.settings import KafkaSettings
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
@@ -70,6 +71,15 @@ def test_pieces_cover_a_batch_and_end_where_it_does(values):
             seen += piece.values
             assert held.station.tally.messages == len(seen) == sum(offset < held.offset for offset in offsets)
     assert (seen, held.offset) == (values, 50)
+
+
+def test_snapshots_come_on_time_after_a_burst_and_never_crowd_out_the_work():
+    schedule = Schedule(5, now=0, handled=0)
+    assert [schedule.due(now, 100 * now) for now in range(1, 6)] == [False] * 4 + [True]
+    schedule.taken(5, 5.01)
+    assert [schedule.due(6, handled) for handled in (50_000, 100_000, 100_020)] == [False, False, True]
+    schedule.taken(6, 8)
+    assert [schedule.due(now, 100_020) for now in (12, 25.9, 26.1)] == [False, False, True]
 
 
 def test_topics_are_named_after_the_service_unless_overridden():
