@@ -49,7 +49,7 @@ class Demo:
                 self._monitor.beat({0: self._station})
                 if live is not None and tick % 5 == 0:
                     live.update(self._panel(), refresh=True)
-                if stopped or elapsed >= seconds:
+                if stopped or self._readings >= seconds * rate - 0.5:
                     break
                 time.sleep(_TICK)
         if _LINE in self._station.lines:

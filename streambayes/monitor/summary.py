@@ -19,7 +19,7 @@ Scores = Mapping[str, Any]
 
 _MOST_NAMES = 24
 _MOST_CLASSES = 40
-_MOST_ALARMS = 8
+_ALARMS_AT_EACH_END = 6
 _MOST_MIX_UPS = 8
 
 
@@ -49,7 +49,7 @@ def print_summary(
         for part in (score_table(scores), class_table(scores), *_one_model_tables(scores, console.width)):
             console.print("", part)
     else:
-        console.print("\nNothing was scored: no row with a label came after the model had learned its first.")
+        console.print("\nNothing was scored: no labelled row was predicted after the model began to learn.")
     for name, line in lines.items():
         console.print()
         for text in alarm_lines(line, f" with {name}" if len(lines) > 1 else ""):
@@ -105,27 +105,30 @@ def class_table(scores: Mapping[str, Scores]) -> Table:
 
 
 def alarm_lines(line: "Line", subject: str = "") -> Iterator[Text]:
-    """The latest alarms. Those of one kind that came at the same reading share a row."""
-    raised = sum(line.watch.log.raised.values())
+    """The first alarms kept and the last. Those of one kind that came at the same reading share a row."""
+    raised, alarms = sum(line.watch.log.raised.values()), line.watch.alarms
     if not raised:
         yield _text(f"No alarms{subject}.")
         return
-    alarms = line.watch.alarms
+    kept = f", of which the last {len(alarms)} are kept" if len(alarms) < raised else ""
+    yield _text(f"{_counted(raised, 'alarm')}{subject}{kept}:", "bold")
     groups = [list(group) for _, group in groupby(alarms, lambda alarm: (alarm["reading"], alarm["kind"]))]
-    shown = groups[-_MOST_ALARMS:]
-    some = ", the latest of them" if sum(map(len, shown)) < raised else ""
-    yield _text(f"{_counted(raised, 'alarm')}{subject}{some}:", "bold")
-    width = len(f"{shown[-1][0]['reading']:,}")
-    for group in shown:
-        active = any(alarm["cleared"] is None for alarm in group)
-        end = "" if active else f" Cleared at {max(alarm['cleared'] for alarm in group):,}."
-        yield _text(f"  at reading {group[0]['reading']:>{width},}  {_message(group)}{end}", "yellow" if active else "")
+    width = len(f"{alarms[-1]['reading']:,}")
+    rows = [_alarm_row(group, width) for group in groups]
+    if len(rows) > 2 * _ALARMS_AT_EACH_END + 1:
+        between = slice(_ALARMS_AT_EACH_END, -_ALARMS_AT_EACH_END)
+        rows[between] = [_text(f"  ... and {sum(map(len, groups[between]))} more, which replay's --report shows")]
+    yield from rows
 
 
-def _message(group: Sequence[Alarm]) -> str:
-    if len(group) == 1:
-        return group[0]["message"]
-    return f"{KINDS[group[0]['kind']]}: {_listed([alarm['feature'] for alarm in group])}."
+def _alarm_row(group: Sequence[Alarm], width: int) -> Text:
+    first = group[0]
+    message = first["message"]
+    if len(group) > 1:
+        message = f"{KINDS[first['kind']]}: {_listed([alarm['feature'] for alarm in group])}."
+    active = any(alarm["cleared"] is None for alarm in group)
+    end = "" if active else f" Cleared at {max(alarm['cleared'] for alarm in group):,}."
+    return _text(f"  at reading {first['reading']:>{width},}  {message}{end}", "yellow" if active else "")
 
 
 def _one_model_tables(scores: Mapping[str, Scores], width: int) -> Iterator[RenderableType]:

@@ -49,3 +49,13 @@ def test_a_line_with_nothing_scored_says_so(capsys):
 def test_names_stay_text(capsys):
     text = "\n".join(printed(capsys, station(awkward()).lines, notes=["[bold]\x07"]))
     assert SCRIPT in text and r"[red]\x1b[2J" in text and r"[bold]\x07" in text and "\x1b" not in text
+
+
+def test_of_many_alarms_the_first_and_the_last_are_listed(capsys):
+    line = station(fish(900)).lines["default"]
+    for reading in range(30):
+        for feature in "ab":
+            line.watch.log.open("sensor_stuck", f"{feature}{reading}", reading, "stuck")
+    rows = printed(capsys, {"gaussian": line})[-14:]
+    assert rows[:2] == ["60 alarms:", "at reading 0 Sensor stuck: a0, b0."]
+    assert rows[7].startswith("... and 36 more") and rows[-1] == "at reading 29 Sensor stuck: a29, b29."
