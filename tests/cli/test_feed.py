@@ -69,7 +69,7 @@ def test_a_dump_with_two_lines_arrays_and_bad_messages(export, capfd, tmp_path):
         '{"id": "gone", "line": "one", "y": "salmon"}',
         *one[100:],
     ]
-    dump = save(tmp_path, "\n".join(lines[1:3] + lines[:1] + lines[3:]), "dump")
+    dump = save(tmp_path, "\n".join(lines), "dump")
     result, rows = replayed(capfd, dump)
     assert (result["rows"], len(rows), result["dead_letters"]) == (600, 600, 3)
     assert result["accuracy"] == pytest.approx(
@@ -79,10 +79,10 @@ def test_a_dump_with_two_lines_arrays_and_bad_messages(export, capfd, tmp_path):
     assert (
         replayed(capfd, dump, "--line", "two", "--save", "model")[0]["log_loss"] == result["lines"]["two"]["log_loss"]
     )
-    assert "dump, line 3: the message is not valid JSON" in call(capfd, "replay", dump)[2]
+    assert "dump, line 1: the message is not valid JSON" in call(capfd, "replay", dump)[2]
     assert "Choose with --line" in call(capfd, "replay", dump, "--save", "model")[2]
     assert "Drop --delay" in call(capfd, "replay", dump, "--delay", 5)[2]
-    assert output(capfd, "feed", dump, "--stdout").splitlines() == lines[1:3] + lines[:1] + lines[3:]
+    assert output(capfd, "feed", dump, "--stdout").splitlines() == lines
 
 
 def test_codes_are_pointed_out_since_a_message_cannot_mark_them(export, capfd):

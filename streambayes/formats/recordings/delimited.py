@@ -89,7 +89,7 @@ def _tables(blocks: Iterator[Block], name: str, layout: Layout, separator: str, 
 
 
 def _regular(block: Block, numeric: Sequence[bool], separator: str) -> pl.DataFrame | None:
-    """The block, if each line is one row with every cell."""
+    """The block, if each line is one row with every cell, or is empty."""
     data, quoted = block.data, b'"' in block.data
     if separator == " " or (quoted and b' "' in data):
         return None
@@ -102,7 +102,8 @@ def _regular(block: Block, numeric: Sequence[bool], separator: str) -> pl.DataFr
         return None
     if frame[:, -1].has_nulls():  # Polars fills a short row with nulls.
         bare = re.sub(rb'"[^"\n]*"', b"", data) if quoted else data
-        if bare.count(separator.encode()) != block.height * (len(numeric) - 1):
+        lacking = block.height * (len(numeric) - 1) - bare.count(separator.encode())
+        if lacking and lacking != len(re.findall(rb"\n(?=\n)", data)) * (len(numeric) - 1):
             return None
     return frame
 

@@ -21,7 +21,7 @@ _FIGURE = re.compile(r"[-+(−$€£¥\s]*[.,]?\d")
 
 class Layout(NamedTuple):
     columns: dict[str, int]
-    """Names, and positions in a row. Columns with neither a name nor values are not among them."""
+    """Names, and positions in a row. An unnamed column is left out if it is empty, or holds a few side remarks."""
     width: int
     first: int
     """The line of the first row of data."""
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
 def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: Note) -> Layout:
     check_width(max(len(cells) for _, cells in rows), name)
-    grid = _Grid([[cell.strip() for cell in cells] for _, cells in rows], name)
+    grid = _Grid(rows, name)
     header = None if has_header is False else grid.header(insist=bool(has_header))
     first = grid.first_data(header)
     if first == len(rows):
@@ -44,7 +44,13 @@ def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: N
     titles = [] if header is None else grid.titles(header, data)
     width = max(grid.width, len(titles))
     titles += [""] * (width - len(titles))
-    used = [at for at, title in enumerate(titles) if title or any(at < len(row) and row[at] for row in data)]
+    filled = Counter(at for row in data for at, cell in enumerate(row) if cell)
+    remarks_from = max((at + 1 for at, title in enumerate(titles) if title), default=width)
+    used = [
+        at for at, title in enumerate(titles) if title or filled[at] > (len(data) // 2 if at >= remarks_from else 0)
+    ]
+    if header is None and used:  # A column may be filled only later, and the others must keep their numbers.
+        used = list(range(used[0], used[-1] + 1))
     names = distinct([titles[at] or numbered(position) for position, at in enumerate(used)])
     return Layout(dict(zip(names, used, strict=True)), width, rows[first][0], header is not None)
 
@@ -75,9 +81,10 @@ class _Evidence(NamedTuple):
 
 
 class _Grid:
-    def __init__(self, rows: list[list[str]], name: str) -> None:
-        self.rows, self.name = rows, name
-        body = rows[len(rows) // 2 :]
+    def __init__(self, rows: Sequence[Row], name: str) -> None:
+        self.rows = [[cell.strip() for cell in cells] for _, cells in rows]
+        self.lines, self.name = [line for line, _ in rows], name
+        body = self.rows[len(rows) // 2 :]
         self.width = statistics.mode(len(row) for row in body)
         self.usual = statistics.median_low(map(_filled, body))
         self.numeric = []
@@ -87,19 +94,18 @@ class _Grid:
 
     def header(self, insist: bool) -> int | None:
         """The fullest row of names above the first full row of data."""
-        candidates: list[int] = []
+        best = None
         for index, row in enumerate(self.rows[: TOP_ROWS // 4]):
             if _filled(row) < max(2, self.usual / 2) or self._is_comment(row):
                 continue
             full = _filled(row) >= self.usual
-            if candidates and full and not self._is_units(index):
+            if best is not None and full and not self._is_units(index) and not self._is_under_a_title(index, best):
                 break
-            if (insist and full and not candidates) or self._is_names(index):
-                candidates.append(index)
-                candidates = [max(candidates, key=lambda each: len(set(self.rows[each]) - {""}))]
+            if (insist and full and best is None) or self._is_names(index):
+                best = index if best is None or self._merit(index) > self._merit(best) else best
             elif full:
                 break
-        return candidates[0] if candidates else None
+        return best
 
     def first_data(self, header: int | None) -> int:
         if header is None:
@@ -130,6 +136,15 @@ class _Grid:
     def _row_names(rows: list[list[str]]) -> bool:
         return not any(re.fullmatch(r"[-+]?\d*[.,]\d+", row[0]) for row in rows)
 
+    def _merit(self, index: int) -> tuple[int, bool, bool]:
+        """Of two rows with as many names, the header names a label, or stands below the gap that ends a title."""
+        after_a_gap = index > 0 and self.lines[index] > self.lines[index - 1] + 1
+        return len(set(self.rows[index]) - {""}), self.rows[index][-1].lower() in LABEL_NAMES, after_a_gap
+
+    def _is_under_a_title(self, index: int, above: int) -> bool:
+        """In a table of text alone, only a row above that is too short for a header shows itself to be a title."""
+        return _filled(self.rows[above]) < self.usual - 1
+
     def _is_comment(self, row: list[str]) -> bool:
         return row[0].startswith("#") and len(row) != self.width
 
@@ -142,11 +157,11 @@ class _Grid:
     def _is_units(self, index: int) -> bool:
         """Whether a row under a row of names is more of the header."""
         seen = self._evidence(index)
-        if not any(self.numeric):
-            return False
+        if set(self.rows[index]) <= {"", "-"} or not any(self.numeric):
+            return set(self.rows[index]) <= {"", "-"}
         if seen.figures:
             return len(seen.words) > len(seen.figures) and not seen.repeated and seen.unique > 0
-        return not seen.repeated and (bool(seen.words) or set(self.rows[index]) <= {"", "-"})
+        return not seen.repeated and bool(seen.words)
 
     def _is_names(self, index: int) -> bool:
         row, seen = [cell for cell in self.rows[index] if cell], self._evidence(index)

@@ -35,7 +35,8 @@ from streambayes.formats.recordings.text import Block, blocks, refuse_binary
 CHUNK = 8 << 20
 RIVER = "river:"
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
-_JSON = re.compile(rb"(?:\s*+(?://|#|```)[^\n]*+\n)*+\s*+(?:\{|\[\s*+[{\]])")
+_JSON = re.compile(rb'\A\s*+(?:\{|\[\s*+[{\]])|^\[?\{\s*+"', re.MULTILINE)
+"""At the start, or below a comment or a line that is cut off."""
 
 
 def open_source(file: io.BufferedReader, name: str, choices: Choices, note: Note) -> Source | Dump:
@@ -87,7 +88,7 @@ def _text(text: Iterator[Block], name: str, choices: Choices, note: Note) -> Sou
     text = chain([head], text)
     if arff.OPENING.match(head.data):
         return arff.read_arff(text, name)
-    if _JSON.match(head.data):
+    if _JSON.search(head.data[:4096]):
         return read_json(text, name)
     return read_delimited(text, name, choices, note)
 

@@ -11,7 +11,7 @@ _SUMMARIES = _TOTALS | {"mean", "average"}
 
 
 def tidied(table: Table, name: str, named: bool, note: Note) -> Table:
-    """Without blank rows, repeats of the header, or totals at the foot."""
+    """Without blank rows, repeats of the header, or totals and remarks at the foot."""
     frame = table.frame.clone()
     frame.columns = [re.sub(r"(?s)^(\*|\^.*\$)\Z", r"[\1]", each) for each in frame.columns]  # Patterns, to Polars.
     if not all(kind in (pl.String, pl.Float64) for kind in frame.dtypes):
@@ -23,8 +23,8 @@ def tidied(table: Table, name: str, named: bool, note: Note) -> Table:
     lines = table.lines
     if dropped.any():
         frame, lines = frame.filter(~dropped), lines[~dropped.to_numpy()]
-    while frame.height > 1 and _ends_in_totals(frame):
-        note(f"{name}: the row {frame[-1, 0].strip()!r} at the foot is skipped.")
+    while frame.height > 1 and _ends_in_a_foot(frame):
+        note(f"{name}: the row {frame[-1, 0].strip()!r:.60} at the foot is skipped.")
         frame, lines = frame[:-1], lines[:-1]
     return Table(frame, lines, table.share)
 
@@ -57,8 +57,10 @@ def _rows_like(frame: pl.DataFrame, cells: list[str]) -> pl.Series:
     return alike
 
 
-def _ends_in_totals(frame: pl.DataFrame) -> bool:
-    first, *_, last = (cell_text(cell).strip() for cell in (frame[-1, 0], frame[-1, -1]))
-    if first.lower().rstrip(":") not in (_TOTALS if last else _SUMMARIES):
+def _ends_in_a_foot(frame: pl.DataFrame) -> bool:
+    """Totals, or a remark that stands alone."""
+    first, *rest = (cell_text(cell).strip() for cell in frame[-1:].row(0))
+    remark = rest and not any(rest) and re.match(r"[^\W\d]{2}.*\s|[#*]|end$", first, re.IGNORECASE)
+    if not remark and first.lower().rstrip(":") not in (_TOTALS if any(rest[-1:]) else _SUMMARIES):
         return False
     return (frame[:, 0] == frame[-1, 0]).sum() == 1

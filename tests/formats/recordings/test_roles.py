@@ -107,6 +107,11 @@ def test_a_column_that_is_filled_only_later(read, in_pieces, write, column):
         assert cells == {number: row[HEADER.index(column)] for number, row in enumerate(rows, 1)}
 
 
+def test_a_column_without_a_name_that_is_filled_only_later(read):
+    rows = [[at / 7, at / 3 if at > 450 else "", at % 2] for at in range(500)]
+    assert read(as_csv(rows)).pairs[-1] == ({"column1": 499 / 7, "column2": 499 / 3}, 1)
+
+
 def test_json_keys_may_be_absent_or_come_late(read, in_pieces):
     rows = as_jsonl([ROWS[0][:-1]], HEADER[:-1]) + as_jsonl(LONG) + '{"weight": NaN, "fin": 2.5, "species": "salmon"}'
     result = read(rows)

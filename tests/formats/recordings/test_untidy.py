@@ -81,6 +81,8 @@ LAYOUTS = {
     "spaces round names": [[f" {name} " for name in HEADER], *ROWS],
     "header again": [HEADER, *ROWS[:25], HEADER, *ROWS[25:]],
     "totals": [HEADER, *ROWS, ["Total", 45000.5, 20.1, "", 70000, ""]],
+    "footer": [HEADER, *ROWS, [], ["End of report", "", "", "", "", ""]],
+    "a title of many cells": [["Report", "belt", "two", "on", "Monday", "morning"], HEADER, *ROWS],
     "pandas index": [["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))],
 }
 TEXTS = {
@@ -178,6 +180,7 @@ def test_no_header_loses_no_row(read, write, above):
         ("size,tilt,kind\n,,a\n0.5,0.25,a\n0.1,0.2,b\n0.4,0.3,a\n", 4),
         ("size,tilt,kind\n,,rare\n0.5,0.25,a\n0.1,0.2,b\n0.4,0.3,a\n", 4),
         ("size,tilt,kind\n0.5,0.25,a", 1),
+        ("cap,stem,kind\n-,-,-\nx,s,p\nx,t,e\nb,s,e\nb,t,p\n", 4),
     ],
 )
 def test_header_or_data(read, text, rows):
@@ -264,6 +267,13 @@ def test_a_label_merged_down_several_rows_holds_for_each(read):
         sheet.write_column(0, 1, ["kind", None, None, "bass", "salmon"])
         sheet.merge_range(1, 1, 2, 1, "salmon")
     assert [y for _, y in read(data.getvalue()).pairs] == ["salmon", "salmon", "bass", "salmon"]
+
+
+def test_side_remarks_are_not_the_label(read):
+    rows = [HEADER, *ROWS[:3], [*ROWS[3], "", "check"], [*ROWS[4], "", "odd"], *ROWS[5:]]
+    assert read(as_xlsx(rows)).pairs == expected()
+    with pytest.raises(InputError, match="line 5 has 8 cells"):
+        read(as_csv(rows))
 
 
 def test_a_workbook_keeps_every_digit_and_knows_its_dates(read):
