@@ -20,7 +20,8 @@ COMMANDS = ("demo", "replay", "reproduce", "pipe", "worker", "feed", "export", "
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0, or 1 for input that cannot be used or a closed pipe, 2 for a wrong command line, 130 on Ctrl-C."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    atexit.register(gc.freeze)  # Collecting the compiler's objects would only delay the exit.
+    gc.set_threshold(100_000)  # Walking the compiler's many objects would slow both the start and the exit.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' names need not fit the locale.
     logging.basicConfig(format="%(message)s", force=True)
