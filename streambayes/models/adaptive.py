@@ -7,13 +7,13 @@ from streambayes.models.design import Design, View
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.tables import Priors, Tables
 
-_ROBUST = {"freedom": 8.0, "reach": 10.0, "strength": 2.0, "strength_per_feature": 1.0, "nugget": 1e-3}
-_FADING = _ROBUST | {"floor": 1e-3, "own_clock": 1}
+_ROBUST = {"freedom": 12.0, "reach": 20.0, "strength": 2.0, "strength_per_feature": 1.0, "nugget": 1e-3}
+_FADING = _ROBUST | {"floor": 0.1, "own_clock": 1}
 _TIED = _ROBUST | {"tied": 1, "ridge": math.inf, "strength_per_feature": 0.25}
 _DRIFTING = _FADING | {"mean_fading": 1 / 8, "scatter_fading": 1 / 25}
 _BORDERLINE = _FADING | {"mean_fading": 1 / 300, "scatter_fading": 1 / 300, "ease": 0.03, "ridge": 4.0}
 _SHAPED = _FADING | {"mean_fading": 1 / 10, "scatter_fading": 1 / 200, "ease": 0.2, "freedom": 4.0}
-_SHAPED |= {"floor": 0.1, "components": 32, "tied": 1, "diagonal": 1}
+_SHAPED |= {"components": 32, "tied": 1, "diagonal": 1}
 
 DESIGN = Design(
     views=(

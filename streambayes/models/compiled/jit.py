@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -81,9 +82,12 @@ class _Cache(FunctionCache):
     """Numba's cache watches only the function's own file. This one also watches the files that it draws on."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        stamp = _stamp(self._py_func.__module__)
+        stamp, found = _stamp(self._py_func.__module__), None
         self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
-        found = super().load_overload(sig, target_context)
+        # Loading needs only the runtime. The base class also sets up the whole compiler, which takes 0.2 s.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            found = self._load_overload(sig, target_context)
         if found is None:
             _announce()
         return found

@@ -18,6 +18,8 @@ from streambayes.models.kernels.triangles import whiten
 
 FAR = 1e300
 """Squared distances stop here, so that they never turn into NaN."""
+_GAUSSIAN_FREEDOM = 1e7
+"""Beyond this a t is a Gaussian, and the difference of two log-gammas is noise."""
 
 
 class Gaussians(Struct):
@@ -106,15 +108,17 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
             distance = whiten(view.factors[scatter], size, sample.residual, sample.white)
         level, freedom, weight = view.levels[scatter], view.freedoms[scatter], view.weights[label]
         if sample.gap_count and weight:
-            level -= 0.5 * sample.gap_count * math.log(view.totals[scatter])
+            # In a posterior t, the fewer features also change the height of the peak.
+            half = 1.0 if view.freedom else 0.5 * min(freedom, _GAUSSIAN_FREEDOM)
+            level -= 0.5 * sample.gap_count * math.log(view.totals[scatter] / half)
+            if not view.freedom:
+                level += math.lgamma(half + 0.5 * dimensions) - math.lgamma(half + 0.5 * sample.live_count)
             if view.diagonal:
                 for gap in range(sample.gap_count):
                     level -= 0.5 * math.log(view.precisions[scatter, sample.gaps[gap]])
             else:
                 change, distance = marginalise(view.factors[scatter], sample, False, view.tied > 0 and marginalised)
                 level, marginalised = level - (0.0 if view.tied else 0.5 * change), True
-            if not view.freedom:
-                level += peak(freedom, dimensions) - peak(freedom, sample.live_count)
         evidence[label] = level
         view.distances[label] = distance * view.totals[scatter]
         view.tightness[label] = weight / (weight + 1)  # A mean of few samples widens the prediction.
@@ -146,5 +150,5 @@ def residual(view: Gaussians, sample: Sample, unit: int, scatter: int) -> float:
 @kernel
 def peak(freedom: float, dimensions: int) -> float:
     """The log of how much higher a Student t peaks than a Gaussian."""
-    half = 0.5 * min(freedom, 1e7)
+    half = 0.5 * min(freedom, _GAUSSIAN_FREEDOM)
     return math.lgamma(half + 0.5 * dimensions) - math.lgamma(half) - 0.5 * dimensions * math.log(half)

@@ -96,8 +96,8 @@ def assess(engine: Engine) -> None:
     if dimensions and not absurd:
         distance = _distance(engine, 0)
         drifted = drift(stack)
-        if drifted:  # On a drifting stream, a class is where the short memory has it.
-            distance += drifted * (_distance(engine, stack.drifting) - distance)
+        if drifted:  # On a drifting stream, a class may also be where the short memory has it.
+            distance += drifted * min(0.0, _distance(engine, stack.drifting) - distance)
     engine.odd = oddness(distance, max(dimensions, 1))
     engine.home = 1 + int(engine.odd * BINS) if dimensions else 0
     engine.fresh, engine.inferred = 1, -1

@@ -122,8 +122,8 @@ def drift(stack: Stack) -> float:
 def _fleeting(stack: Stack) -> float:
     """From 0 to 1: how far the gain over Bayes' rule comes from what is recent, not from the classes' shapes."""
     errors = stack.errors
-    in_time = max(drift(stack), _gain(errors[stack.shares], errors[stack.last_label]))
-    return in_time * (1 - _gain(0.8 * min(errors[0], errors[stack.drifting]), errors[stack.shaped]))
+    in_runs = _gain(errors[stack.shares], errors[stack.last_label])
+    return max(drift(stack), in_runs * (1 - _gain(0.8 * errors[0], errors[stack.shaped])))
 
 
 @kernel

@@ -24,7 +24,7 @@ from streambayes.models.kernels.triangles import add_outer, follow_outer, panel,
 _LARGEST_STEP = 500.0
 """A rank-one update that is longer than this, whitened and squared, would lose digits."""
 _RIPE = 16.0
-"""With this many samples for each feature behind it, a factor under a prior can wait to be built again."""
+"""With this many samples for each feature behind it, a factor under a prior leaves ordinary ones to its next build."""
 
 
 @kernel
@@ -118,9 +118,13 @@ def _add_doubt(view: Gaussians, sample: Sample, scatter: int, weight: float) -> 
 @kernel
 def _follow(view: Gaussians, sample: Sample, scatter: int, kept: float, weight: float) -> bool:
     """Brings the factor up to date with the step in `sample.residual`, if that is safe."""
-    if view.freedom < math.inf and weight * _RIPE * (sample.live_count + WIDTH) < view.totals[scatter]:
-        return True
     precision, step = view.precisions[scatter], sample.residual
+    if view.freedom < math.inf and weight * _RIPE * (sample.live_count + WIDTH) < view.totals[scatter]:
+        surprise = spread(0.0)
+        for slot in range(0, sample.size, WIDTH):
+            surprise = larger(load(step, slot) * load(precision, slot) * load(step, slot), surprise)
+        if total(surprise) < 1 / _RIPE:
+            return True
     stretch = spread(1.0)
     for slot in range(0, sample.size, WIDTH):
         grown = fma(load(step, slot) * load(precision, slot), load(step, slot), kept)
