@@ -1,7 +1,9 @@
 """What the three models share: river's interface over one core."""
 
 import math
+import sys
 from collections.abc import Hashable, Mapping
+from contextlib import ExitStack
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -85,7 +87,10 @@ class BayesClassifier(Readable, base.Classifier):
         return max(chances, key=chances.__getitem__) if chances else None
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
-        """Learns the rows of a frame or an array in order, exactly as `learn_one` would."""
+        """Learns the rows of a frame or an array in order, exactly as `learn_one` would.
+
+        An array's columns are the features 0, 1, 2..., or for a model that knows its own by name, those in `features`.
+        """
         from streambayes.models.batches import Batch, checked_labels, checked_weights
 
         core = self._core
@@ -93,24 +98,25 @@ class BayesClassifier(Readable, base.Classifier):
             batch = Batch(X, core.columns, learning=True)
             labels = checked_labels(y, batch.size, core)
             weights = NO_WEIGHTS if w is None or (isinstance(w, Real) and w == 1) else checked_weights(w, batch.size)
-            rows: Any = np.arange(batch.size)
             if not weights.all():
                 rows = np.flatnonzero(weights)
+                batch.keep(rows)
                 labels, weights = [labels[row] for row in rows], weights[rows]
             if not labels:
                 return
             values = batch.rows()
             for label in dict.fromkeys(labels):
                 core.label_code(label)
-            steps = np.empty((len(rows), 3), np.int64)
-            steps[:, ROW], steps[:, TODO] = rows, LEARN
+            steps = np.empty((len(labels), 3), np.int64)
+            steps[:, ROW], steps[:, TODO] = np.arange(len(labels)), LEARN
             steps[:, LABEL] = np.fromiter(map(core.codes.__getitem__, labels), np.int64, len(labels))
             core.run(steps, values, weights=weights)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of the caller's kind with a column for each class, or an array in the order of `classes`."""
-        batch, made = self._predict_many(X)
-        return batch.as_table(made[:, HEAD + np.flatnonzero(self._core.engine.learned)], self.classes)
+        with self._core.lock:
+            batch, made = self._predict_many(X)
+            return batch.as_table(made[:, HEAD + np.flatnonzero(self._core.engine.learned)], self.classes)
 
     def predict_many(self, X: Any) -> Any:
         batch, made = self._predict_many(X)
@@ -139,8 +145,18 @@ class BayesClassifier(Readable, base.Classifier):
             if type(model) is not type(self) or model._get_params() != self._get_params():
                 raise ValueError(f"cannot merge {_summary(self)} with {_summary(model)}: kind and settings must match")
         merged = self.clone()
-        merging.merge(merged._core, self._core, other._core, common._core if common else None)
+        with ExitStack() as held:
+            for model in sorted((self, other, common or other), key=id):  # One order, so that two merges never jam.
+                held.enter_context(model._core.lock)
+            merging.merge(merged._core, self._core, other._core, common._core if common else None)
         return merged
+
+    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
+        """A new model with the same settings, or with `include_attributes` a copy of this one."""
+        clone = super().clone(new_params, include_attributes)
+        if include_attributes and clone._get_params() != self._get_params():
+            raise ValueError("what a model has learned holds only for its own settings: leave out `include_attributes`")
+        return clone
 
     def state(self) -> dict[str, Any]:
         """Everything that `kinds.restore_model` needs, as plain values and arrays."""
@@ -204,14 +220,14 @@ def _summary(model: object) -> str:
 
 
 def checked_weight(w: object) -> float:
-    if not isinstance(w, Real) or not (w == 0 or 1e-100 <= float(w) <= 1e15):
-        raise ValueError(f"the weight is {w!r}: give 0, or a number from 1e-100 to 1e15")
+    if not isinstance(w, Real) or not (w == 0 or 1e-100 <= plain(w) <= 1e15):
+        raise ValueError(f"the weight is {w!r:.60}: give 0, or a number from 1e-100 to 1e15")
     return float(w)
 
 
 def checked_number(name: str, value: object, zero_allowed: bool = True) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"{name} is {value!r}: give a finite number that is not negative")
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= plain(value) <= sys.float_info.max:
+        raise ValueError(f"{name} is {value!r:.60}: give a finite number that is not negative")
     if not value and not zero_allowed:
         raise ValueError(f"{name} is 0: give a number above 0")
     return float(value)

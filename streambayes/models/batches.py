@@ -19,6 +19,7 @@ class Batch:
     def __init__(self, table: Any, columns: Columns, learning: bool) -> None:
         self._columns, self._learning = columns, learning
         self.frame = None if isinstance(table, np.ndarray) else nw.from_native(table, eager_only=True)
+        self._order = self._array_names(table) if self.frame is None else self.frame.columns
         self._names, self._numbers, self._cells = (
             self._split_array(table) if self.frame is None else self._split_frame(self.frame)
         )
@@ -34,18 +35,21 @@ class Batch:
     def _is_known(self, name: Hashable) -> bool:
         return name in self._columns.numbers or name in self._columns.texts
 
-    def _split_array(self, array: np.ndarray) -> tuple[list[Hashable], np.ndarray, dict[Hashable, list[Any]]]:
+    def _array_names(self, array: np.ndarray) -> Sequence[Hashable]:
         """An array's features are 0, 1, 2..., unless the model knows its own by name: then they are those, in order."""
         if array.ndim != 2:
             raise ValueError(f"a batch needs a row for each sample and a column for each feature, not {array.shape}")
-        names: list[Hashable] = list(range(array.shape[1]))
         known = list(dict.fromkeys(self._columns.names))
-        if not all(isinstance(name, int) for name in known):
-            if len(known) != len(names):
-                raise ValueError(f"the array has {len(names)} columns and the model {len(known)} features: use a frame")
-            names = known
+        if all(isinstance(name, int) for name in known):
+            return range(array.shape[1])
+        if len(known) != array.shape[1]:
+            raise ValueError(f"the array has {array.shape[1]} columns and the model {len(known)} features: use a frame")
+        return known
+
+    def _split_array(self, array: np.ndarray) -> tuple[list[Hashable], np.ndarray, dict[Hashable, list[Any]]]:
+        names = list(self._order)
         if array.dtype.kind in "biuf" and all(map(self._columns.takes_as_number, names)):
-            return names, np.asarray(array, np.float64), {}
+            return names, np.asarray(np.ma.filled(array.astype(np.float64, copy=False), math.nan)), {}
         return [], np.zeros((len(array), 0)), dict(zip(names, array.T.tolist(), strict=True))
 
     def _split_frame(self, frame: Any) -> tuple[list[Hashable], np.ndarray, dict[Hashable, list[Any]]]:
@@ -76,19 +80,29 @@ class Batch:
                 raise ValueError(f"feature {name!r} is numeric, but has {text!r:.60}: give a number or None")
         return kinds
 
+    def keep(self, rows: np.ndarray) -> None:
+        """Leaves out the other rows, so that nothing of theirs is registered."""
+        self.size, self._numbers = len(rows), self._numbers[rows]
+        self._cells = {name: [cells[row] for row in rows.tolist()] for name, cells in self._cells.items()}
+        self._kinds = {name: self._check(name, cells) for name, cells in self._cells.items()}
+
+    def _register(self) -> None:
+        """In the table's order. A column with nothing in it may yet turn out to hold categories."""
+        columns, places = self._columns, {name: place for place, name in enumerate(self._names)}
+        for name in self._order:
+            new = name in places and name not in columns.numbers
+            if new and not (columns.takes_categories and np.isnan(self._numbers[:, places[name]]).all()):
+                columns.add(name, False)
+            for cell, number in self._kinds.get(name, {}).items():
+                if number is not None:
+                    column = columns.add(name, not number)
+                    if not number:
+                        columns.code(column, cell)
+
     def rows(self) -> np.ndarray:
         columns = self._columns
         if self._learning:
-            numeric = set(self._names)
-            for name in self._names if self.frame is None else self.frame.columns:
-                if name in numeric:
-                    columns.add(name, False)
-            for name, kinds in self._kinds.items():
-                for cell, number in kinds.items():
-                    if number is not None:
-                        column = columns.add(name, not number)
-                        if not number:
-                            columns.code(column, cell)
+            self._register()
         if self._names == columns.names and not self._cells and not columns.texts:
             return np.ascontiguousarray(self._numbers)
         values = np.full((self.size, len(columns.names)), math.nan)
@@ -113,7 +127,8 @@ class Batch:
         if self.frame is not None:
             return dataframe.to_native_series(found.tolist(), name=None, like=self.frame)
         alike = len({type(label) for label in labels}) == 1 and isinstance(labels[0], int | float | str)
-        return np.array(labels)[codes] if alike and codes.min(initial=0) >= 0 else found
+        exact = alike and np.array(labels).tolist() == labels
+        return np.array(labels)[codes] if exact and codes.min(initial=0) >= 0 else found
 
 
 def checked_labels(labels: Any, size: int, core: Core) -> list[Any]:
@@ -132,8 +147,10 @@ def checked_labels(labels: Any, size: int, core: Core) -> list[Any]:
 def checked_weights(weights: Any, size: int) -> np.ndarray:
     """One weight for each sample, from one for all or one for each."""
     try:
-        spread = np.array(np.broadcast_to(np.asarray(weights, np.float64), size))
-    except (TypeError, ValueError):
+        given = np.asarray(weights)
+        casting: Any = "unsafe" if given.dtype == object else "same_kind"
+        spread = np.broadcast_to(given, size).astype(np.float64, casting=casting)
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"the weight must be a number, or one for each of the {size} samples") from None
     if not (sound := (spread == 0) | ((spread >= 1e-100) & (spread <= 1e15))).all():
         raise ValueError(f"a weight is {spread[~sound][0]}: give 0, or a number from 1e-100 to 1e15")
@@ -143,5 +160,7 @@ def checked_weights(weights: Any, size: int) -> np.ndarray:
 def _as_list(column: Any) -> list[Any]:
     if isinstance(column, np.ndarray):
         return column.tolist()
-    found = nw.from_native(column, series_only=True, pass_through=True)
+    found = nw.from_native(column, allow_series=True, pass_through=True)
+    if isinstance(found, nw.DataFrame):
+        raise ValueError("the labels are a frame: give one of its columns")
     return found.to_list() if isinstance(found, nw.Series) else list(column)

@@ -41,9 +41,9 @@ class CategoricalBayes(BayesClassifier):
     ) -> None:
         self.alpha = alpha
         self.half_life = half_life
-        self.priors = priors
+        self.priors = checked_priors(priors)
 
         rate = fading(half_life)
         tables = View("categories", Tables, {"alpha": checked_number("alpha", alpha), "fading": rate})
         views = tables, View("class shares", Priors, {"fading": rate})
-        super().__init__(Design(views, fixed_priors=checked_priors(priors)))
+        super().__init__(Design(views, fixed_priors=self.priors))

@@ -21,6 +21,14 @@ def is_missing(value: Any) -> bool:
         return True
 
 
+def is_hashable(value: Any) -> bool:
+    try:
+        hash(value)  # A tuple passes for `Hashable` whatever it holds.
+    except TypeError:
+        return False
+    return True
+
+
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that equals it."""
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
@@ -77,8 +85,9 @@ class Columns:
         if is_missing(value):
             return None
         if isinstance(value, _NUMBERS):
-            if abs(value) > (LARGEST if learning else sys.float_info.max):
-                shown = value if abs(value) == math.inf else f"{Decimal(str(value)):.3g}"
+            # A float32 would round the limit up to infinity.
+            if (size := abs(plain(value))) > (LARGEST if learning else sys.float_info.max):
+                shown = value if size == math.inf else f"{Decimal(int(value)):.3g}"
                 raise ValueError(
                     f"feature {name!r} is {shown}: give a number within ±{LARGEST:g}, or None if it failed"
                 )
@@ -86,7 +95,7 @@ class Columns:
         if name in self.numbers or not self.takes_categories:
             remedy = "" if self.takes_categories else ". AdaptiveBayes takes categories too"
             raise ValueError(f"feature {name!r} is numeric, but has {value!r:.60}: give a number or None{remedy}")
-        if not isinstance(value, Hashable):
+        if not is_hashable(value):
             raise ValueError(f"feature {name!r} has a {type(value).__name__}: give a number, a category or None")
         return False
 

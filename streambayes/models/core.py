@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.models.columns import Columns, is_missing, plain
+from streambayes.models.columns import Columns, is_hashable, is_missing, plain
 from streambayes.models.compiled.structs import Struct
 from streambayes.models.design import Design, room
 from streambayes.models.kernels.engine import REFUSED, run
@@ -59,7 +59,7 @@ class Core:
         return self.codes[label]
 
     def check_label(self, label: Any) -> None:
-        if is_missing(label) or not isinstance(label, Hashable):
+        if not is_hashable(label) or is_missing(label):
             raise ValueError(f"the label is {label!r:.60}: a sample to learn needs a class, such as a name or a number")
         if self.design.fixed_priors is not None and label not in self.design.fixed_priors:
             raise ValueError(f"the class {label!r} has no prior: add it to `priors`, or leave `priors` out")

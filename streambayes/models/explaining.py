@@ -1,6 +1,5 @@
 """A prediction in words."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ def explain(core: Core, predict: Predict, x: dict[Any, Any], trust: dict[str, fl
     chances = predict(x)
     if not chances:
         return "Nothing is learned yet."
-    ranked = sorted(chances, key=lambda label: -chances[label])
+    ranked = sorted(chances, key=lambda label: -core.engine.logs[core.codes[label]])  # Chances can round to 0.
     parts = [_table(("Class", "Probability"), [(label, f"{chances[label]:.1%}") for label in ranked])]
     if trust:
         codes = [core.codes[label] for label in ranked]
@@ -28,17 +27,22 @@ def explain(core: Core, predict: Predict, x: dict[Any, Any], trust: dict[str, fl
         odds = _log_odds(core, *codes)
         pushes = {}
         for name in x:
-            predict(x | {name: None})
-            pushes[name] = odds - _log_odds(core, *codes)
+            predict({**x, name: None})
+            pushes[name] = _less(odds, _log_odds(core, *codes))
         names = sorted(pushes, key=lambda name: -abs(pushes[name]))
         heading = f"Log-odds for {_shown(ranked[0])} over {_shown(ranked[1])}"
-        parts.append(_table(("Feature", "Value", heading), [(name, x[name], f"{pushes[name]:+.2f}") for name in names]))
+        shown = {name: format(push, "+.2f" if abs(push) < 1e6 else "+.2e") for name, push in pushes.items()}
+        parts.append(_table(("Feature", "Value", heading), [(name, x[name], shown[name]) for name in names]))
     return "\n\n".join(parts)
 
 
 def _log_odds(core: Core, first: int, second: int) -> float:
-    logs = np.clip(core.engine.logs[[first, second]], -1e300, math.inf)
-    return float(logs[0] - logs[1])
+    return _less(core.engine.logs.item(first), core.engine.logs.item(second))
+
+
+def _less(first: float, second: float) -> float:
+    """The difference, which is 0 between like infinities too."""
+    return 0.0 if first == second else first - second
 
 
 def _shown(value: object) -> str:

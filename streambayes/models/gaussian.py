@@ -53,7 +53,7 @@ class GaussianBayes(NumericBayes):
         self.covariance = covariance
         self.prior_strength = prior_strength
         self.half_life = half_life
-        self.priors = priors
+        self.priors = checked_priors(priors)
 
         rate = fading(half_life)
         settings: dict[str, float] = {"diagonal": covariance == "diagonal", "tied": covariance == "tied"}
@@ -65,4 +65,4 @@ class GaussianBayes(NumericBayes):
         else:
             settings |= {"freedom": math.inf}
         views = View("numbers", Gaussians, settings), View("class shares", Priors, {"fading": rate})
-        super().__init__(Design(views, fixed_priors=checked_priors(priors)))
+        super().__init__(Design(views, fixed_priors=self.priors))

@@ -14,6 +14,9 @@ from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.glitches import FENCE
 from streambayes.models.kernels.triangles import cells
 
+_LONGEST_STEP = 1e152
+"""The square of a longer one, added to others, would overflow."""
+
 
 @dataclass
 class _Part:
@@ -37,7 +40,7 @@ def merge(result: Core, first: Core, second: Core, common: Core | None) -> None:
     parts = [_register(result, core, slots) for core in (first, second, common) if core]
     if common:
         parts[2].since = second.engine.clock - common.engine.clock
-        if parts[2].since < 0 or first.engine.clock < common.engine.clock:
+        if not (_descends(first, common) and _descends(second, common)):
             raise ValueError("`common` has learned more than a model that should have started from it")
     result.fit()
     result.sample.size = len(slots)
@@ -52,6 +55,12 @@ def merge(result: Core, first: Core, second: Core, common: Core | None) -> None:
     if result.stacked:
         _merge_guards(result, parts[:2])
     result.run(np.zeros((0, 3), np.int64), NO_ROWS)  # With no steps, the engine builds the factors that are due.
+
+
+def _descends(core: Core, common: Core) -> bool:
+    """Whether a core has learned at least as many samples of each class."""
+    samples = dict(zip(core.labels, core.engine.samples.tolist(), strict=False))
+    return all(samples.get(label, 0) >= common.engine.samples[code] for label, code in common.codes.items())
 
 
 def _register(result: Core, core: Core, slots: dict[int, int]) -> _Part:
@@ -164,7 +173,8 @@ def _merge_units(view: Gaussians, name: str, parts: list[_Part], label: int, siz
     mean = origin + (seens * (means - origin)).sum(0) / np.where(seen > 0, seen, math.inf)
     view.weights[label] = max(weights.sum(), 1e-290 if weights.any() else 0)
     view.seen[label, :size], view.means[label, :size] = seen, mean
-    return [(np.sign(weight), np.sqrt(abs(own)) * (own_mean - mean)) for weight, own, own_mean in found]
+    steps = np.clip(np.sqrt(abs(seens)) * (means - mean), -_LONGEST_STEP, _LONGEST_STEP)
+    return list(zip(np.sign(weights), steps, strict=True))
 
 
 def _faded(view: Gaussians, time: float, fading: float) -> float:

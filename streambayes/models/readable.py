@@ -1,11 +1,27 @@
 """A model's statistics, by the names of its classes and features."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from streambayes.models.core import Core
 from streambayes.models.kernels.triangles import cells
+
+T = TypeVar("T")
+
+
+def _locked(read: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Keeps other threads from teaching the model while it is read."""
+
+    @functools.wraps(read)
+    def locked(model: "Readable") -> T:
+        with model._core.lock:
+            model._core.fit()
+            return read(model)
+
+    return locked
 
 
 class Readable:
@@ -22,27 +38,32 @@ class Readable:
         return bool(self._core.tables)
 
     @property
+    @_locked
     def classes(self) -> list[Any]:
         """The classes learned, in the order in which they came."""
         return list(self._learned())
 
     @property
+    @_locked
     def features(self) -> list[Any]:
         """The features learned, numeric and categorical."""
         learned = {*self._slots(), *self._categorical()}
         return [name for name in dict.fromkeys(self._core.columns.names) if name in learned]
 
     @property
+    @_locked
     def numeric_features(self) -> list[Any]:
         """The order of the rows and columns of `scatters` and `covariances`."""
         return list(self._slots())
 
     @property
+    @_locked
     def counts(self) -> dict[Any, float]:
         """The weight of each class, less what has been forgotten."""
         return {label: self._core.priors[0].counts.item(0, code) for label, code in self._learned().items()}
 
     @property
+    @_locked
     def means(self) -> dict[Any, dict[Any, float]]:
         """`means[class][feature]`, for the features that the class has had."""
         slots = self._slots()
@@ -53,6 +74,7 @@ class Readable:
         }
 
     @property
+    @_locked
     def covariances(self) -> dict[Any, np.ndarray]:
         """Each class's maximum-likelihood covariance, without the prior. Tied classes share the pooled one."""
         slots = list(self._slots().values())
@@ -67,12 +89,14 @@ class Readable:
         return covariances
 
     @property
+    @_locked
     def scatters(self) -> dict[Any, np.ndarray]:
         """Each class's covariance times its count."""
         counts = self.counts
         return {label: covariance * counts[label] for label, covariance in self.covariances.items()}
 
     @property
+    @_locked
     def tables(self) -> dict[Any, dict[Any, dict[Any, float]]]:
         """`tables[feature][class][category]`, for the categories that the class has had."""
         tables = {}
@@ -86,6 +110,7 @@ class Readable:
         return tables
 
     @property
+    @_locked
     def trust(self) -> dict[str, float]:
         """Each view's share of the weight, among those that have features to look at. Empty without a choice."""
         core = self._core
@@ -94,19 +119,19 @@ class Readable:
         return _shares({name: weight for name, weight in weights if core.views[name] in in_use})
 
     @property
+    @_locked
     def importances(self) -> dict[Any, float]:
         """What each feature alone tells about the class (mutual information), as shares, largest first."""
         core, classes = self._core, list(self._learned().values())
         information = {}
         for name, slot in self._slots().items():
             view = core.gaussians[0]
-            ratio = view.between[slot] / view.pooled_variance[slot] if core.sample.live[slot] else 0.0
+            ratio = view.between.item(slot) / view.pooled_variance.item(slot) if core.sample.live[slot] else 0.0
             information[name] = float(np.minimum(0.5 * np.log1p(ratio), np.log(len(classes))))
         for name, column in self._categorical().items():
             joint = core.tables[0].counts[np.ix_(list(core.columns.codes[column].values()), classes)]
             joint = joint / max(joint.sum(), 1e-290)
-            apart = np.outer(joint.sum(1), joint.sum(0))[joint > 0]
-            information[name] = float(joint[joint > 0] @ np.log(joint[joint > 0] / apart))
+            information[name] = _entropy(joint.sum(0)) + _entropy(joint.sum(1)) - _entropy(joint)
         return _shares(dict(sorted(information.items(), key=lambda item: -item[1])))
 
     def _learned(self) -> dict[Any, int]:
@@ -118,10 +143,12 @@ class Readable:
 
     def _categorical(self) -> dict[Any, int]:
         core = self._core
-        with core.lock:
-            core.fit()
         texts, numeric = core.columns.texts.items(), self._slots()
         return {name: column for name, column in texts if core.tables[0].distinct[column] and name not in numeric}
+
+
+def _entropy(shares: np.ndarray) -> float:
+    return -float(shares[shares > 0] @ np.log(shares[shares > 0]))
 
 
 def _shares(amounts: dict[Any, float]) -> dict[Any, float]:
