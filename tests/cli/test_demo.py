@@ -20,11 +20,13 @@ def test_a_short_demo_logs_its_whole_script_in_plain_text(capfd):
         "ALARM  Sensor lightness shifted down",
         "new species",
         "ALARM  Sensor tail is stuck",
+        "Stones and driftwood",
         "ALARM  Foreign objects rose",
         "30,000 rows",
     ]
-    places = [out.index(words) for words in story]
-    assert places == sorted(places)
+    for words in story:
+        assert words in out
+        out = out[out.index(words) :]
 
 
 def test_in_a_terminal_it_shows_live_scores_and_serves_until_ctrl_c():
