@@ -183,8 +183,9 @@ def _strength(sensor: np.ndarray, level: float, residual: float, square: float, 
     if bar == _LEAST_BAR:
         # A shift can send the readings to a class whose level it mimics. They then fit that class badly.
         unexplained = max(unexplained, min(square - 1.2, abs(level) / (bar * spread)))
-    if abs(level - residual * within) < noise:
-        # Between classes that lie far apart, the plain level is too noisy to do more than agree.
+    if abs(level - residual * within) < noise and square - residual * residual < 1.25:
+        # Between classes that lie far apart, the plain level is too noisy to do more than agree. A shift moves all
+        # readings alike, whereas wrong predictions move only some, and so widen the residuals.
         moved = max(moved, abs(residual) / (1.3 * bar))
     return min(moved, unexplained)
 
