@@ -72,6 +72,7 @@ GLITCHES = {
     "second": [1],
     "fifth": [4],
     "first two": [0, 1],
+    "first fifty": range(50),
     "early": [20],
     "scattered": range(100, 1000, 90),
     "burst": range(500, 510),
@@ -110,6 +111,13 @@ def test_a_lasting_change_of_the_only_telling_sensor_is_learned(scale, shift):
     model = AdaptiveBayes()
     assert progressive(model, paired(numbers, labels.tolist()))[3000:].mean() > 0.95
     assert np.median([model.novelty_one(named(row)) for row in numbers[-200:]]) < 0.9
+
+
+def test_a_lasting_shift_of_many_sensors_is_learned():
+    numbers, labels, _ = blobs(2000, 27, 3, apart=5)
+    clean = score(numbers, labels, start=1500)
+    numbers[700:] += 1e6
+    assert score(numbers, labels, start=1500) > clean - 0.02
 
 
 def test_a_class_far_from_all_others_is_no_glitch():

@@ -160,6 +160,14 @@ def test_a_feature_that_was_constant_in_each_part_tells_them_apart(make):
     assert [merged.predict_one({"x": x}) for x in (1.0, 2.0)] == ["a", "b"]
 
 
+def test_a_feature_that_is_text_in_one_part_and_numeric_in_the_other_is_numeric():
+    text = taught(AdaptiveBayes(), [({"x": "off"}, "a"), ({"x": "on"}, "b")] * 3)
+    numbers = taught(AdaptiveBayes(), [({"x": x}, y) for x, y in zip([1, 2, 3, 11, 12, 13], "aaabbb", strict=True)])
+    for merged in (text.merge(numbers), numbers.merge(text)):
+        assert (merged.features, merged.tables, merged.means) == (["x"], {}, numbers.means)
+        assert [merged.predict_one({"x": x}) for x in (2, 12)] == ["a", "b"]
+
+
 def test_only_like_models_merge():
     samples = samples_for(GaussianBayes(), 20)
     for other in (CategoricalBayes(), GaussianBayes("tied"), GaussianBayes(half_life=9), "model", None):

@@ -148,6 +148,16 @@ def test_a_half_life_follows_classes_that_swap_places(covariance):
     assert taught(GaussianBayes(covariance, half_life=20), samples).predict_one(centre) == "class 1"
 
 
+@covariances
+def test_a_class_that_stopped_coming_is_forgotten_by_the_prior_too(covariance):
+    numbers, labels, _ = blobs(1200, 2, 2, apart=3)
+    samples, retired = paired(numbers, labels), paired(numbers[:30] * 100, ["retired"] * 30)
+    plain = taught(GaussianBayes(covariance, half_life=20), samples)
+    other = taught(plain.clone(), retired + samples)
+    for x, _ in samples[:20]:
+        assert other.predict_proba_one(x) == pytest.approx(plain.predict_proba_one(x) | {"retired": 0}, abs=0.1)
+
+
 @pytest.mark.parametrize(("features", "classes"), [(1, 2), (4, 9), (12, 3), (25, 17)])
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])
 @pytest.mark.parametrize("half_life", [None, 60])
