@@ -8,9 +8,9 @@ from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.tables import Priors, Tables
 
 _ROBUST = {"freedom": 12.0, "reach": 20.0, "strength": 2.0, "strength_per_feature": 1.0, "nugget": 1e-3}
-_FADING = _ROBUST | {"floor": 0.1, "own_clock": 1}
+_FADING = _ROBUST | {"own_clock": 1, "floor": 0.1, "reference": 1}
 _TIED = _ROBUST | {"tied": 1, "ridge": math.inf, "strength_per_feature": 0.25}
-_DRIFTING = _FADING | {"mean_fading": 1 / 8, "scatter_fading": 1 / 25}
+_DRIFTING = _FADING | {"mean_fading": 1 / 8, "scatter_fading": 1 / 25, "floor": 1e-9, "reference": 0}
 _BORDERLINE = _FADING | {"mean_fading": 1 / 300, "scatter_fading": 1 / 300, "ease": 0.03, "ridge": 4.0}
 _SHAPED = _FADING | {"mean_fading": 1 / 10, "scatter_fading": 1 / 200, "ease": 0.2, "freedom": 4.0}
 _SHAPED |= {"components": 32, "tied": 1, "diagonal": 1}
@@ -18,8 +18,8 @@ _SHAPED |= {"components": 32, "tied": 1, "diagonal": 1}
 DESIGN = Design(
     views=(
         View("steady", Gaussians, _ROBUST, weight=0.25, resting=1.0),
-        View("tied", Gaussians, _TIED, weight=0.25),
         View("drifting", Gaussians, _DRIFTING, weight=0.1),
+        View("tied", Gaussians, _TIED, weight=0.25),
         View("borderline", Gaussians, _BORDERLINE, weight=0.2),
         View("shaped", Gaussians, _SHAPED, weight=0.2),
         View("categories", Tables, {}, weight=0.5, resting=1.0),
@@ -28,7 +28,7 @@ DESIGN = Design(
         View("recent shares", Priors, {"fading": 1 / 30, "smoothing": 0.5}, heir="class shares"),
         View("last label", Priors, {"fading": 1 / 500, "smoothing": 0.5, "follows": 1}, heir="class shares"),
     ),
-    stack={"drifting": 2, "shaped": 4, "shares": 7, "last_label": 9, "looseness": 0.05},
+    stack={"drifting": 1, "shaped": 4, "shares": 7, "last_label": 9, "looseness": 0.05},
 )
 
 

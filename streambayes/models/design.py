@@ -76,7 +76,7 @@ def room(design: Design, numeric: int, categorical: int, labels: int, categories
     return rooms | {
         "sample": (Sample, sample | {"carry": WIDTH * full, "triangle": triangle_size(full), "rank": full}),
         "calibration": (novelty.Calibration, novelty.SIZES),
-        "gate": (Gate, {"classes": classes, "slots": gated, "restarts": (classes + 1) * gated}),
+        "gate": (Gate, {"classes": classes, "slots": gated}),
         "stack": (Stack, {"views": padded(design.stacked), "classes": classes}),
         "engine": (Engine, engine | {"fixed": labels if design.fixed_priors else 0}),
     }

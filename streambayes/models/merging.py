@@ -208,5 +208,6 @@ def _merge_guards(result: Core, parts: list[_Part]) -> None:
             ends = np.where(other.counts[used] > 0, getattr(other, field)[used], math.nan)
             getattr(gate, field)[at] = widen(getattr(gate, field)[at], ends)
         gate.yardsticks[part.slots] = np.maximum(gate.yardsticks[part.slots], other.yardsticks[: len(part.slots)])
+    gate.lately_lowest[:], gate.lately_highest[:] = gate.lowest, gate.highest
     gate.floors[:] = gate.lowest.min(0, initial=math.inf) - FENCE * gate.yardsticks
     gate.ceilings[:] = gate.highest.max(0, initial=-math.inf) + FENCE * gate.yardsticks

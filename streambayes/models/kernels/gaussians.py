@@ -38,7 +38,8 @@ class Gaussians(Struct):
     ridge = real(1.0, stored=False)
     """The pooled covariance leans to its diagonal by this many samples for each feature."""
     floor = real(stored=False)
-    """This share of the first view's pooled variance is added to the prior's."""
+    """This share of the pooled variance of the view at `reference` is added to the prior's."""
+    reference = whole(stored=False)
     nugget = real(stored=False)
     """Each variance is raised by this share, so that the noise in collinear features decides nothing."""
     freedom = real(stored=False)
@@ -103,8 +104,10 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
     marginalised = False
     for label in range(classes):
         scatter = 0 if view.tied else label
-        distance = residual(view, sample, label, scatter)
-        if not view.diagonal:
+        residual(view, sample, label)
+        if view.diagonal:
+            distance = plain_length(view, sample, scatter)
+        else:
             distance = whiten(view.factors[scatter], size, sample.residual, sample.white)
         level, freedom, weight = view.levels[scatter], view.freedoms[scatter], view.weights[label]
         if sample.gap_count and weight:
@@ -136,14 +139,19 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
 
 
 @kernel
-def residual(view: Gaussians, sample: Sample, unit: int, scatter: int) -> float:
-    """Writes the reading less the unit's mean, and returns its squared length by the diagonal of the matrix."""
-    mean, precision = view.means[unit], view.precisions[scatter]
-    squares = spread(0.0)
+def residual(view: Gaussians, sample: Sample, unit: int) -> None:
+    """Writes the reading less the unit's mean."""
+    mean, numbers, present, written = view.means[unit], sample.numbers, sample.present, sample.residual
     for slot in range(0, sample.size, WIDTH):
-        lanes = (load(sample.numbers, slot) - load(mean, slot)) * load(sample.present, slot)
-        store(sample.residual, slot, lanes)
-        squares = fma(lanes * load(precision, slot), lanes, squares)
+        store(written, slot, (load(numbers, slot) - load(mean, slot)) * load(present, slot))
+
+
+@kernel
+def plain_length(view: Gaussians, sample: Sample, scatter: int) -> float:
+    """The residual's squared length, by the diagonal of the matrix."""
+    precision, lanes, squares = view.precisions[scatter], sample.residual, spread(0.0)
+    for slot in range(0, sample.size, WIDTH):
+        squares = fma(load(lanes, slot) * load(precision, slot), load(lanes, slot), squares)
     return total(squares)
 
 

@@ -1,9 +1,13 @@
 """Keeps absurd numbers out of the statistics, and still follows a sensor that has really moved.
 
-The yardstick of a feature is the widest range that any one class has shown, without its lowest and highest number, so
-one glitch cannot stretch it. A number that lies `FENCE` yardsticks outside its class's range counts as missing. When a
-class brings nothing else for `PATIENCE` readings, the feature starts afresh in that class. A class with fewer than
-`GROWN` readings has no range to speak of yet: it sets no yardstick, and its second such number in a row is admitted.
+The yardstick of a feature is the widest range of any one class, without its lowest and highest number, so one glitch
+cannot stretch it. A number that lies `FENCE` yardsticks outside its class's range counts as missing.
+
+A feature starts afresh in a class when, for `PATIENCE` readings of that class,
+- every number was beyond the fence: the sensor has moved; or
+- the numbers varied over a mere sliver of the range: glitches came before the yardstick, or the unit changed.
+
+A class with fewer than `GROWN` readings sets no yardstick, and its second absurd number in a row is admitted.
 """
 
 import math
@@ -15,23 +19,31 @@ from streambayes.models.kernels.sample import Sample, drop
 FENCE = 200.0
 PATIENCE = 16
 GROWN = 8
+_YOUNG = 4 * PATIENCE
+_SLIVER = 1 / (3 * FENCE)
+_HAIR = 1e-7
+"""An old class's range may hold rare and real spikes, so only this share restarts its long memories."""
 
 
 class Gate(Struct):
-    counts = reals("classes", "slots")
-    strikes = reals("classes", "slots")
+    counts = wholes("classes", "slots")
+    strikes = wholes("classes", "slots")
     lowest = reals("classes", "slots")
     low = reals("classes", "slots")
     """The second lowest."""
     high = reals("classes", "slots")
     highest = reals("classes", "slots")
+    lately_lowest = reals("classes", "slots")
+    lately_highest = reals("classes", "slots")
     yardsticks = reals("slots")
     floors = reals("slots")
     """The fence round all classes, for readings whose class is not known."""
     ceilings = reals("slots")
 
-    restarts = wholes("restarts", stored=False)
-    """The features to start afresh after the latest reading, each as `class * slots in use + slot`."""
+    restarts = wholes("slots", stored=False)
+    """The slots to start afresh in the class of the latest reading."""
+    narrows = reals("slots", stored=False)
+    """By slot: 0 to restart every view, or the recent range, to restart the short memories that are far wider."""
     restart_count = whole(stored=False)
 
 
@@ -52,52 +64,61 @@ def admit(gate: Gate, sample: Sample, label: int, classes: int) -> bool:
     gate.restart_count = 0
     dropped = False
     low, high, counts, strikes = gate.low[label], gate.high[label], gate.counts[label], gate.strikes[label]
+    least, most = gate.lately_lowest[label], gate.lately_highest[label]
     for slot in range(sample.size):
+        number = sample.numbers[slot]
         if not sample.present[slot]:
             continue
-        if counts[slot] >= GROWN and low[slot] <= sample.numbers[slot] <= high[slot]:
+        if not counts[slot] % PATIENCE and not strikes[slot]:
+            lately, width = most[slot] - least[slot], gate.highest[label, slot] - gate.lowest[label, slot]
+            if counts[slot] and 0 < lately < _SLIVER * width:
+                _restart(gate, label, slot, lately if counts[slot] > _YOUNG and lately > _HAIR * width else 0.0)
+            least[slot], most[slot] = math.inf, -math.inf
+        if counts[slot] >= GROWN and low[slot] <= number <= high[slot]:
             counts[slot] += 1
-            strikes[slot] = 0
-        elif not _admit_outlying(gate, sample, label, classes, slot):
+        elif not _admit_outlying(gate, number, label, classes, slot):
             drop(sample, slot)
             dropped = True
+            continue
+        strikes[slot], least[slot], most[slot] = 0, min(least[slot], number), max(most[slot], number)
     return dropped
 
 
 @kernel
-def _admit_outlying(gate: Gate, sample: Sample, label: int, classes: int, slot: int) -> bool:
-    number, fence, at = sample.numbers[slot], FENCE * gate.yardsticks[slot], (label, slot)
+def _admit_outlying(gate: Gate, number: float, label: int, classes: int, slot: int) -> bool:
+    fence, at = FENCE * gate.yardsticks[slot], (label, slot)
     if fence and gate.counts[at] and not gate.lowest[at] - fence <= number <= gate.highest[at] + fence:
         gate.strikes[at] += 1
         if gate.strikes[at] < (PATIENCE if gate.counts[at] >= GROWN else 2):
             return False
         if gate.counts[at] >= GROWN:
-            _restart(gate, sample, label, slot)
+            _restart(gate, label, slot, 0.0)
     if not gate.counts[at]:
-        gate.lowest[at] = gate.low[at] = math.inf
-        gate.highest[at] = gate.high[at] = -math.inf
+        gate.lowest[at] = gate.low[at] = gate.lately_lowest[at] = math.inf
+        gate.highest[at] = gate.high[at] = gate.lately_highest[at] = -math.inf
     gate.counts[at] += 1
-    gate.strikes[at] = 0
     gate.low[at] = min(gate.low[at], max(gate.lowest[at], number))
     gate.high[at] = max(gate.high[at], min(gate.highest[at], number))
     gate.lowest[at] = min(gate.lowest[at], number)
     gate.highest[at] = max(gate.highest[at], number)
 
-    if gate.counts[at] >= GROWN:
-        gate.yardsticks[slot] = max(gate.yardsticks[slot], gate.high[at] - gate.low[at])
-    fence = FENCE * gate.yardsticks[slot]
-    gate.floors[slot] = gate.ceilings[slot] = number
+    yardstick, floor, ceiling = 0.0, number, number
     for other in range(classes):
-        if gate.counts[other, slot] >= GROWN and 0 < 3 * fence < gate.highest[other, slot] - gate.lowest[other, slot]:
-            _restart(gate, sample, other, slot)  # It took a glitch before there was a yardstick.
+        if gate.counts[other, slot] >= GROWN:
+            yardstick = max(yardstick, gate.high[other, slot] - gate.low[other, slot])
         if gate.counts[other, slot]:
-            gate.floors[slot] = min(gate.floors[slot], gate.lowest[other, slot] - fence)
-            gate.ceilings[slot] = max(gate.ceilings[slot], gate.highest[other, slot] + fence)
-    return gate.counts[at] > 0
+            floor, ceiling = min(floor, gate.lowest[other, slot]), max(ceiling, gate.highest[other, slot])
+    if yardstick:
+        gate.yardsticks[slot] = yardstick
+    gate.floors[slot] = floor - FENCE * gate.yardsticks[slot]
+    gate.ceilings[slot] = ceiling + FENCE * gate.yardsticks[slot]
+    return True
 
 
 @kernel
-def _restart(gate: Gate, sample: Sample, label: int, slot: int) -> None:
-    gate.counts[label, slot] = 0
-    gate.restarts[gate.restart_count] = label * sample.size + slot
+def _restart(gate: Gate, label: int, slot: int, narrow: float) -> None:
+    gate.narrows[slot] = narrow
+    if not narrow:
+        gate.counts[label, slot] = 0
+    gate.restarts[gate.restart_count] = slot
     gate.restart_count += 1

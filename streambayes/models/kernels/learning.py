@@ -43,7 +43,7 @@ def learn(engine: Engine, label: int, weight: float, idle: int) -> None:
     for address in engine.gaussians:
         view, unit = gaussians_at(address), label
         for restart in range(gate.restart_count):
-            forget(view, sample, gate.restarts[restart] // sample.size, gate.restarts[restart] % sample.size)
+            forget(view, sample, label, gate.restarts[restart], gate.narrows[gate.restarts[restart]])
         if view.components > 1:
             unit = choose_unit(view, sample, label, not foreseen or stack.doubts[index, label] > 0)
         learn_numbers(view, sample, unit, 0 if view.tied else label, weight * (view.ease + miss if view.ease else 1.0))
@@ -81,7 +81,7 @@ def rebuild(engine: Engine) -> None:
         view = gaussians_at(address)
         due = view.clock >= max(view.due, 1)
         if due:
-            pool(view, engine.sample, engine.classes, gaussians_at(engine.gaussians[0]))
+            pool(view, engine.sample, engine.classes, gaussians_at(engine.gaussians[view.reference]))
             if view.components > 1:
                 line_up(view, engine.sample, 0, engine.classes * view.components)
         if due or view.unbuilt:

@@ -95,7 +95,7 @@ def assess(engine: Engine) -> None:
     distance = FAR if absurd else 0.0
     if dimensions and not absurd:
         distance = _distance(engine, 0)
-        drifted = drift(stack)
+        drifted = drift(stack) if stack.views else 0.0
         if drifted:  # On a drifting stream, a class may also be where the short memory has it.
             distance += drifted * min(0.0, _distance(engine, stack.drifting) - distance)
     engine.odd = oddness(distance, max(dimensions, 1))

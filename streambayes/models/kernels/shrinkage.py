@@ -7,21 +7,29 @@ so it happens on a schedule counted in samples, and rank-one updates carry the f
 import math
 
 from streambayes.models.compiled.jit import kernel
-from streambayes.models.compiled.lanes import WIDTH, fma, larger, load, root, spread, store, where_positive
+from streambayes.models.compiled.lanes import WIDTH, fma, larger, load, root, smaller, spread, store, where_positive
 from streambayes.models.kernels.gaussians import Gaussians, peak
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import factorise, panel
 
 _TINY = 1e-290
+_SURE = 8.0
+_WIDEST = 100.0
+"""Once a weight of `_SURE` is behind a class's own variance, its prior is at most this many times that."""
 
 
 @kernel
-def pool(view: Gaussians, sample: Sample, classes: int, first_view: Gaussians) -> None:
+def pool(view: Gaussians, sample: Sample, classes: int, reference: Gaussians) -> None:
     """Works out the prior from the statistics as they stand, and when to do so next."""
     scatters, units = 1 if view.tied else classes, classes * view.components
     scale, mass = sample.line, 0.0
+    # A class fades only when it is next learned. Here it counts as if it had.
+    left = view.tightness
     for scatter in range(scatters):
-        mass += view.masses[scatter]
+        left[scatter] = 1.0
+        if not view.own_clock:
+            left[scatter] = math.exp2((view.scatter_times[scatter] - view.clock) * view.scatter_fading)
+        mass += view.masses[scatter] * left[scatter]
     for slot in range(0, sample.size, WIDTH):
         weight = centre = between = squares = span = spread(0.0)
         for unit in range(units):
@@ -35,12 +43,12 @@ def pool(view: Gaussians, sample: Sample, classes: int, first_view: Gaussians) -
             store(view.means[unit], slot, mean)
             between = fma(seen / weight * (mean - centre), mean - centre, between)
         for scatter in range(scatters):
-            squares = squares + load(view.squares[scatter], slot)
-            span = span + load(view.spans[scatter], slot)
+            squares = fma(left[scatter], load(view.squares[scatter], slot), squares)
+            span = fma(left[scatter], load(view.spans[scatter], slot), span)
         span = larger(span, _TINY)
         # Where no class has varied within itself, only the gaps between classes give a scale.
         variance = where_positive(squares, squares / span, between / (4 + 4 * span))
-        variance = fma(view.floor, load(first_view.pooled_variance, slot), variance)
+        variance = fma(view.floor, load(reference.pooled_variance, slot), variance)
         store(view.pooled_variance, slot, larger(variance, _TINY))
         store(view.between, slot, between)
         store(scale, slot, 1 / root(span))
@@ -51,7 +59,7 @@ def pool(view: Gaussians, sample: Sample, classes: int, first_view: Gaussians) -
             at = panel(column) + row * WIDTH
             summed = spread(0.0)
             for scatter in range(scatters):
-                summed = summed + load(view.scatters[scatter], at)
+                summed = fma(left[scatter], load(view.scatters[scatter], at), summed)
             store(view.pooled, at, summed * scale[row] * load(scale, column) * correlated)
     view.due = view.clock + 1 + min(view.age // 4, 256 + 4 * scatters * sample.size)
 
@@ -62,16 +70,18 @@ def build(view: Gaussians, sample: Sample, scatter: int) -> None:
     size = sample.size
     strength = max(view.strength + view.strength_per_feature * sample.live_count, 1e-100)
     weight = view.masses[scatter] + strength
-    scale, diagonal, pivots = sample.shares, sample.white, sample.residual
+    scale, lean, diagonal, pivots = sample.shares, sample.line, sample.white, sample.residual
     for slot in range(0, size, WIDTH):
         live, span = load(sample.live, slot), load(view.spans[scatter], slot)
         # A class that has never seen a feature takes it to be spread as it is over all classes.
         prior = load(view.pooled_variance, slot) + where_positive(span, 0.0, load(view.between, slot))
-        own = load(view.squares[scatter], slot) / (span + strength)
-        entry = (
-            larger(fma(strength / (span + strength), prior, own) * (1 + view.nugget), larger(prior * 1e-18, _TINY))
-            * weight
-        )
+        squares, wide = load(view.squares[scatter], slot), prior
+        if view.own_clock:  # Another class that is far wider must not swamp a short memory.
+            widest = where_positive(span - _SURE, where_positive(squares, squares / span * _WIDEST, prior), prior)
+            prior = smaller(prior, widest)
+        store(lean, slot, root(prior / wide))
+        variance = fma(strength / (span + strength), prior, squares / (span + strength)) * (1 + view.nugget)
+        entry = smaller(larger(variance, larger(prior * 1e-18, _TINY)) * weight, 1e306)
         store(diagonal, slot, entry)
         store(pivots, slot, live * entry * 1e-13)
         store(view.precisions[scatter], slot, where_positive(live, 1 / entry, 0.0))
@@ -85,7 +95,8 @@ def build(view: Gaussians, sample: Sample, scatter: int) -> None:
         for column in range(0, size, WIDTH):
             for row in range(min(column + WIDTH, size)):
                 at = panel(column) + row * WIDTH
-                entries = fma(strength, load(view.pooled, at), load(view.scatters[scatter], at))
+                prior = load(view.pooled, at) * lean[row] * load(lean, column)
+                entries = fma(strength, prior, load(view.scatters[scatter], at))
                 store(sample.triangle, at, entries * scale[row] * load(scale, column))
                 if row >= column:
                     sample.triangle[at + row - column] = diagonal[row]

@@ -34,7 +34,7 @@ _LEAST_CURVATURE = 0.25
 _ERROR_MEMORY = 2000.0
 _PATIENCE = 8.0
 """In usual gaps between labels: after this many, the latest labels count half."""
-_LONG_PATIENCE = 200.0
+_LONG_PATIENCE = 1000.0
 """In readings: after this many more, a model of a drifting stream is halfway back to Bayes' rule."""
 
 
@@ -119,11 +119,20 @@ def drift(stack: Stack) -> float:
 
 
 @kernel
-def _fleeting(stack: Stack) -> float:
-    """From 0 to 1: how far the gain over Bayes' rule comes from what is recent, not from the classes' shapes."""
-    errors = stack.errors
-    in_runs = _gain(errors[stack.shares], errors[stack.last_label])
-    return max(drift(stack), in_runs * (1 - _gain(0.8 * errors[0], errors[stack.shaped])))
+def _lost(stack: Stack, idle: int, patience: float) -> float:
+    """From 0 to 1: how far to go back to Bayes' rule.
+
+    Where the classes move, every short memory goes stale, slowly. Where only the labels come in runs, the weights were
+    learned beside the latest labels and go stale with them, unless the classes' shapes need more than one Gaussian.
+    """
+    errors, moving = stack.errors, drift(stack)
+    in_runs = _gain(errors[stack.shares], errors[stack.last_label]) * (1 - _gain(0.8 * errors[0], errors[stack.shaped]))
+    return moving * _stale(idle, patience + _LONG_PATIENCE) + (1 - moving) * in_runs * _stale(idle, patience)
+
+
+@kernel
+def _stale(idle: int, patience: float) -> float:
+    return 1 / (1 + (patience / idle) ** 4)
 
 
 @kernel
@@ -132,8 +141,7 @@ def blend(stack: Stack, classes: int, idle: int, logs: np.ndarray) -> None:
     views, weights = stack.views, stack.weights
     if idle:
         weights, patience = stack.current, _PATIENCE * (1 + stack.gap)
-        stale = idle**2 / (idle**2 + patience**2)
-        lost = _fleeting(stack) * float(idle) ** 4 / (float(idle) ** 4 + (patience + _LONG_PATIENCE) ** 4)
+        stale, lost = _stale(idle, patience), _lost(stack, idle, patience)
         for view in range(views):
             weights[view] = stack.weights[view]
         for view in range(views):

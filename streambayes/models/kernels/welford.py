@@ -5,6 +5,7 @@ import math
 from streambayes.models.compiled.jit import kernel
 from streambayes.models.compiled.lanes import (
     WIDTH,
+    Lanes,
     fma,
     larger,
     load,
@@ -16,7 +17,7 @@ from streambayes.models.compiled.lanes import (
     total,
     where_positive,
 )
-from streambayes.models.kernels.gaussians import Gaussians, residual
+from streambayes.models.kernels.gaussians import Gaussians, plain_length, residual
 from streambayes.models.kernels.marginals import marginalise
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import add_outer, follow_outer, panel, whiten
@@ -41,7 +42,7 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
         kept = math.exp2((view.scatter_times[scatter] - view.clock) * view.scatter_fading)
     view.unit_times[unit] = view.scatter_times[scatter] = view.clock
 
-    residual(view, sample, unit, scatter)
+    residual(view, sample, unit)
     for slot in range(0, size, WIDTH):
         store(sample.shares, slot, load(sample.present, slot))
     filled = sample.gap_count > 0 and not view.diagonal and view.totals[scatter] > 0
@@ -63,7 +64,7 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
         moved = where_positive(before, fma(rate, deviation, load(mean, slot)), load(sample.numbers, slot))
         store(mean, slot, where_positive(added, moved, load(mean, slot)))
         store(seen, slot, after)
-        deviation = deviation * root(rate * before)
+        deviation = _bounded(deviation * root(rate * before))
         store(step, slot, deviation)
         store(squares, slot, fma(deviation, deviation, load(squares, slot) * kept))
         novel = novel + where_positive(load(spans, slot), 0.0, added)
@@ -80,6 +81,12 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
     view.priors_left[scatter] *= kept
     if view.priors_left[scatter] < 0.5 or not _follow(view, sample, scatter, kept, weight):
         view.priors_left[scatter], view.unbuilt = 0.0, 1
+
+
+@kernel
+def _bounded(step: Lanes) -> Lanes:
+    """Keeps the square of the largest number finite, however heavy its weight."""
+    return larger(smaller(step, 4e150), -4e150)
 
 
 @kernel
@@ -109,7 +116,9 @@ def _add_doubt(view: Gaussians, sample: Sample, scatter: int, weight: float) -> 
         fill, squares = sample.fills[gap], view.squares[scatter]
         for slot in range(0, sample.size, WIDTH):
             shares = load(sample.shares, slot)
-            doubt = where_positive(shares, load(fill, slot) * root(shares * (weight / view.totals[scatter])), 0.0)
+            doubt = where_positive(
+                shares, _bounded(load(fill, slot) * root(shares * (weight / view.totals[scatter]))), 0.0
+            )
             store(fill, slot, doubt)
             store(squares, slot, fma(doubt, doubt, load(squares, slot)))
         add_outer(view.scatters[scatter], sample.size, 1.0, fill)
@@ -119,12 +128,9 @@ def _add_doubt(view: Gaussians, sample: Sample, scatter: int, weight: float) -> 
 def _follow(view: Gaussians, sample: Sample, scatter: int, kept: float, weight: float) -> bool:
     """Brings the factor up to date with the step in `sample.residual`, if that is safe."""
     precision, step = view.precisions[scatter], sample.residual
-    if view.freedom < math.inf and weight * _RIPE * (sample.live_count + WIDTH) < view.totals[scatter]:
-        surprise = spread(0.0)
-        for slot in range(0, sample.size, WIDTH):
-            surprise = larger(load(step, slot) * load(precision, slot) * load(step, slot), surprise)
-        if total(surprise) < 1 / _RIPE:
-            return True
+    ripe = view.freedom < math.inf and weight * _RIPE * (sample.live_count + WIDTH) < view.totals[scatter]
+    if ripe and plain_length(view, sample, scatter) < 2 / _RIPE:
+        return True
     stretch = spread(1.0)
     for slot in range(0, sample.size, WIDTH):
         grown = fma(load(step, slot) * load(precision, slot), load(step, slot), kept)
@@ -145,15 +151,20 @@ def _follow(view: Gaussians, sample: Sample, scatter: int, kept: float, weight: 
 
 
 @kernel
-def forget(view: Gaussians, sample: Sample, label: int, slot: int) -> None:
-    """Starts one feature of one class afresh."""
+def forget(view: Gaussians, sample: Sample, label: int, slot: int, narrow: float) -> None:
+    """Starts one feature of one class afresh. Given a `narrow` range, it does so only in a short memory far wider."""
     scatter = 0 if view.tied else label
+    wider = view.squares[scatter, slot] > (5 * narrow) ** 2 * view.spans[scatter, slot]
+    if narrow and not (wider and view.own_clock and not view.tied):
+        return
     for unit in range(label * view.components, (label + 1) * view.components):
         view.seen[unit, slot] = 0.0
     view.squares[scatter, slot] = view.spans[scatter, slot] = 0.0
+    view.due = 0
+    if view.diagonal:
+        return
     home = slot - slot % WIDTH
     for row in range(min(home + WIDTH, sample.size)):
         view.scatters[scatter, panel(home) + row * WIDTH + slot - home] = 0.0
     for column in range(home, sample.size, WIDTH):
         store(view.scatters[scatter], panel(column) + slot * WIDTH, 0.0)
-    view.due = 0
