@@ -18,6 +18,7 @@ class Batch:
 
     def __init__(self, table: Any, columns: Columns, learning: bool) -> None:
         self._columns, self._learning = columns, learning
+        table = np.array(table, object) if isinstance(table, list | tuple) else table
         self.frame = None if isinstance(table, np.ndarray) else nw.from_native(table, eager_only=True)
         self._order = self._array_names(table) if self.frame is None else self.frame.columns
         self._names, self._numbers, self._cells = (

@@ -67,7 +67,7 @@ class Columns:
         if category not in codes:
             codes[plain(category)] = self.category_count
             self.category_count += 1
-            if isinstance(category, _NUMBERS):
+            if isinstance(plain(category), _NUMBERS):
                 self._coded.add(self.names[column])
         return codes[category]
 
@@ -84,7 +84,7 @@ class Columns:
         """True for a number, False for a category and None for a missing value. Anything else is refused."""
         if is_missing(value):
             return None
-        if isinstance(value, _NUMBERS):
+        if isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64):  # NumPy files it under integers.
             # A float32 would round the limit up to infinity.
             if (size := abs(plain(value))) > (LARGEST if learning else sys.float_info.max):
                 shown = value if size == math.inf else f"{Decimal(int(value)):.3g}"

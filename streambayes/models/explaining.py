@@ -27,7 +27,7 @@ def explain(core: Core, predict: Predict, x: dict[Any, Any], trust: dict[str, fl
         odds = _log_odds(core, *codes)
         pushes = {}
         for name in x:
-            predict({**x, name: None})
+            predict(x | {name: None})
             pushes[name] = _less(odds, _log_odds(core, *codes))
         names = sorted(pushes, key=lambda name: -abs(pushes[name]))
         heading = f"Log-odds for {_shown(ranked[0])} over {_shown(ranked[1])}"

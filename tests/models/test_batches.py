@@ -92,6 +92,12 @@ def test_arrays_of_every_layout(make, shaped):
     assert array.tobytes() == before
 
 
+@each(MODELS)
+def test_a_list_of_rows(make):
+    rows = [[1.5, None], [2, 7.0], [3.5, 1], [0.5, 2.0]]
+    assert_learned_alike(make, rows, [dict(enumerate(row)) for row in rows])
+
+
 COLUMNS = {
     "flag": [True, False, None, True, True, False],
     "count": [1, None, 3, 2**40, 5, 6],

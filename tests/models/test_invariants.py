@@ -45,7 +45,7 @@ def test_the_order_and_kind_of_a_mapping_do_not_matter(make):
         plain.learn_one(x, y)
         other.learn_one(given, np.str_(y))
         assert given == x
-    assert other.debug_one(MappingProxyType(x)) == plain.debug_one(x)
+    assert other.debug_one(pd.Series(x)) == plain.debug_one(x)
     assert {type(label) for label in other.classes} == {str}
 
 

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 INFINITE = [math.inf, -math.inf, np.float32("inf"), np.float16("-inf"), Decimal("inf"), 10**400, Fraction(10**400, 3)]
 ABSURD = [*INFINITE, 1.1e150, -1e200, 10**200, 10**5000]
 UNHASHABLE = [[1.0], {"a": 1}, (1, [2]), np.array([1.0, 2.0])]
-TEXT = ["4.2", "", b"4", np.str_("abc"), 1j]
+TEXT = ["4.2", "", b"4", np.str_("4.2"), 1j, np.timedelta64(1, "s")]
 WEIGHTS = [-1, math.nan, math.inf, 1e200, 1e-200, 10**400, "2", np.float32("inf")]
 
 
