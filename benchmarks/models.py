@@ -47,8 +47,9 @@ def single_samples() -> None:
     _beside(AdaptiveBayes, Forest, "16 x 7, 10 % missing", _samples(3000, 16, 7, missing=0.1))
     if sets.available():
         _beside(AdaptiveBayes, Forest, "dry_bean", sets.samples("dry_bean"), 7)
-        _beside(AdaptiveBayes, Forest, "adult", sets.samples("adult")[:5000])
-        mushroom = [({**x, "stalk-root": x.get("stalk-root", "?")}, y) for x, y in sets.samples("mushroom")]
+        nominal = partial(Forest, nominal_attributes=list(sets.readings("adult")[0].categorical))
+        _beside(AdaptiveBayes, nominal, "adult", sets.samples("adult")[:5000])
+        mushroom = [({"stalk-root": "?"} | x, y) for x, y in sets.samples("mushroom")]
         _beside(CategoricalBayes, naive_bayes.CategoricalNB, "mushroom", mushroom, 20)
 
     for features, classes in [(2, 2), (16, 7)]:

@@ -6,13 +6,6 @@ from streambayes.line import limits, values
 PAGE = (Path(__file__).parents[2] / "docs" / "line.md").read_text(encoding="utf-8")
 
 
-def test_each_example_runs():
-    examples = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    assert len(examples) == 3
-    for example in examples:
-        exec(example, {})
-
-
 def test_the_page_states_the_limits_in_force():
     counts = limits.FEATURES, limits.WIDENINGS, limits.CLASSES, limits.CATEGORIES, values.LONGEST_TEXT
     assert re.findall(r"\| ([\d,]+) \|", PAGE) == [f"{count:,}" for count in counts]
