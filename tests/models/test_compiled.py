@@ -88,4 +88,5 @@ def test_an_entry_runs_where_nothing_is_writable(tmp_path):
 
 def test_no_kernel_steps_outside_its_arrays(tmp_path):
     found = python("-m", "tests.models.wild", NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
-    assert found == ("1800 readings", True)
+    assert found[0] == "1800 readings"
+    assert list(tmp_path.rglob("engine*.nbc")), "the engine was not compiled afresh"

@@ -107,6 +107,9 @@ def _fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
             sample.shares[slot] = 1 - unexplained
         else:
             sample.residual[slot] = 0.0
+    for slot in range(0, sample.size, WIDTH):  # An overflow in the gaps must not reach the numbers that are there.
+        own = load(sample.numbers, slot) - load(view.means[unit], slot)
+        store(sample.residual, slot, where_positive(load(sample.present, slot), own, load(sample.residual, slot)))
 
 
 @kernel
