@@ -37,8 +37,7 @@ def command(*, flags: options.Flags) -> None:
 
             worker.beat = stack.enter_context(serve(service.http)).beat
         worker.prepare()
-        gc.freeze()  # The collector need not walk the compiler's objects again and again,
-        gc.set_threshold(100_000)  # nor a batch's records, which hold no cycles.
+        gc.freeze()  # The collector need not walk the compiler's objects again and again.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: worker.stop())
         worker.run()

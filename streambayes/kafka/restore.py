@@ -141,7 +141,10 @@ class Restorer:
     def _wait(self, deadline: float, what: str) -> None:
         self._pause()
         if time.monotonic() > deadline:
-            raise Interrupted(f"waited {PATIENCE} s for {what}: the broker is away, or a transaction is still open")
+            raise Interrupted(
+                f"waited {PATIENCE} s for {what}: the broker is away, or a transaction is still open. "
+                f"If this goes on, look for one with kafka-transactions.sh find-hanging"
+            )
 
 
 def check_partitions(settings: KafkaSettings, stored: int, partitions: int) -> None:

@@ -1,5 +1,6 @@
 """The worker's life: connect, join the group, work each assignment, and after any failure begin again from Kafka."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -113,6 +114,7 @@ class Worker:
             if self._stopping or member.poll() is not assignment:
                 raise _Released
 
+        gc.collect()  # The last assignment's stations are large, and are few objects for the collector to notice.
         began, settings, topics = time.monotonic(), self._settings, self._settings.topics
         counts = ensure_all(admin, settings)
         check_partitions(settings, counts[topics.state], counts[topics.readings])

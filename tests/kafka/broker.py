@@ -15,7 +15,7 @@ from pathlib import Path
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-IMAGE = "apache/kafka:4.4.0"
+IMAGE = "apache/kafka:4.1.1"
 POM = Path(__file__).with_name("pom.xml")
 CLUSTER_ID = "c3RyZWFtYmF5ZXMtdGVzdA"
 USERS = {"plant": "s3cret of the plant", "visitor": "s3cret of the visitor"}

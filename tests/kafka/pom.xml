@@ -7,7 +7,8 @@
   <version>1</version>
   <packaging>pom</packaging>
   <properties>
-    <kafka.version>4.4.0</kafka.version>
+    <!-- 4.4.0 can drop transaction markers when its only node restarts: see docs/operations.md. -->
+    <kafka.version>4.1.1</kafka.version>
     <log4j.version>2.25.3</log4j.version>
   </properties>
   <dependencies>

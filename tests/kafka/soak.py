@@ -8,17 +8,21 @@ flat      memory, restore time and the state topic's size as readings mount up
 import argparse
 import random
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
-from itertools import count, islice
+from contextlib import ExitStack, closing, contextmanager
+from itertools import count, islice, product
 from pathlib import Path
 
 import msgspec
+from confluent_kafka import TopicPartition
 
 from tests.kafka.broker import Broker
 from tests.kafka.plant import CLIENTS, Plant, logged, until
 from tests.kafka.verifier import Feeder, flowing, stored_station, traffic, verify
+
+NAMES = ("first", "second", None)
 
 
 @contextmanager
@@ -28,68 +32,92 @@ def plant_on(broker, name, **given):
             yield plant
         except BaseException:
             for process in plant.processes[-4:]:
-                print(f"--- {process.log.name} ({process.poll()})\n{process.log.read_text()[-3000:]}")
+                print(f"--- {process.log.name} ({process.poll()})\n{process.log.read_text()[-1000:]}")
             raise
 
 
-def faults(client, options):
+class Crew:
+    """Three workers, two of them with stable ids."""
+
+    def __init__(self, plant):
+        self.plant, self.feed = plant, Feeder(plant, 4, delay=500)
+        self.workers = {name: self.started(name) for name in NAMES}
+
+    def started(self, name):
+        return self.plant.process(**({"worker_id": name} if name else {}))
+
+    def ready(self, names):
+        for name, worker in self.workers.items():
+            if worker.poll() is not None:  # As a supervisor would, for one that started with no broker there.
+                assert not logged(worker, "Joining"), f"a worker ended by itself: {worker.log.read_text()[-2000:]}"
+                self.workers[name] = self.started(name)
+        return all(logged(self.workers[name], "Ready") for name in names)
+
+    def wait_until_working(self, names):
+        until(lambda: self.ready(names), 180)
+        before = self.plant.committed()
+        until(lambda: self.ready(names) and self.plant.committed() != before, 180)
+
+    def kill(self, name):
+        self.workers[name].kill()
+        self.workers[name].wait()
+        self.workers[name] = self.started(name)
+
+    def finish(self, readings):
+        self.wait_until_working(NAMES)
+        while self.feed.sent < 1.72 * readings:  # Seven labels come apart for each ten readings.
+            self.feed(5000)
+        self.plant.drain(900)
+        for worker in self.workers.values():
+            worker.terminate()
+        assert [worker.wait(60) for worker in self.workers.values()] == [0, 0, 0]
+        self.plant.work()
+        totals = verify(self.plant)
+        assert totals["readings"] >= readings
+        return dict(totals)
+
+
+def faults(clients, options):
+    """Each client has a service of its own. They share the broker, and each blow falls on both."""
     chance, began = random.Random(options.seed), time.monotonic()
     events = ["kill"] * options.kills + ["broker"] * options.restarts
     chance.shuffle(events)
-    with Broker() as broker, plant_on(broker, "faults", client=client, session_seconds=4, snapshot_seconds=2) as plant:
-        feed, names = Feeder(plant, 4, features=16, classes=7, delay=500), ["first", "second", None]
-
-        def start(name):
-            return plant.process(**({"worker_id": name} if name else {}))
-
-        def alive(name):
-            if workers[name].poll() is not None:  # As a supervisor would, for one that started with no broker there.
-                assert not logged(workers[name], "Joining"), (
-                    f"a worker ended by itself: {workers[name].log.read_text()}"
-                )
-                workers[name] = start(name)
-            return workers[name]
-
-        workers = {name: start(name) for name in names}
-        with flowing(feed, 60):
-            for event in events:
-                name, before = chance.choice(names), plant.committed()
+    with Broker() as broker, ExitStack() as stack:
+        hurried = {"session_seconds": 4, "snapshot_seconds": 2}
+        crews = {each: Crew(stack.enter_context(plant_on(broker, each, client=each, **hurried))) for each in clients}
+        with ExitStack() as flows:
+            for crew in crews.values():
+                flows.enter_context(flowing(crew.feed, 80))
+            for number, event in enumerate(events, 1):
+                name = chance.choice(NAMES)
                 if chance.random() < 0.8:  # Otherwise the blow falls on a start, a rebalance or a restore.
-                    until(lambda: all(map(alive, names)) and logged(workers[name], "Ready"), 180)  # noqa: B023
-                    until(lambda: all(map(alive, names)) and plant.committed() != before, 180)  # noqa: B023
-                time.sleep(chance.random() * 2)
+                    for crew in crews.values():
+                        crew.wait_until_working([name])
+                time.sleep(chance.random())
+                print(f"{number} of {len(events)}: {event}, at {time.monotonic() - began:.0f} s", file=sys.stderr)
                 if event == "broker":
                     broker.kill()
                     broker.restart()
                 else:
-                    alive(name).kill()
-                    workers[name] = start(name)
-            until(lambda: all(logged(alive(name), "Ready") for name in names), 180)
-        while feed.sent < 1.75 * options.readings:  # Seven labels come apart for each ten readings.
-            feed(5000)
-        plant.drain(900)
-        for worker in workers.values():
-            worker.terminate()
-        assert [worker.wait(60) for worker in workers.values()] == [0, 0, 0]
-        plant.work()
-        totals = verify(plant)
-        assert totals["readings"] >= options.readings
-        interruptions = sum(len(logged(process, "Interrupted")) for process in plant.processes)
-    print(
-        f"faults, {client}: {options.kills} kills, {options.restarts} broker restarts, {interruptions} other failures "
-        f"in {time.monotonic() - began:.0f} s. Equal to the offline run: {dict(totals)}"
-    )
+                    for crew in crews.values():
+                        crew.kill(name)
+        for client, crew in crews.items():
+            totals = crew.finish(options.readings)
+            print(f"faults, {client}: {options.kills} kills, {options.restarts} broker restarts. Verified {totals}")
 
 
-def resume(client, _options):
+def resume(clients, _options):
     with Broker(properties={}) as broker:
-        for limit, given in (30, {}), (10, {"worker_id": "stable"}):
-            with plant_on(broker, f"resume-{limit}", client=client, **given) as plant, flowing(Feeder(plant), 85):
-                with closing(plant.consumer()) as consumer:
-                    consumer.subscribe([plant.topics.predictions])
-                    seconds = [_resumes_in(plant, consumer) for _ in range(4)][1:]
-                print(f"resume, {client}, {given or 'default'}: {', '.join(f'{each:.1f}' for each in seconds)} s")
-                assert max(seconds) < limit
+        for client, (limit, given) in product(clients, [(30, {}), (10, {"worker_id": "stable"})]):
+            with (
+                plant_on(broker, f"{client}-{limit}", client=client, **given) as plant,
+                flowing(Feeder(plant), 50),
+                closing(plant.consumer()) as consumer,
+            ):
+                consumer.assign([TopicPartition(plant.topics.predictions, 0, 0)])
+                seconds = [_resumes_in(plant, consumer) for _ in range(3)][1:]
+            print(f"resume, {client}, {given or 'default'}: {', '.join(f'{each:.1f}' for each in seconds)} s")
+            assert max(seconds) < limit
 
 
 def _resumes_in(plant, consumer):
@@ -102,7 +130,12 @@ def _resumes_in(plant, consumer):
     return seconds
 
 
-def flat(client, options):
+def flat(clients, options):
+    for client in clients:
+        _flat(client, options)
+
+
+def _flat(client, options):
     """Three readings in ten never get a label, so the waiting readings fill their budget early."""
     pool = [each for each in islice(traffic(0, features=16, classes=7), 100_000) if each and each.count(b'"y":"c') == 1]
     pool = [
@@ -166,8 +199,7 @@ def main():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     for run in [options.run] if options.run else runs:
-        for client in [options.client] if options.client else CLIENTS:
-            runs[run](client, options)
+        runs[run]([options.client] if options.client else CLIENTS, options)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -67,6 +67,10 @@ def _open(kind: Any, settings: KafkaSettings, own: Mapping[str, Any]) -> Any:
 def _consumer(settings: KafkaSettings, own: Mapping[str, Any]) -> Any:
     shared = {"group.id": settings.name, "enable.auto.commit": False, "isolation.level": "read_committed"}
     return _open(Consumer, settings, shared | {"auto.offset.reset": "error", **own})
+
+
+def _column(field: Callable[[Message], Any], messages: list[Message]) -> list[Any]:
+    return list(map(field, messages))
 
 
 class Admin:
@@ -202,25 +206,23 @@ class Reader:
             if (first := self._consumer.poll(seconds)) is None:
                 return []
             messages = [first, *self._consumer.consume(MOST_RECORDS - 1, 0)]
-        ends = {}
+        ends: dict[int, int] = {}
         if events := list(filter(Message.error, messages)):
             for event in events:
                 if event.error().code() != KafkaError._PARTITION_EOF:
                     raise _failure(self._settings, event.error())
                 ends[event.partition()] = event.offset()
             messages = [each for each in messages if each.error() is None]
-        batches, partitions = [], list(map(Message.partition, messages))
+        batches, partitions = [], _column(Message.partition, messages)
         for partition in sorted({*partitions, *ends}):
             own = messages
             if len(self._ends) > 1:
                 own = [each for each, its in zip(messages, partitions, strict=True) if its == partition]
-            offsets = list(map(Message.offset, own))
+            offsets = _column(Message.offset, own)
             end = max(ends.get(partition, 0), offsets[-1] + 1 if own else 0)
             if end > self._ends[partition]:
                 self._ends[partition] = end
-                batches.append(
-                    Batch(partition, offsets, list(map(Message.key, own)), list(map(Message.value, own)), end)
-                )
+                batches.append(Batch(partition, offsets, _column(Message.key, own), _column(Message.value, own), end))
         return batches
 
     def close(self) -> None:
