@@ -13,7 +13,7 @@ from river import base
 from streambayes.models import explaining, merging
 from streambayes.models.columns import Columns, plain
 from streambayes.models.core import NO_WEIGHTS, Core
-from streambayes.models.design import Design, cost
+from streambayes.models.design import Design, cost, rounded_up
 from streambayes.models.desk import UNUSUAL, Desk
 from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
@@ -38,9 +38,10 @@ class BayesClassifier(Readable, base.Classifier):
         with core.lock:
             desk = core.desk
             try:
-                if desk and w == 1 and len(x) == desk.width and type(x) is dict:
-                    desk.put(*desk.pick(x))
-                    if desk.learners[y]() >= 0:
+                if desk and w == 1 and type(x) is dict:
+                    whole = x if len(x) == desk.width else desk.blank | x
+                    desk.put(*desk.pick(whole))
+                    if len(whole) == desk.width and desk.learners[y]() >= 0:
                         return
             except UNUSUAL:
                 pass
@@ -70,7 +71,7 @@ class BayesClassifier(Readable, base.Classifier):
             desk = core.desk
             try:
                 if desk and type(x) is dict and not desk.holes:
-                    desk.put(*desk.pick(x))
+                    desk.put(*desk.pick(x if len(x) >= desk.width else desk.blank | x))
                     if desk.predict() >= 0:
                         return dict(zip(desk.labels, desk.chances))  # noqa: B905 (a keyword slows the call)
             except UNUSUAL:
@@ -194,9 +195,7 @@ class BayesClassifier(Readable, base.Classifier):
         """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""
         if not self.takes_numbers:
             categorical = features
-        arrays = cost(
-            self._core.design, features - categorical, categorical, classes, 1 << categories.bit_length() >> 1
-        )
+        arrays = cost(self._core.design, features - categorical, categorical, classes, rounded_up(categories))
         return arrays + 120 * categories + 4000 * len(self._core.views) + 20_000
 
     @property

@@ -105,11 +105,11 @@ class Columns:
         numbers, texts, unusual = self.numbers, self.texts, []
         for name, value in x.items():
             if name in numbers:
-                if type(value) is float and -LARGEST <= value <= LARGEST:
+                if type(value) in (float, int) and -LARGEST <= value <= LARGEST:
                     row[numbers[name]] = value
                     continue
             elif name in texts:
-                if type(value) is str and value in self.codes[texts[name]]:
+                if type(value) in (str, int, float) and value in self.codes[texts[name]]:
                     row[texts[name]] = self.codes[texts[name]][value]
                     continue
             elif not learning:

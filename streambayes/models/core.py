@@ -9,7 +9,7 @@ import numpy as np
 
 from streambayes.models.columns import Columns, is_hashable, is_missing, plain
 from streambayes.models.compiled.structs import Struct
-from streambayes.models.design import Design, room
+from streambayes.models.design import Design, room, rounded_up
 from streambayes.models.kernels.engine import REFUSED, run
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.glitches import Gate
@@ -94,7 +94,7 @@ class Core:
     def fit(self) -> None:
         """Makes room for what has been registered since the last call."""
         columns, engine = self.columns, self.engine
-        counts = len(columns.names), len(self.labels), columns.category_count
+        counts = len(columns.names), len(self.labels), rounded_up(columns.category_count)
         if counts == self._fitted:
             return
         for name, (_, sizes) in room(self.design, len(columns.numbers), len(columns.texts), *counts[1:]).items():

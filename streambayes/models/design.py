@@ -45,6 +45,11 @@ class Design:
         return 0 if self.stack is None else len(self.views)
 
 
+def rounded_up(categories: int) -> int:
+    """The room that this many categories get."""
+    return categories and 1 << categories.bit_length()
+
+
 Room = dict[str, tuple[type[Struct], dict[str, int]]]
 """Each struct's kind and sizes, by its name."""
 
@@ -63,7 +68,7 @@ def room(design: Design, numeric: int, categorical: int, labels: int, categories
             sizes |= {"components": components, "units": held * components, "mixtures": held * (components > 1)}
             full = max(full, width)
         elif view.struct is Tables:
-            sizes |= {"columns": columns, "categories": categories and 1 << categories.bit_length()}
+            sizes |= {"columns": columns, "categories": categories}
         else:
             sizes |= {"rows": classes if setting("follows") else 1}
         rooms[view.name] = view.struct, sizes

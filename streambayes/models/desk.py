@@ -21,7 +21,7 @@ UNUSUAL = (KeyError, TypeError, OverflowError, struct.error)
 class Desk:
     """Fits a core as it stands. `put` takes a row, then `predict()` or `learners[label]()` works on it."""
 
-    __slots__ = ("chances", "holes", "labels", "learners", "made", "pick", "predict", "put", "values", "width")
+    __slots__ = ("blank", "chances", "holes", "labels", "learners", "made", "pick", "predict", "put", "values", "width")
 
     def __init__(self, core: Core) -> None:
         core.fit()
@@ -30,7 +30,8 @@ class Desk:
         self.made = np.zeros((1, HEAD + len(core.labels)))
         self.put = partial(struct.Struct(f"{len(columns.names)}d").pack_into, self.values.reshape(-1).data, 0)
         self.pick = _picker(columns)
-        self.width = len(columns.numbers.keys() | columns.texts.keys())
+        self.blank = dict.fromkeys(columns.names, math.nan)
+        self.width = len(self.blank)
         self.labels = core.labels[:]
         self.chances = self.made[0, HEAD:].data
 

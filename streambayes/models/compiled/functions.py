@@ -2,7 +2,7 @@
 
 import math
 
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined
 from streambayes.models.compiled.lanes import Lanes, exponent, fma, larger, power_of_two, rounded, where_positive
 
 _LOG_2 = math.log(2)
@@ -10,7 +10,7 @@ _ODD_RECIPROCALS = tuple(2 / n for n in range(19, 0, -2))
 _INVERSE_FACTORIALS = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
 
 
-@kernel
+@inlined
 def log(x: Lanes) -> Lanes:
     """For numbers from 0 to 1e307, by the series of `2 atanh((m - 1) / (m + 1))` for the mantissa `m`."""
     twos = exponent(larger(x, 1e-307) * math.sqrt(2))
@@ -22,7 +22,7 @@ def log(x: Lanes) -> Lanes:
     return where_positive(x, fma(twos, _LOG_2, series * ratio), -math.inf)
 
 
-@kernel
+@inlined
 def exp(x: Lanes) -> Lanes:
     """For numbers up to 700. Below -700, and for NaN, it gives 0."""
     twos = rounded(larger(x, -700.0) * (1 / _LOG_2))

@@ -21,9 +21,19 @@ _njit: Any = numba.njit
 _PACKAGE = __name__.partition(".")[0]
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: bool) -> F:
     """For a function that only compiled code calls. It counts no references, so it cannot allocate."""
-    return _njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return _njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+
+
+def inlined(function: F) -> F:
+    """For a kernel whose code goes into each caller."""
+    return kernel(function, forceinline=True)
+
+
+def keep_loops_rolled(builder: Any) -> None:
+    """Loops over lanes are short. Unrolling them gains nothing, and takes a quarter of the time to compile."""
+    builder.function.attributes.add("optsize")
 
 
 def entry(function: F) -> F:

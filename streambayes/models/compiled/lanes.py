@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from streambayes.models.compiled.jit import instruction
+from streambayes.models.compiled.jit import instruction, keep_loops_rolled
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -58,6 +58,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> Any:
+    keep_loops_rolled(builder)
     row = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(count - 1))):

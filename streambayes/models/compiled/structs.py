@@ -22,7 +22,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from streambayes.models.compiled.jit import instruction
+from streambayes.models.compiled.jit import instruction, keep_loops_rolled
 from streambayes.models.compiled.lanes import WIDTH, padded
 
 _WORD = ir.IntType(64)
@@ -199,6 +199,7 @@ def _word(builder: Any, table: Any, offset: int, holds: Any) -> Any:
 
 @lower_getattr_generic(_StructType)
 def _read(context: Any, builder: Any, struct: _StructType, table: Any, name: str) -> Any:
+    keep_loops_rolled(builder)
     offset, kind = struct.fields[name]
     if not isinstance(kind, types.Array):
         return builder.load(_word(builder, table, offset, context.get_value_type(kind)))

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streambayes.models.compiled.functions import log
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
 from streambayes.models.compiled.structs import Struct, finder, real, reals, whole
 from streambayes.models.kernels.marginals import marginalise
@@ -138,7 +138,7 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
         store(evidence, start, fma(fall, -0.5, load(evidence, start)))
 
 
-@kernel
+@inlined
 def residual(view: Gaussians, sample: Sample, unit: int) -> None:
     """Writes the reading less the unit's mean."""
     mean, numbers, present, written = view.means[unit], sample.numbers, sample.present, sample.residual
@@ -146,7 +146,7 @@ def residual(view: Gaussians, sample: Sample, unit: int) -> None:
         store(written, slot, (load(numbers, slot) - load(mean, slot)) * load(present, slot))
 
 
-@kernel
+@inlined
 def plain_length(view: Gaussians, sample: Sample, scatter: int) -> float:
     """The residual's squared length, by the diagonal of the matrix."""
     precision, lanes, squares = view.precisions[scatter], sample.residual, spread(0.0)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.lanes import WIDTH, fma, load, spread, store, total
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import panel
@@ -40,7 +40,7 @@ def marginalise(factor: np.ndarray, sample: Sample, filling: bool, again: bool) 
     return change, _dot(white, white, size)
 
 
-@kernel
+@inlined
 def _dot(a: np.ndarray, b: np.ndarray, size: int) -> float:
     products = spread(0.0)
     for start in range(0, size, WIDTH):
@@ -48,7 +48,7 @@ def _dot(a: np.ndarray, b: np.ndarray, size: int) -> float:
     return total(products)
 
 
-@kernel
+@inlined
 def _mix(target: np.ndarray, kept: float, other: np.ndarray, added: float, size: int) -> None:
     """`target = kept * target + added * other`."""
     for start in range(0, size, WIDTH):

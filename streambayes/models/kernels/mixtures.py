@@ -3,7 +3,7 @@
 import numpy as np
 
 from streambayes.models.compiled.functions import log
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.lanes import (
     WIDTH,
     fma,
@@ -51,7 +51,7 @@ def weigh_mixtures(view: Gaussians, sample: Sample, classes: int, evidence: np.n
         store(evidence, start, log(load(evidence, start)) - log(load(view.distances, start) + view.freedom) * power)
 
 
-@kernel
+@inlined
 def _measure(view: Gaussians, sample: Sample, label: int) -> float:
     """Writes the squared distance from each of a class's units, in standard deviations, and returns the least."""
     means, precision, numbers, present = view.abreast[label], view.precisions[0], sample.numbers, sample.present

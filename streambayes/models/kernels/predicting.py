@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streambayes.models.compiled.functions import exp
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.lanes import WIDTH, load, spread, store, total, where_positive
 from streambayes.models.compiled.structs import Struct, finder, part, real, reals, whole, wholes
 from streambayes.models.kernels.gaussians import FAR, gaussians_at, weigh
@@ -109,7 +109,7 @@ def _distance(engine: Engine, view: int) -> float:
     return gaussians_at(engine.gaussians[view]).distances[max(0, _highest(engine, engine.evidence[view]))]
 
 
-@kernel
+@inlined
 def _highest(engine: Engine, logs: np.ndarray) -> int:
     """The learned class with the highest log, or -1 if all are ruled out."""
     best, top = -1, -math.inf

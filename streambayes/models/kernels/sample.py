@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.structs import Struct, reals, whole, wholes
 
 
@@ -55,7 +55,7 @@ def gather(sample: Sample, values: np.ndarray) -> None:
             drop(sample, slot)
 
 
-@kernel
+@inlined
 def drop(sample: Sample, slot: int) -> None:
     """Treats a number as missing."""
     sample.numbers[slot] = sample.present[slot] = 0.0

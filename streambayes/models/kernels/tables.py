@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streambayes.models.compiled.functions import log
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.lanes import WIDTH, load, store, where_positive
 from streambayes.models.compiled.structs import Struct, finder, real, reals, whole
 from streambayes.models.kernels.sample import Sample
@@ -91,7 +91,7 @@ def learn_categories(view: Tables, sample: Sample, values: np.ndarray, label: in
             view.totals[column, label] += weight * view.unit
 
 
-@kernel
+@inlined
 def weigh_classes(view: Priors, previous: int, classes: int, evidence: np.ndarray) -> None:
     """Writes each class's log-prior, up to a constant."""
     counts = view.counts[previous if view.follows else 0]
@@ -99,7 +99,7 @@ def weigh_classes(view: Priors, previous: int, classes: int, evidence: np.ndarra
         store(evidence, start, log(load(counts, start) + view.smoothing))
 
 
-@kernel
+@inlined
 def learn_class(view: Priors, previous: int, classes: int, label: int, weight: float) -> None:
     counts = view.counts[previous if view.follows else 0]
     if view.fading:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -43,7 +43,7 @@ def cells(size: int) -> np.ndarray:
     return triangle_size(columns - columns % WIDTH) + rows * WIDTH + columns % WIDTH
 
 
-@kernel
+@inlined
 def _combine(triangle: np.ndarray, column: int, weights: np.ndarray, first: int, end: int) -> Lanes:
     """The weighted sum of some rows of one panel."""
     summed = spread(0.0)
@@ -52,23 +52,31 @@ def _combine(triangle: np.ndarray, column: int, weights: np.ndarray, first: int,
     return summed
 
 
-@kernel
+@inlined
+def _add_rows(factor: np.ndarray, at: int, vector: np.ndarray, row: int, summed: Lanes) -> Lanes:
+    """Adds four rows of a panel, each times its entry of the vector."""
+    summed = fma(item(vector, row), load(factor, at), summed)
+    summed = fma(item(vector, row + 1), load(factor, at + WIDTH), summed)
+    summed = fma(item(vector, row + 2), load(factor, at + 2 * WIDTH), summed)
+    return fma(item(vector, row + 3), load(factor, at + 3 * WIDTH), summed)
+
+
+@inlined
 def whiten(factor: np.ndarray, size: int, vector: np.ndarray, white: np.ndarray) -> float:
     """Writes `Uᵀ v` to `white`, and returns its squared length."""
     squares, at = spread(0.0), 0
     for column in range(0, size, WIDTH):
         even = odd = spread(0.0)
         for first in range(0, column + 1, WIDTH):
-            for row in range(0, WIDTH, 2):  # Whole blocks unroll. Rows past the size are zero.
-                even = fma(item(vector, first + row), load(factor, at), even)
-                odd = fma(item(vector, first + row + 1), load(factor, at + WIDTH), odd)
-                at += 2 * WIDTH
+            even = _add_rows(factor, at, vector, first, even)  # Rows past the size are zero.
+            odd = _add_rows(factor, at + 4 * WIDTH, vector, first + 4, odd)
+            at += WIDTH * WIDTH
         store(white, column, even + odd)
         squares = fma(even + odd, even + odd, squares)
     return total(squares)
 
 
-@kernel
+@inlined
 def add_outer(triangle: np.ndarray, size: int, kept: float, vector: np.ndarray) -> None:
     """`M = kept M + v vᵀ`."""
     for column in range(0, size, WIDTH):

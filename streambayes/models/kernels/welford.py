@@ -2,7 +2,7 @@
 
 import math
 
-from streambayes.models.compiled.jit import kernel
+from streambayes.models.compiled.jit import inlined, kernel
 from streambayes.models.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -83,7 +83,7 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
         view.priors_left[scatter], view.unbuilt = 0.0, 1
 
 
-@kernel
+@inlined
 def _bounded(step: Lanes) -> Lanes:
     """Keeps the square of the largest number finite, however heavy its weight."""
     return larger(smaller(step, 4e150), -4e150)
