@@ -127,7 +127,7 @@ def _play_messages(
                     refused = {refusal.source for refusal in handled.refusals}
                     taken = [None if at in refused else data for at, data in enumerate(messages)]
                     answers = dict(zip(handled.sources, handled.answers, strict=True))
-                    table.add_messages(taken, answers, kind if len(stations) > 1 else None)
+                    table.add_messages(taken, answers, station.lines, kind if len(stations) > 1 else None)
             advance(first.tally.messages, part.share)
     if not first.lines:
         raise InputError(f"no message could be used. The first: {first_refusal}")

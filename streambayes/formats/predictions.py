@@ -10,6 +10,7 @@ import polars as pl
 
 from streambayes.formats.messages import Message, decode, line_name
 from streambayes.formats.recordings.spool import Spool
+from streambayes.line.line import Line
 from streambayes.line.predictions import Predictions
 from streambayes.line.readings import Coded
 from streambayes.line.values import Label, label_key, read_id, read_label
@@ -43,13 +44,18 @@ class PredictionsFile:
         shares = {self._column(label): pl.Series(made.probabilities[:, at]) for at, label in enumerate(made.classes)}
         self._add(columns, shares, model, skip)
 
-    def add_messages(self, taken: Sequence[bytes | None], answers: Mapping[int, bytes], model: str | None) -> None:
+    def add_messages(
+        self, taken: Sequence[bytes | None], answers: Mapping[int, bytes], lines: Mapping[str, Line], model: str | None
+    ) -> None:
         """Single messages, with `None` for each that was refused, and the answers by their positions."""
+        spelled = {(name, label_key(label)): label for name, line in lines.items() for label in line.model.labels}
         records = []
         for position, data in enumerate(taken):
             message = decode(data) if data else Message()
             assert isinstance(message, Message)
-            key, y = (model, line_name(message.line), read_id(message.id)), cell(read_label(message.y))
+            name, label = line_name(message.line), read_label(message.y)
+            key = (model, name, read_id(message.id))
+            y = None if label is None else cell(spelled.get((name, label_key(label)), label))
             if position in answers:
                 row = self._rows[model] = self._rows.get(model, 0) + 1
                 records.append({"row": row, "y": y, **msgspec.json.decode(answers[position])})

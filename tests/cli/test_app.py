@@ -6,7 +6,7 @@ from importlib.metadata import version
 import pytest
 
 from streambayes.cli.app import COMMANDS
-from tests.cli.running import COMMAND, call
+from tests.cli.running import COMMAND, call, run
 
 
 def test_help_lists_every_command_and_imports_nothing_heavy():
@@ -42,6 +42,10 @@ def test_a_mistake_gets_one_message(capfd, arguments, expected, message):
     status, out, err = call(capfd, *arguments)
     assert (status, out, err.count("Error:")) == (expected, "", 1)
     assert message in err
+
+
+def test_closed_streams_are_no_crash():
+    assert run("pipe", "--model", "gaussian", preexec_fn=lambda: os.closerange(0, 2)).returncode == 0
 
 
 def test_a_closed_pipe_ends_a_command_quietly():

@@ -10,9 +10,10 @@ import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.formats.recordings.choices import listed
+from streambayes.formats.recordings.table import Note
 from streambayes.line import limits
 from streambayes.line.readings import Coded
-from streambayes.line.values import LONGEST_TEXT, Label, label_key, read_category, read_label
+from streambayes.line.values import LONGEST_TEXT, MISSING, Label, label_key, read_category, read_label
 
 Where = Callable[[int, str], str]
 """Says where a cell is, from its position in its table and its column's name."""
@@ -95,12 +96,36 @@ class Categories(_Codes):
 
 
 class Classes(_Codes):
-    def __init__(self, name: str, allowed: Iterable[Label] | None) -> None:
+    def __init__(self, name: str, allowed: Iterable[Label] | None, sample: pl.Series, note: Note) -> None:
         super().__init__(name)
         self._allowed = None if allowed is None else {label_key(label): label for label in allowed}
+        labels = {read_label(_tidied(cell)) for cell in sample.unique()} - {None}
+        gaps = {label for label in labels if str(label).lower() in MISSING}
+        counted = all(isinstance(label, int) for label in labels - gaps) and len(labels - gaps) > 1
+        self._gaps = {"NA", "-", "--"} if counted else {"NA"}
+        self._note = note
+
+    def code(self, column: pl.Series, where: Where) -> Coded:
+        """A last row that was cut off in its label would make a class of its own."""
+        known = len(self.values)
+        codes, values = coded = super().code(column, where)
+        if self._allowed is None and len(codes) > 20 and codes[-1] >= known and codes[-1] not in codes[:-1]:
+            last = values[codes[-1]]
+            for whole in values:
+                if isinstance(last, str) and len(str(whole)) > len(last) and label_key(whole).startswith(last.lower()):
+                    raise InputError(
+                        f"{where(len(codes) - 1, self.name)}: {last!r} is the start of {whole!r}, as if the last line "
+                        "was cut off. Mend or delete it; or, if it is a class, list them all with --classes"
+                    )
+        return coded
 
     def _read(self, cell: object) -> Label | None:
-        return read_label(cell)
+        """R writes NA for no label, and among numbers a dash is none either."""
+        label = read_label(cell)
+        if isinstance(label, str) and label in self._gaps and label_key(label) not in (self._allowed or ()):
+            self._note(f"In {self.name!r}, {label!r} is taken as no label. If it is a class, list all with --classes.")
+            return None
+        return label
 
     def _key(self, value: Label) -> Hashable:
         return label_key(value)

@@ -19,6 +19,8 @@ from streambayes.line.readings import Coded, Readings
 SAMPLE = 10_000
 """How many of a file's first rows settle its columns' roles and how its numbers are written."""
 LABEL, IGNORED = "label", "by --ignore"
+_ONLY_LABELS = {"class", "label", "target"}
+"""Of the names of labels, those that a feature seldom has."""
 
 
 class Columns:
@@ -33,7 +35,7 @@ class Columns:
         self._decimal: str | None = None
         self.label = self.resolve(choices.label, "--label") if choices.label else sample.columns[-1]
         self._rivals = self._possible_labels(sample)
-        self.classes = Classes(self.label, choices.classes) if choices.labelled else None
+        self.classes = Classes(self.label, choices.classes, sample[self.label], note) if choices.labelled else None
         if self.classes:
             self.roles[self.label] = LABEL
             self._check_label(sample[self.label])
@@ -69,6 +71,9 @@ class Columns:
         if not self.with_role(NUMERIC, CATEGORICAL):
             left_out = listed(f"{name} ({role})" for name, role in self.roles.items() if role != LABEL)
             raise InputError(f"{self._name} has no features. Left out: {left_out or 'nothing'}. Use one with --keep")
+        if guessed := self.with_role(roles.TIMESTAMP, roles.ROW_NUMBER, roles.ID, roles.NESTED):
+            left_out = ", ".join(f"{name!r:.60} ({self.roles[name]})" for name in guessed)
+            self._note(f"Left out: {left_out}. To use one as a feature, give --keep.")
 
     def readings(self, frame: pl.DataFrame, where: Where) -> Readings:
         for name in frame.columns:
@@ -150,21 +155,44 @@ class Columns:
 
     def _possible_labels(self, sample: pl.DataFrame) -> list[str]:
         """Other columns that could be the label, the likeliest first."""
-        named = [name for name in sample.columns if name.lower() in LABEL_NAMES - {"y"}]
+        named = [name for name in sample.columns if name.lower() in LABEL_NAMES - {"y"} and name != self.label]
+        named = [name for name in named if sample[name].n_unique() > 1 and not unlike_classes(sample[name])]
         few = [column.name for column in sample if 2 <= column.n_unique() <= min(50, sample.height // 3)]
+        named.sort(key=lambda name: name.lower() not in _ONLY_LABELS)
         return [name for name in dict.fromkeys(named + few[::-1]) if name != self.label]
 
     def _check_label(self, column: pl.Series) -> None:
         if self._choices.classes is None and (reason := unlike_classes(column)):
             which = "column" if self._choices.label else "last column"
             raise InputError(f"{self._name}: the {which}, {self.label!r}, {reason}. {self._hint()}")
-        likelier = self._rivals and self._rivals[0].lower() in LABEL_NAMES - {"y"}
-        if likelier and not self._choices.label and self.label.lower() not in LABEL_NAMES:
+        if self._choices.label:
+            return
+        if doubt := self._doubt(column):
+            raise InputError(f"{self._name}: the last column, {self.label!r}, {doubt}. {self._hint()}")
+        if self._rivals and self._rivals[0].lower() in LABEL_NAMES - {"y"} and self.label.lower() not in LABEL_NAMES:
             self._note(f"The label is the last column, {self.label!r}. If it is {self._rivals[0]!r}, give --label.")
+
+    def _doubt(self, column: pl.Series) -> str | None:
+        """Why the last column, though it could hold classes, is not taken for the label unasked."""
+        if find_name(self.label, self._choices.known):
+            return "is a feature of the loaded model"
+        if column.dtype == pl.String and roles.are_dates(self.label, column.drop_nulls().str.to_lowercase()):
+            return "holds dates or times"
+        if self.label.lower() in (LABEL_NAMES - {"y"} if find_name("x", self.roles) else LABEL_NAMES):
+            return None
+        features = ("ignore", "categorical", "keep")
+        for rival in (name for name in self._rivals if not any(self._among(name, option) for option in features)):
+            if rival.lower() in _ONLY_LABELS or (rival.lower() in LABEL_NAMES - {"y"} and _counts(column)):
+                return f"could be the label, but so could {rival!r}"
+        return None
 
     def _hint(self) -> str:
         perhaps = f" (perhaps {listed(self._rivals[:3])})" if self._rivals else ""
         return f"Name the label's column with --label{perhaps}, or give --no-labels if it has none"
+
+
+def _counts(column: pl.Series) -> bool:
+    return column.cast(pl.Float64, strict=False).drop_nulls().n_unique() > 2
 
 
 def _role(column: pl.Series, cells: Cells | None, declared: bool | None, kept: bool) -> str:

@@ -5,7 +5,7 @@ import io
 import re
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from streambayes.formats.recordings.choices import Choices
 from streambayes.formats.recordings.layout import TOP_ROWS, Layout, Row, find_layout
 from streambayes.formats.recordings.table import Note, Source, Table
 from streambayes.formats.recordings.text import Block
+from streambayes.formats.recordings.tidying import REMARK
 
 _SEPARATORS = "\t;|,"
 """In order of preference: a comma may also mark decimals."""
@@ -123,9 +124,18 @@ def _irregular(block: Block, more: Iterator[Block], name: str, layout: Layout, s
         text, first = "".join(lines[line - first :]) + following.data.decode(), line
     if b'"' in block.data:
         for line, cells in rows:
-            if any("\n" in cell and cell.count(separator) >= max(layout.width - 1, 2) for cell in cells):
+            if any(_holds_rows(cell, layout.width, separator) for cell in cells):
                 raise _unclosed(name, line)
-    return [(line, cells) for line, cells in rows if len(cells) == layout.width or not cells[0].startswith("#")]
+    rows = [(line, cells) for line, cells in rows if len(cells) == layout.width or not cells[0].startswith("#")]
+    remarks = takewhile(lambda row: len(row[1]) == 1 and REMARK.match(row[1][0]), reversed(rows))
+    foot = [(line, [*cells, *[""] * (layout.width - 1)]) for line, cells in remarks]
+    return rows[: len(rows) - len(foot)] + foot[::-1]
+
+
+def _holds_rows(cell: str, width: int, separator: str) -> bool:
+    """Two stray quotation marks in one column enclose the separators of a row for each line between them."""
+    breaks = len(re.findall(r"\n+", cell))
+    return breaks > 0 and cell.count(separator) == breaks * (width - 1) > 1
 
 
 def _lines(text: str, separator: str) -> list[str]:
@@ -152,7 +162,8 @@ def _top_rows(top: list[str], first: int, separator: str, name: str) -> list[Row
 
 def _find_separator(top: list[str], name: str) -> str:
     """The one that gives the most rows the same number of cells. Spaces, if none does so for half of them."""
-    lines = [line for line in top if line.strip() and not line.startswith("#")][:100]
+    lines = [line for line in top if line.strip()]
+    lines = ([line for line in lines if not line.startswith("#")] or lines)[:100]
 
     def agreement(separator: str) -> float:
         try:

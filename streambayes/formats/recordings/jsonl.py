@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +13,15 @@ import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import Message, decode
-from streambayes.formats.recordings.table import Source, Table, cell_text, check_width, column_of, rows_in_a_table
+from streambayes.formats.recordings.table import (
+    WIDEST,
+    Source,
+    Table,
+    cell_text,
+    check_width,
+    column_of,
+    rows_in_a_table,
+)
 from streambayes.formats.recordings.text import Block
 
 Record = tuple[int, dict[str, Any]]
@@ -31,10 +40,9 @@ def read_json(blocks: Iterator[Block], name: str) -> Source | Dump:
     if any(map(_has_reading, top)):
         return Dump(blocks)
     if top[0].lstrip().startswith(b"[") and not top[0].rstrip().endswith(b"]"):  # One array over many lines.
-        lines: Iterable[tuple[int, bytes]] = [(head.first, b"".join(block.data for block in blocks))]
-        return Source(_tables(_records(lines, name), name), ragged=True)
-    lines = (line for block in blocks for line in block.lines() if not line[1].startswith((b"//", b"#")))
-    return Source(_tables(_records(lines, name), name), "line", ragged=True)
+        records = _records([(head.first, b"".join(block.data for block in blocks))], name)
+        return Source(_tables(records, {}, name), ragged=True)
+    return Source(_tables_of_lines(blocks, name), "line", ragged=True)
 
 
 def _has_reading(line: bytes) -> bool:
@@ -70,13 +78,40 @@ def _leniently(line: bytes, number: int, name: str) -> Any:
     raise InputError(f"{name}, line {where} is not valid JSON ({cause}). Give each row a line with one whole object")
 
 
-def _tables(records: Iterator[Record], name: str) -> Iterator[Table]:
+def _tables_of_lines(blocks: Iterator[Block], name: str) -> Iterator[Table]:
     keys: dict[str, None] = {}
+    for block in blocks:
+        if (frame := _regular(block, keys)) is not None:
+            yield Table(frame, np.arange(block.first, block.first + block.height))
+        else:
+            lines = (line for line in block.lines() if not line[1].startswith((b"//", b"#")))
+            yield from _tables(_records(lines, name), keys, name)
+
+
+def _regular(block: Block, keys: dict[str, None]) -> pl.DataFrame | None:
+    """The block, if each line is one object with no key that is new. The first row's keys are not new."""
+    try:
+        names = list(keys or msgspec.json.decode(block.data[: block.data.index(b"\n")], type=dict))
+        if not 0 < len(names) <= min(WIDEST, len(block.data) / block.height):  # Or gaps would fill the memory.
+            return None
+        fields = {f"key{at}": key for at, key in enumerate(names)}
+        kind = msgspec.defstruct(
+            "Row", [(field, Any, None) for field in fields], rename=fields, forbid_unknown_fields=True, gc=False
+        )
+        rows = list(map(msgspec.json.Decoder(kind).decode, block.data.splitlines()))
+    except (ValueError, RecursionError):
+        return None
+    keys |= dict.fromkeys(names)
+    return pl.DataFrame({key: column_of(list(map(attrgetter(field), rows))) for field, key in fields.items()})
+
+
+def _tables(records: Iterator[Record], keys: dict[str, None], name: str) -> Iterator[Table]:
+    """`keys` gathers the columns that have come."""
     while some := list(islice(records, min(20_000, rows_in_a_table(len(keys) or 64)))):
         rows = [record for _, record in some]
         if not keys:  # The fullest row's last key is the label, wherever other rows put theirs.
             fullest = [*max(rows, key=len).keys()]
-            keys = dict.fromkeys(key for key in chain(fullest, *rows) if key not in fullest[-1:])
+            keys |= dict.fromkeys(key for key in chain(fullest, *rows) if key not in fullest[-1:])
             keys |= dict.fromkeys(fullest[-1:])
         keys |= dict.fromkeys(sorted(set().union(*rows) - keys.keys()))
         check_width(len(keys), name)

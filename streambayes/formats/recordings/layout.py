@@ -17,6 +17,13 @@ TOP_ROWS = 400
 """How many rows are looked at. The header must be in the first quarter of them."""
 LABEL_NAMES = frozenset({"class", "label", "target", "y", "species", "variety", "category", "outcome"})
 _FIGURE = re.compile(r"[-+(−$€£¥\s]*[.,]?\d")
+_LETTER = re.compile(r"[^\W\d_eE]")
+_UNIT = re.compile(
+    r"[\[(].*|.*[/%°^²³$€£].*|in .*|[-1]|[kMGmµμunpcdh]?(?:[mgslLVAWNJKTΩ]|Hz|Pa|bar|mol|ohm|Wh)[23]?|[CFht]"
+    r"|(?i:deg.*|px|pixels?|pp[mb]|rpm|lux|lx|db|sec|min|inch|in|ft|lbs?|oz|psi|rad|pcs|counts?|a\.?u\.?|units?|none"
+    r"|[a-z]*(?:met(?:re|er)|gram|second|volt|lit(?:re|er))s?|celsius|kelvin|percent|ratio|years|days"
+    r"|u?int(?:eger)?\d*|float\d*|double|real|numeric|number|continuous|discrete|bool(?:ean)?|str(?:ing)?|text)"
+)
 
 
 class Layout(NamedTuple):
@@ -87,10 +94,11 @@ class _Grid:
         body = self.rows[len(rows) // 2 :]
         self.width = statistics.mode(len(row) for row in body)
         self.usual = statistics.median_low(map(_filled, body))
-        self.numeric = []
+        self.numeric, self.bare = [], []
         for at in range(self.width):
             cells = [row[at] for row in body if at < len(row) and row[at].lower() not in MISSING]
             self.numeric.append(2 * sum(bool(_FIGURE.match(cell)) for cell in cells) >= max(len(cells), 1))
+            self.bare.append(not any(map(_LETTER.search, cells)))
 
     def header(self, insist: bool) -> int | None:
         """The fullest row of names above the first full row of data."""
@@ -136,14 +144,24 @@ class _Grid:
     def _row_names(rows: list[list[str]]) -> bool:
         return not any(re.fullmatch(r"[-+]?\d*[.,]\d+", row[0]) for row in rows)
 
-    def _merit(self, index: int) -> tuple[int, bool, bool]:
-        """Of two rows with as many names, the header names a label, or stands below the gap that ends a title."""
+    def _merit(self, index: int) -> tuple[int, ...]:
+        """Of rows with as many names, the header is the lowest that holds neither units nor descriptions."""
+        row = self.rows[index]
+        measures = [cell for cell, numeric in zip(row, self.numeric, strict=False) if numeric and cell]
+        units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in measures) >= len(measures) > 0
         after_a_gap = index > 0 and self.lines[index] > self.lines[index - 1] + 1
-        return len(set(self.rows[index]) - {""}), self.rows[index][-1].lower() in LABEL_NAMES, after_a_gap
+        if units and not after_a_gap:
+            return len(set(row) - {""}), False, -index
+        terse = sum(len(cell.split()) for cell in row) <= 3 * _filled(row)
+        return len(set(row) - {""}), True, not row[0].startswith("# "), row[-1].lower() in LABEL_NAMES, terse, index
 
     def _is_under_a_title(self, index: int, above: int) -> bool:
-        """In a table of text alone, only a row above that is too short for a header shows itself to be a title."""
-        return _filled(self.rows[above]) < self.usual - 1
+        """In a table of text alone: the row above is too short, or no cell of this row is among the few below it."""
+        if _filled(self.rows[above]) < self.usual - 1:
+            return True
+        seen, columns = self._evidence(index), zip(*self.rows[index + 1 :], strict=False)
+        few = all(5 * len(set(column)) <= len(column) for column in columns)
+        return not any(self.numeric) and not seen.repeated and seen.unique >= 3 and few and index + 1 < len(self.rows)
 
     def _is_comment(self, row: list[str]) -> bool:
         return row[0].startswith("#") and len(row) != self.width
@@ -187,10 +205,14 @@ class _Grid:
         row = self.rows[index]
         shift = int(len(row) == self.width - 1 and any(below[-1] for below in self.rows[index + 1 :]))
         cells = [(at, cell) for at, cell in enumerate(row[: self.width], shift) if cell.lower() not in MISSING]
-        figures = [cell for at, cell in cells if self.numeric[at] and _FIGURE.match(cell)]
-        words = [cell for at, cell in cells if self.numeric[at] and not _FIGURE.match(cell)]
+        figures = [cell for at, cell in cells if self.numeric[at] and self._is_figure(cell, at)]
+        words = [cell for at, cell in cells if self.numeric[at] and not self._is_figure(cell, at)]
         again = [self._comes_again(index, at - shift, shift) for at, _ in cells if not self.numeric[at]]
         return _Evidence(figures, words, sum(again), len(again) - sum(again))
+
+    def _is_figure(self, cell: str, at: int) -> bool:
+        """Above bare numbers, 400nm is a name."""
+        return bool(_FIGURE.match(cell)) and not (self.bare[at] and _LETTER.search(cell))
 
     def _comes_again(self, index: int, at: int, shift: int = 0) -> bool:
         """In its column, and not merely in a copy of its row such as a repeated header."""

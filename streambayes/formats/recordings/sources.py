@@ -113,9 +113,7 @@ def _parquet(file: BinaryIO, name: str) -> Source:
             schema, total, given = scan.collect_schema(), scan.select(pl.len()).collect().item(), 0
             check_width(len(schema), name)
             source.categorical |= {column: True for column, kind in schema.items() if kind in (pl.Categorical, pl.Enum)}
-            index = [
-                column for column in schema if re.fullmatch(r"__index_level_\d+__", column)
-            ]  # pandas puts it last.
+            index = [each for each in schema if re.fullmatch(r"__index_level_\d+__", each)]  # pandas puts it last.
             scan = scan.select(pl.selectors.by_name(index), ~pl.selectors.by_name(index)) if index else scan
             for frame in scan.collect_batches(chunk_size=rows_in_a_table(len(schema))):
                 yield Table(frame, np.arange(given, given + frame.height) + 1, (given + frame.height) / max(total, 1))
@@ -123,6 +121,8 @@ def _parquet(file: BinaryIO, name: str) -> Source:
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             cause = str(error).partition(os.linesep)[0]
             raise InputError(f"{name} cannot be read as Parquet: {cause}. Copy or save it again") from None
+        if given != total:  # After a panic in one of its threads, Polars just stops.
+            raise InputError(f"{name} is damaged: {given:,} of its {total:,} rows can be read. Copy or save it again")
 
     source = Source(tables())
     return source

@@ -7,7 +7,8 @@ import polars as pl
 from streambayes.formats.recordings.table import Note, Table, cell_text
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt"}
-_SUMMARIES = _TOTALS | {"mean", "average"}
+_SUMMARIES = _TOTALS | {"mean", "average", "avg", "median", "sd", "std", "stdev", "min", "max", "count"}
+REMARK = re.compile(r"[^\W\d]{2}.*\s|[#*]|end$|\(?[\d,.]+ (?:row|record|line)s?\b", re.IGNORECASE)
 
 
 def tidied(table: Table, name: str, named: bool, note: Note) -> Table:
@@ -24,7 +25,7 @@ def tidied(table: Table, name: str, named: bool, note: Note) -> Table:
     if dropped.any():
         frame, lines = frame.filter(~dropped), lines[~dropped.to_numpy()]
     while frame.height > 1 and _ends_in_a_foot(frame):
-        note(f"{name}: the row {frame[-1, 0].strip()!r:.60} at the foot is skipped.")
+        note(f"{name}: the row {','.join(map(cell_text, frame.row(-1))).strip(', ')!r:.60} at the foot is skipped.")
         frame, lines = frame[:-1], lines[:-1]
     return Table(frame, lines, table.share)
 
@@ -58,9 +59,11 @@ def _rows_like(frame: pl.DataFrame, cells: list[str]) -> pl.Series:
 
 
 def _ends_in_a_foot(frame: pl.DataFrame) -> bool:
-    """Totals, or a remark that stands alone."""
-    first, *rest = (cell_text(cell).strip() for cell in frame[-1:].row(0))
-    remark = rest and not any(rest) and re.match(r"[^\W\d]{2}.*\s|[#*]|end$", first, re.IGNORECASE)
-    if not remark and first.lower().rstrip(":") not in (_TOTALS if any(rest[-1:]) else _SUMMARIES):
+    """Totals, or a remark that stands alone. Its word is nowhere else in its column."""
+    cells = [cell_text(cell).strip().lower().rstrip(":") for cell in frame.row(-1)]
+    at = next((at for at, cell in enumerate(cells) if cell[:1].isalpha()), 0)
+    remark = len(cells) > 1 and not any(cells[1:]) and REMARK.match(cells[0])
+    alone = at == 0 or not any(cell[:1].isalpha() for cell in cells[at + 1 :])
+    if not remark and not (alone and cells[at] in (_TOTALS if cells[-1] else _SUMMARIES)):
         return False
-    return (frame[:, 0] == frame[-1, 0]).sum() == 1
+    return (frame[:, at] == frame[-1, at]).sum() == 1

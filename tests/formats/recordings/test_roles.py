@@ -30,6 +30,26 @@ def with_column(name, cells):
         ("when", [1.7e9 + at * 0.5 for at in range(200)], "a timestamp"),
         ("t", [at * 0.01 for at in range(200)], "a timestamp"),
         ("timestamp", [1.7e9 + DRAW.randrange(10**6) for _ in range(200)], "a timestamp"),
+        ("logged", [45322 + at / 1440 for at in range(200)], "a timestamp"),
+        ("logged", [20240101 + at // 10 for at in range(200)], "a timestamp"),
+        ("logged", [f"2024-Jan-{at // 10 + 1:02}" for at in range(200)], "a timestamp"),
+        ("logged", [f"{2000 + at // 12}-{at % 12 + 1:02}" for at in range(200)], "a timestamp"),
+        ("logged", [f"{at // 50 + 1}/1/24" for at in range(200)], "a timestamp"),
+        ("event_time", [5000 + at / 4 for at in range(200)], "a timestamp"),
+        ("buyer", [f"firm {DRAW.randrange(400)}" for _ in range(200)], "an id"),
+        ("no_of_pixels", DRAW.sample(range(10**6), 200), "numeric"),
+        ("row_sum", DRAW.sample(range(10**6), 200), "numeric"),
+        ("offset", DRAW.sample(range(10**6), 200), "numeric"),
+        ("weight_g", DRAW.sample(range(900, 1150), 200), "numeric"),
+        ("T", [20 + at / 100 for at in range(200)], "numeric"),
+        ("T_inlet", [20 + at / 100 for at in range(200)], "numeric"),
+        ("cycle_time", sorted(DRAW.uniform(2, 3) for _ in range(200)), "numeric"),
+        ("carrier", [2.4e9 + at * 1e3 for at in range(200)], "numeric"),
+        ("moisture", [f"{DRAW.randint(10, 15)}%" for _ in range(200)], "numeric"),
+        ("mix", [DRAW.choice(["1:10", "1:20", "1:50"]) for _ in range(200)], "categorical"),
+        ("feed", [DRAW.choice(["10-26-26", "17-17-17", "urea"]) for _ in range(200)], "categorical"),
+        ("doors", [DRAW.choice(["2", "3", "4", "5more"]) for _ in range(200)], "categorical"),
+        ("fins", [DRAW.choice(["0", "1", "2", "3+"]) for _ in range(200)], "categorical"),
         ("note", [""] * 200, "always empty"),
         ("area", DRAW.sample(range(10**6), 200), "numeric"),
         ("length", sorted(DRAW.sample(range(10**6), 200)), "numeric"),
@@ -51,6 +71,15 @@ def test_roles(read, name, cells, role):
     result = read(with_column(name, cells))
     assert result.columns.roles[name] == role
     assert (name in result.pairs[0][0]) == (role in ("numeric", "categorical"))
+    assert (f"{name!r} ({role})" in result.notes) == role.startswith(("a ", "an "))
+
+
+@pytest.mark.parametrize(
+    "cells", [["ERR" if at % 3 else at % 7 for at in range(200)], ["3+" if at == 9 else at % 3 for at in range(200)]]
+)
+def test_text_among_few_whole_numbers_is_an_error_too(read, cells):
+    with pytest.raises(InputError, match=r"column 'level'.* is not a number"):
+        read(with_column("level", cells))
 
 
 def test_options_overrule_roles_in_any_letter_case(read):
@@ -155,6 +184,8 @@ def test_a_category_that_is_nearly_another_is_refused_unless_declared(read):
         ([f"{DRAW.random():.2f}".replace(".", ",") for _ in range(200)], "looks continuous"),
         ([DRAW.randrange(150) for _ in range(200)], "too many to be classes"),
         ([f"fish {at}" for at in range(200)], "too many to be classes"),
+        ([f"2024-01-0{at // 50 + 1}" for at in range(200)], "holds dates"),
+        ([DRAW.randrange(5) for _ in range(200)], "so could 'species'"),
         (["checked"] * 200, "the one class 'checked'"),
         ([""] * 200, "no labels"),
     ],
@@ -165,6 +196,43 @@ def test_a_last_column_that_is_no_label(read, cells, cause):
     with pytest.raises(InputError, match=f"'extra'.*{cause}.*--label .perhaps 'species'"):
         read(text)
     assert read(text, label="species", ignore=("extra",)).pairs == expected(LONG)
+
+
+def test_a_column_named_class_is_not_passed_over(read):
+    rows = [[row[-1], row[1], row[3]] for row in LONG]
+    with pytest.raises(InputError, match=r"'colour', could be the label, but so could 'Class'.*--label"):
+        read(as_csv([["Class", "weight", "colour"], *rows]))
+    for choices in ({"label": "colour"}, {"categorical": ("class",)}):
+        assert read(as_csv([["Class", "weight", "colour"], *rows]), **choices).columns.label == "colour"
+    assert read(as_csv([["kind", "target", "colour"], *rows])).columns.label == "colour"
+
+
+def test_a_feature_of_the_loaded_model_is_not_taken_for_the_label(read):
+    with pytest.raises(InputError, match=r"'colour', is a feature of the loaded model.*--no-labels"):
+        read(as_csv([row[1:4] for row in (HEADER, *ROWS)]), known={"weight": False, "colour": True})
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes", "labels"),
+    [
+        (["bass", "NA", "salmon"], None, ["bass", None, "salmon"]),
+        (["0", "-", "1"], None, [0, None, 1]),
+        (["+", "-"], None, ["+", "-"]),
+        (["K", "Na"], None, ["K", "Na"]),
+        (["EU", "NA"], ("EU", "NA"), ["EU", "NA"]),
+    ],
+)
+def test_a_mark_for_no_label_is_not_a_class(read, cells, classes, labels):
+    result = read(as_csv([["size", "kind"], *([at / 3, y] for at, y in enumerate(cells * 2))]), classes=classes)
+    assert [y for _, y in result.pairs] == labels * 2
+    assert ("--classes" in result.notes) == (None in labels)
+
+
+def test_a_label_that_was_cut_off_is_not_a_class(read):
+    text = as_csv([HEADER, *changed("species", lambda _: "sal", only=40)]).rstrip()
+    with pytest.raises(InputError, match=r"row 40.*'sal' is the start of 'salmon'.*--classes"):
+        read(text)
+    assert read(text, classes=("sal", "salmon", "sea bass")).pairs[-1][1] == "sal"
 
 
 def test_classes_that_never_stop_coming(read, in_pieces):

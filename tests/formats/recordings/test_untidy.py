@@ -83,6 +83,9 @@ LAYOUTS = {
     "totals": [HEADER, *ROWS, ["Total", 45000.5, 20.1, "", 70000, ""]],
     "footer": [HEADER, *ROWS, [], ["End of report", "", "", "", "", ""]],
     "a title of many cells": [["Report", "belt", "two", "on", "Monday", "morning"], HEADER, *ROWS],
+    "statistics": [HEADER, *ROWS, ["Mean", 1100.5, 0.5, "", 1700, ""], ["SD", 200.5, 1.1, "", 700, ""]],
+    "totals named last": [HEADER, *ROWS, ["", 45000.5, 20.1, "", 70000, "Total"]],
+    "short footers": [HEADER, *ROWS, [], ["(40 rows affected)"], ["Exported by belt 2"]],
     "pandas index": [["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))],
 }
 TEXTS = {
@@ -119,6 +122,7 @@ JSON = {
     "one array on one line": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS]),
     "comment": "// exported\n" + as_jsonl(),
     "keys in other orders": as_jsonl(ROWS[:5]) + as_jsonl([row[::-1] for row in ROWS[5:]], HEADER[::-1]),
+    "a key that a struct cannot have": as_jsonl([[None, *row] for row in ROWS], ['in "', *HEADER]),
     "a nested extra": as_jsonl([[{"shift": 2}, *row] for row in ROWS], ["meta", *HEADER]),
 }
 WRITERS = {
@@ -180,6 +184,8 @@ def test_no_header_loses_no_row(read, write, above):
         ("size,tilt,kind\n,,a\n0.5,0.25,a\n0.1,0.2,b\n0.4,0.3,a\n", 4),
         ("size,tilt,kind\n,,rare\n0.5,0.25,a\n0.1,0.2,b\n0.4,0.3,a\n", 4),
         ("size,tilt,kind\n0.5,0.25,a", 1),
+        ("400nm,410nm,kind\n" + "0.5,0.25,a\n0.1,0.2,b\n" * 10, 20),
+        ("#,size,tilt,kind\n" + "".join(f"#{at},0.5,0.25,{'ab'[at % 2]}\n" for at in range(20)), 20),
         ("cap,stem,kind\n-,-,-\nx,s,p\nx,t,e\nb,s,e\nb,t,p\n", 4),
     ],
 )
@@ -187,6 +193,27 @@ def test_header_or_data(read, text, rows):
     result = read(text)
     assert len(result.pairs) == rows
     assert len(result.pairs[0][0]) == 2
+
+
+@pytest.mark.parametrize("write", [as_csv, as_xlsx])
+@pytest.mark.parametrize("above", [[], [["Plant 7", "Line B", "March"]], [["Report", "2024-01-31", "Kim"]]])
+@pytest.mark.parametrize(
+    "below",
+    [[], [["g", "deg", "name"]], [["float", "float", "category"]], [["The weight on the first scale"] * 2 + ["x"]]],
+)
+def test_the_header_among_full_rows_of_text(read, write, above, below):
+    result = read(write([*above, ["weight", "tilt", "fish"], *below, *([*row[1:3], row[-1]] for row in ROWS)]))
+    assert (list(result.columns.roles), len(result.pairs)) == (["weight", "tilt", "fish"], 40)
+
+
+def test_a_full_title_above_a_table_of_text(read):
+    result = read("Survey,belt two,March\ncap,stem,kind\n" + "x,s,p\nx,t,e\nb,s,e\nb,t,p\n" * 5)
+    assert (list(result.columns.roles), len(result.pairs)) == (["cap", "stem", "kind"], 20)
+
+
+def test_a_quoted_cell_may_hold_line_ends_and_many_separators(read):
+    rows = changed("colour", lambda colour: f"{colour}, dull, wet, thin, cut, old, odd,\nand cold")
+    assert read(as_csv([HEADER, *rows])).pairs == expected(changed("colour", lambda c: c.replace("\n", " "), rows))
 
 
 def test_a_first_row_that_could_be_either_is_settled_by_an_option(read):
