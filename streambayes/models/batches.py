@@ -55,8 +55,8 @@ class Batch:
 
     def _split_frame(self, frame: Any) -> tuple[list[Hashable], np.ndarray, dict[Hashable, list[Any]]]:
         names, cells = [], {}
-        for name, kind in frame.schema.items():
-            if (kind.is_numeric() or kind == nw.Boolean) and self._columns.takes_as_number(name):
+        for name, numeric in zip(self._order, _numeric_columns(frame), strict=True):
+            if numeric and self._columns.takes_as_number(name):
                 names.append(name)
             elif self._learning or self._is_known(name):
                 cells[name] = frame.get_column(name).to_list()
@@ -130,6 +130,12 @@ class Batch:
         alike = len({type(label) for label in labels}) == 1 and isinstance(labels[0], int | float | str)
         exact = alike and np.array(labels).tolist() == labels
         return np.array(labels)[codes] if exact and codes.min(initial=0) >= 0 else found
+
+
+def _numeric_columns(frame: Any) -> list[bool]:
+    if frame.implementation.is_pandas_like():  # Its schema takes longer to translate than a batch to learn.
+        return [kind.kind in "biuf" for kind in frame.to_native().dtypes.tolist()]
+    return [kind.is_numeric() or kind == nw.Boolean for kind in frame.schema.values()]
 
 
 def checked_labels(labels: Any, size: int, core: Core) -> list[Any]:
