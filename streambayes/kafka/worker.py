@@ -8,7 +8,16 @@ from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
-from streambayes.kafka.clients.contract import Admin, Assignment, Client, Interrupted, Member, Reader, client_of
+from streambayes.kafka.clients.contract import (
+    Admin,
+    Assignment,
+    Client,
+    Displaced,
+    Interrupted,
+    Member,
+    Reader,
+    client_of,
+)
 from streambayes.kafka.restore import Restorer, check_partitions
 from streambayes.kafka.schedule import Schedule
 from streambayes.kafka.settings import KafkaSettings
@@ -24,6 +33,8 @@ if TYPE_CHECKING:
 POLL_SECONDS, LAG_SECONDS = 0.1, 2.0
 REJOIN_AFTER = 3
 """Failures in a row. Until then the worker keeps its place in the group, and others are not disturbed."""
+TWIN_AFTER, TWIN_SECONDS = 3, 120
+"""To be displaced this often in this time means that another worker has the same id."""
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +60,7 @@ class Worker:
         self._member: Member | None = None
         self._stopping = False
         self._failures = 0
+        self._displaced: list[float] = []
 
     def prepare(self) -> None:
         """A broker that cannot be reached at the start is an error. Later the worker waits for it."""
@@ -76,10 +88,15 @@ class Worker:
         self.beat({}, False, None, True)
 
     def _recover(self, error: Interrupted) -> None:
+        if displaced := isinstance(error, Displaced):
+            now = time.monotonic()
+            self._displaced = [now, *(then for then in self._displaced if now - then < TWIN_SECONDS)]
+            if len(self._displaced) >= TWIN_AFTER:
+                raise InputError(f"{error}, again and again. Give each worker a --worker-id of its own")
         self._failures += 1
         log.warning("Interrupted, with nothing lost: %s", error, extra={"failures": self._failures})
         self._not_ready()
-        if self._failures % REJOIN_AFTER == 0:
+        if displaced or self._failures % REJOIN_AFTER == 0:
             self._leave()
         if not self._stopping:
             time.sleep(min(0.1 * (self._failures - 1), 2))

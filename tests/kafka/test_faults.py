@@ -5,6 +5,7 @@ import random
 import signal
 import threading
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -164,14 +165,23 @@ def test_a_stop_and_a_rebalance_during_a_restore(each_plant):
     verify(plant)
 
 
-def test_two_workers_with_one_id_do_not_fight(each_plant):
+def test_of_two_workers_with_one_id_one_stops(each_plant):
     with flowing(Feeder(each_plant)):
-        first = each_plant.thread(worker_id="twin")
-        until(lambda: first.ready)
-        second = each_plant.thread(worker_id="twin")
-        assert "--worker-id of its own" in str(first.outcome())
-        each_plant.threads.remove(first)
+        twins = [each_plant.thread(worker_id="twin") for _ in range(2)]
+        [loser] = until(lambda: [twin for twin in twins if twin.error], 120)
+        assert "--worker-id of its own" in str(loser.error)
+        each_plant.threads.remove(loser)
         advances(each_plant)
     each_plant.drain()
-    second.stop()
+    each_plant.threads[0].stop()
     verify(each_plant)
+
+
+def test_an_idle_worker_that_is_displaced_once_takes_its_place_again(each_plant):
+    worker = each_plant.thread(worker_id="stable")
+    until(lambda: worker.ready)
+    with closing(each_plant.client.Member(each_plant.settings(worker_id="stable"))) as intruder:
+        until(intruder.poll)
+        until(lambda: not worker.ready)
+    until(lambda: worker.ready)
+    worker.stop()

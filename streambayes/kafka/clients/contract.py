@@ -22,6 +22,10 @@ class Interrupted(StreambayesError):
     """The broker is away, or a transaction was refused or has an unknown outcome."""
 
 
+class Displaced(Interrupted):
+    """The group knows another member by this worker's stable id. A broker that has just restarted may say so wrongly."""
+
+
 class Topic(NamedTuple):
     partitions: int
     cleanup: str | None

@@ -1,10 +1,10 @@
 """The failures that no retry mends, in the same words for both clients."""
 
 from streambayes.errors import InputError, StreambayesError
-from streambayes.kafka.clients.contract import LARGEST_RECORD, Interrupted
+from streambayes.kafka.clients.contract import LARGEST_RECORD, Displaced, Interrupted
 from streambayes.kafka.settings import KafkaSettings
 
-AUTHENTICATION = 58
+AUTHENTICATION, FENCED_INSTANCE = 58, 82
 
 _DENIED = (
     "Kafka denies this user access ({detail}). Allow it to create, describe, read and write the topics {topics}, "
@@ -31,13 +31,14 @@ _BY_CODE = {  # The error codes of Kafka's protocol.
     50: "a transaction needs more time than the brokers allow ({detail}). Raise their transaction.max.timeout.ms",
     53: _DENIED,
     AUTHENTICATION: _CREDENTIALS,
-    82: "another worker has taken this one's place ({detail}). Give each worker a --worker-id of its own",
 }
 
 
 def failure(settings: KafkaSettings, code: int | None, detail: str) -> StreambayesError:
     """The product's error for one of a client's."""
     detail = _without_secrets(settings, detail)
+    if code == FENCED_INSTANCE:
+        return Displaced(f"another member has taken this worker's place in the group ({detail})")
     if code is None or code not in _BY_CODE:
         return Interrupted(f"Kafka at {settings.servers}: {detail}")
     names = {"servers": settings.servers, "name": settings.name, "topics": ", ".join(settings.topics)}

@@ -206,6 +206,8 @@ class Member(ConsumerRebalanceListener):
                 self._consumer.poll(0)
             if self._assignment is None:  # A join that ends between two polls is thrown away and made again.
                 self._consumer.poll(200)
+            elif (coordinator := self._consumer._coordinator).stable() and not coordinator._heartbeat_enabled:
+                raise errors.FencedInstanceIdError  # When a heartbeat is told this, kafka-python only falls silent.
         return self._assignment
 
     def committed(self, partition: int) -> int | None:
