@@ -114,7 +114,7 @@ def shown(value: object) -> str:
 @lru_cache(1024, typed=True)
 def label_key(label: object) -> str:
     """What two spellings of one class share."""
-    return unicodedata.normalize("NFC", str(_integer_or_text(str(label))).casefold())
+    return unicodedata.normalize("NFC", " ".join(str(_integer_or_text(str(label))).casefold().split()))
 
 
 def _integer_or_text(value: object) -> Label:

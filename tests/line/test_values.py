@@ -132,3 +132,10 @@ def test_any_json_is_answered_soundly_or_refused_as_input(kind, messages):
     assert len(answers) == taken
     assert all(sum(proba.values()) == pytest.approx(1) for proba in answers.proba if proba)
     assert Line.restore(line.state()).scores() == line.scores()
+
+
+def test_labels_that_differ_in_inner_spaces_are_one_class():
+    line = Line(GaussianBayes())
+    for label in ("sea bass", "sea\xa0bass", "Sea  bass"):
+        line.classify({"tail": 11}, label)
+    assert line.scores()["classes"] == ["sea bass"]

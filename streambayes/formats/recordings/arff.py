@@ -53,8 +53,9 @@ def _rows(block: Block, zeros: list[str], name: str) -> Iterator[Row]:
                 raise InputError(f"{name}, line {number} names attribute {max(pairs)}, which the header lacks")
             yield number, [pairs.get(at, zero) for at, zero in enumerate(zeros)]
         elif not line.startswith("%"):
-            quote = re.search(r"""(?:^|,)\s*(["'])""", line)
-            yield from split_rows([line], number, name, quotechar=quote[1] if quote else "'", escapechar="\\")
+            quote = re.search(r"""(?:^|[,\t])\s*(["'])""", line)
+            dialect = {"delimiter": "," if "," in line else "\t", "quotechar": quote[1] if quote else "'"}
+            yield from split_rows([line], number, name, escapechar="\\", **dialect)
 
 
 def _unquoted(word: str) -> str:

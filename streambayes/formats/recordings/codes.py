@@ -102,7 +102,7 @@ class Classes(_Codes):
         labels = {read_label(_tidied(cell)) for cell in sample.unique()} - {None}
         gaps = {label for label in labels if str(label).lower() in MISSING}
         counted = all(isinstance(label, int) for label in labels - gaps) and len(labels - gaps) > 1
-        self._gaps = {"NA", "-", "--"} if counted else {"NA"}
+        self.gaps = {"NA", "-", "--"} if counted else {"NA"}
         self._note = note
 
     def code(self, column: pl.Series, where: Where) -> Coded:
@@ -122,7 +122,7 @@ class Classes(_Codes):
     def _read(self, cell: object) -> Label | None:
         """R writes NA for no label, and among numbers a dash is none either."""
         label = read_label(cell)
-        if isinstance(label, str) and label in self._gaps and label_key(label) not in (self._allowed or ()):
+        if isinstance(label, str) and label in self.gaps and label_key(label) not in (self._allowed or ()):
             self._note(f"In {self.name!r}, {label!r} is taken as no label. If it is a class, list all with --classes.")
             return None
         return label

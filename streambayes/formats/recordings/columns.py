@@ -57,6 +57,8 @@ class Columns:
     def start_file(self, sample: pl.DataFrame, source: Source, own_names: dict[str, str], where: Where) -> None:
         """Each file may write its numbers in its own way. `own_names` has the file's name for each column."""
         self._declared = {name: source.categorical[own] for name, own in own_names.items() if own in source.categorical}
+        if self.classes and self._declared.get(self.label):
+            self.classes.gaps.clear()  # The file lists its classes.
         text = {
             column.name: Cells(telling_rows(column))
             for column in sample
@@ -150,7 +152,7 @@ class Columns:
             remedy = f"The decimal mark is taken to be {style.decimal!r}. Mend the cell, or give --decimal"
         unit = f" in {style.unit}" if style.unit else ""
         raise InputError(
-            f"{where(at, column.name)}: {column[at]!r:.80} is not a number{unit}, as others in the column are. {remedy}"
+            f"{where(at, column.name)}: {column[at]!r:.80} is not a number{unit}, in a column of numbers. {remedy}"
         )
 
     def _possible_labels(self, sample: pl.DataFrame) -> list[str]:

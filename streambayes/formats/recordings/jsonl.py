@@ -36,10 +36,10 @@ class Dump(NamedTuple):
 def read_json(blocks: Iterator[Block], name: str) -> Source | Dump:
     head = next(blocks)
     blocks = chain([head], blocks)
-    top = [line for _, line in islice(head.lines(), 100)]
-    if any(map(_has_reading, top)):
+    if any(map(_has_reading, islice((line for _, line in head.lines() if b'"x"' in line), 100))):
         return Dump(blocks)
-    if top[0].lstrip().startswith(b"[") and not top[0].rstrip().endswith(b"]"):  # One array over many lines.
+    top = next(head.lines())[1].strip()
+    if top.startswith(b"[") and not top.endswith(b"]"):  # One array over many lines.
         records = _records([(head.first, b"".join(block.data for block in blocks))], name)
         return Source(_tables(records, {}, name), ragged=True)
     return Source(_tables_of_lines(blocks, name), "line", ragged=True)

@@ -32,7 +32,8 @@ class Cells:
         self.text = column.str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
         self.lower = self.text.str.to_lowercase()
         self.missing = self.lower.is_in(list(MISSING)).fill_null(True)
-        signed = self.text.str.replace(r"^\(([^-+()]+)\)$|^([0-9][^-]*)-$", "-${1}${2}").str.replace(
+        unquoted = self.text.str.replace(r"""^="(.*)"$|^'([^']*)'?$""", "${1}${2}")  # As spreadsheets keep text.
+        signed = unquoted.str.replace(r"^\(([^-+()]+)\)$|^([0-9][^-]*)-$", "-${1}${2}").str.replace(
             r"^-([$€£¥]) ?", "${1}-"
         )
         parts = signed.str.extract_groups(_WITH_UNIT).struct.unnest()
@@ -41,7 +42,8 @@ class Cells:
 
     def _written_with(self, decimal: str) -> pl.Series:
         mark, other = re.escape(decimal), _THOUSANDS[decimal]
-        whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}' ][0-9]{{3}})+)"
+        lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if other == "," else ""
+        whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}' ][0-9]{{3}})+{lakhs})"
         pattern = f"^[-+]?(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
         return self.digits.str.contains(pattern).fill_null(False)
 

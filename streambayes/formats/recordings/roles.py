@@ -58,7 +58,7 @@ def role_of_text(name: str, cells: Cells, kept: bool) -> str:
     if not kept and _words(name)[-1] in _ID_WORDS:
         return ID
     units = cells.unit.filter(written).n_unique()
-    if written.sum() == len(text) and units == 1:
+    if (written.sum() >= 0.9 * len(text) and units == 1) or _are_dressed_numbers(text):
         return NUMERIC
     if _look_measured(cells.digits.filter(written)) and 2 * written.sum() >= len(text) and units <= 5:
         return NUMERIC
@@ -66,6 +66,13 @@ def role_of_text(name: str, cells: Cells, kept: bool) -> str:
     if not kept and (distinct >= min(max(20, 0.9 * len(text)), max(100, len(text) / 2)) or distinct == len(bare) >= 8):
         return NUMERIC if numbers.str.contains(r"[.,]\d").any() else ID
     return NUMERIC if _look_measured(numbers) or (others.n_unique() == 1 and numbers.n_unique() >= 5) else CATEGORICAL
+
+
+def _are_dressed_numbers(text: pl.Series) -> bool:
+    """Many decimals in one setting that cannot be read, as in EUR 0.97 or 0.46 ± 0.1."""
+    dressed = text.filter(text.str.contains(r"(?:^|[ (\[=])[-+]?\d+\.\d+(?:$|[^.\d])"))
+    settings = dressed.str.replace_all(r"[-+]?\d+", "0").n_unique()
+    return len(dressed) >= 0.9 * len(text) and dressed.n_unique() > FEW_CODES and settings <= 2
 
 
 def are_dates(name: str, text: pl.Series) -> bool:

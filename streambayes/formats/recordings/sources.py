@@ -35,7 +35,7 @@ from streambayes.formats.recordings.text import Block, blocks, refuse_binary
 CHUNK = 8 << 20
 RIVER = "river:"
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
-_JSON = re.compile(rb'\A\s*+(?:\{|\[\s*+[{\]])|^\[?\{\s*+"', re.MULTILINE)
+_JSON = re.compile(rb'\A\s*+(?:\{|\[\s*+(?:[{\]]|[-\d"][^\]\n]*,[^\]\n]*\]\n))|^\[?\{\s*+"', re.MULTILINE)
 """At the start, or below a comment or a line that is cut off."""
 
 

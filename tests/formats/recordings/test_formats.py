@@ -201,3 +201,12 @@ def test_the_three_forms_of_rice_are_identical(shared):
 def test_matlab_objects_hide_the_label(shared):
     with pytest.raises(InputError, match=r"no label can be found.*MATLAB objects"):
         Read(shared / "data/formats/wine_with_matlab_objects.mat")
+
+
+def test_arff_with_tabs_and_a_class_called_na(read):
+    text = "@relation r\n@attribute a real\n@attribute c {NA,'E U'}\n@data\n" + "1.5\tNA\n2.5\t'E U'\n" * 2
+    assert read(text).pairs == [({"a": 1.5}, "NA"), ({"a": 2.5}, "E U")] * 2
+
+
+def test_a_dump_may_begin_with_many_labels(read):
+    assert read('{"id": 1, "y": "bass"}\n' * 150 + '{"id": 2, "x": {"tail": 11}}\n').columns is None

@@ -46,6 +46,7 @@ def with_column(name, cells):
         ("cycle_time", sorted(DRAW.uniform(2, 3) for _ in range(200)), "numeric"),
         ("carrier", [2.4e9 + at * 1e3 for at in range(200)], "numeric"),
         ("moisture", [f"{DRAW.randint(10, 15)}%" for _ in range(200)], "numeric"),
+        ("price", [f"1,{DRAW.randint(10, 99)},{DRAW.randint(100, 999)}" for _ in range(200)], "numeric"),
         ("mix", [DRAW.choice(["1:10", "1:20", "1:50"]) for _ in range(200)], "categorical"),
         ("feed", [DRAW.choice(["10-26-26", "17-17-17", "urea"]) for _ in range(200)], "categorical"),
         ("doors", [DRAW.choice(["2", "3", "4", "5more"]) for _ in range(200)], "categorical"),
@@ -75,9 +76,15 @@ def test_roles(read, name, cells, role):
 
 
 @pytest.mark.parametrize(
-    "cells", [["ERR" if at % 3 else at % 7 for at in range(200)], ["3+" if at == 9 else at % 3 for at in range(200)]]
+    "cells",
+    [
+        ["ERR" if at % 3 else at % 7 for at in range(200)],
+        ["3+" if at == 9 else at % 3 for at in range(200)],
+        ["broken" if at == 9 else f"{at % 3} kg" for at in range(200)],
+        [f"{DRAW.random():.2f} ± 0.1" for _ in range(200)],
+    ],
 )
-def test_text_among_few_whole_numbers_is_an_error_too(read, cells):
+def test_numbers_that_cannot_all_be_read_never_become_categories(read, cells):
     with pytest.raises(InputError, match=r"column 'level'.* is not a number"):
         read(with_column("level", cells))
 
