@@ -54,7 +54,8 @@ class Batch:
         return [], np.zeros((len(array), 0)), dict(zip(names, array.T.tolist(), strict=True))
 
     def _split_frame(self, frame: Any) -> tuple[list[Hashable], np.ndarray, dict[Hashable, list[Any]]]:
-        names, cells = [], {}
+        names: list[Any] = []
+        cells = {}
         for name, numeric in zip(self._order, _numeric_columns(frame), strict=True):
             if numeric and self._columns.takes_as_number(name):
                 names.append(name)
