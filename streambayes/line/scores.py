@@ -18,14 +18,13 @@ def scores_of(
     tally: Tally, classes: Sequence[Label], actions: Sequence[Label], table: CostTable | None
 ) -> dict[str, Any]:
     names = [str(label) for label in classes]
-    right = tally.confusion.diagonal().tolist()
-    true, predicted = tally.confusion.sum(axis=1).tolist(), tally.confusion.sum(axis=0).tolist()
+    right, true, predicted = _margins(tally)
     scored, hits = sum(true), sum(right)
     recalls = [hit / count for hit, count in zip(right, true, strict=True) if count]
     chance_hits = sum(a * b for a, b in zip(true, predicted, strict=True)) / max(scored, 1)
     return {
         "scored": scored,
-        "accuracy": _share(hits, scored),
+        **shares_of(tally, classes),
         "accuracy_interval": _wilson(hits, scored),
         "balanced_accuracy": _share(sum(recalls), len(recalls)),
         "kappa": _share(hits - chance_hits, scored - chance_hits),
@@ -35,14 +34,29 @@ def scores_of(
         "confusion": {
             name: dict(zip(names, row, strict=True)) for name, row in zip(names, tally.confusion.tolist(), strict=True)
         },
-        "per_class": {
-            name: {"precision": _share(hit, guessed), "recall": _share(hit, count), "count": count}
-            for name, hit, guessed, count in zip(names, right, predicted, true, strict=True)
-        },
-        "baselines": {"majority": _share(tally.majority_hits, scored), "repeat_last": _share(tally.last_hits, scored)},
         "actions": _action_scores(tally.sent, classes, actions),
         "mean_cost": None if table is None else _mean_cost(tally.sent, classes, actions, table),
     }
+
+
+def shares_of(tally: Tally, classes: Sequence[Label]) -> dict[str, Any]:
+    """The scores that hold no table of class by class, and so are quick to give."""
+    right, true, predicted = _margins(tally)
+    scored = sum(true)
+    return {
+        "accuracy": _share(sum(right), scored),
+        "baselines": {"majority": _share(tally.majority_hits, scored), "repeat_last": _share(tally.last_hits, scored)},
+        "per_class": {
+            str(label): {"precision": _share(hit, guessed), "recall": _share(hit, count), "count": count}
+            for label, hit, guessed, count in zip(classes, right, predicted, true, strict=True)
+        },
+    }
+
+
+def _margins(tally: Tally) -> tuple[list[int], list[int], list[int]]:
+    """For each class: how often it was rightly predicted, was the label, and was predicted."""
+    confusion = tally.confusion
+    return confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
 
 
 def _action_scores(sent: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:

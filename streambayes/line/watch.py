@@ -177,19 +177,17 @@ class Watch:
 
     def _outcome(self, kind: str, feature: str | None, columns: Any) -> str:
         if kind == "sensor_shifted":
-            accepted = self._sensors[columns.numbers[feature], sensors.LEARNED] <= 1
-            return f"Sensor {feature} " + (
-                "kept its new level, which now counts as usual." if accepted else "is back to normal."
-            )
+            return _settled(f"Sensor {feature}", self._sensors[columns.numbers[feature], sensors.LEARNED] <= 1)
         if kind in ("accuracy_fell", "foreign_rose"):
             subject = "Accuracy" if kind == "accuracy_fell" else "The share of foreign objects"
-            accepted = self._gauges[_LINE_FLAGS[kind][0], detectors.SEEN] == 0
-            return f"{subject} " + (
-                "kept its new level, which now counts as usual." if accepted else "is back to normal."
-            )
+            return _settled(subject, self._gauges[_LINE_FLAGS[kind][0], detectors.SEEN] == 0)
         return {
             "sensor_missing": f"Sensor {feature} is back.",
             "sensor_stuck": f"Sensor {feature} moves again.",
             "labels_stopped": "Labels are coming again.",
             "labels_late": "Labels come in time again.",
         }[kind]
+
+
+def _settled(subject: str, accepted: bool) -> str:
+    return f"{subject} kept its new level, which now counts as usual." if accepted else f"{subject} is back to normal."

@@ -8,7 +8,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streambayes.line.alarms import KINDS
+from streambayes.line.scores import shares_of
 from streambayes.monitor.status import Service
+from streambayes.monitor.view import line_brief
 
 MOST_LINES = 50
 MOST_CLASSES = 200
@@ -100,16 +102,16 @@ def _add_lines(families: _Families, service: Service) -> None:
     room = MOST_CLASSES
     for partition, name, line in islice(service.lines(), MOST_LINES):
         labels: dict[str, object] = {"partition": partition, "line": name}
-        totals, scores = line.watch.totals, line.scores()
-        recent = scores["recent"]
+        totals, counts = line.watch.totals, line.counts()
+        recent = shares_of(line.core.board.recent(), line.core.classes)
         figures = {
             "readings_total": totals["readings"],
             "scored_total": totals["scored"],
             "correct_total": totals["right"],
             "foreign_total": totals["foreign"],
-            "invalid_values_total": scores["invalid_values"],
-            "evicted_total": scores["evicted"],
-            "accuracy_ratio": scores["accuracy"],
+            "invalid_values_total": counts["invalid_values"],
+            "evicted_total": counts["evicted"],
+            "accuracy_ratio": line_brief(line)["accuracy"],
             "recent_accuracy_ratio": recent["accuracy"],
         }
         for figure, value in figures.items():

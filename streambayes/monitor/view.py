@@ -32,12 +32,14 @@ def line_brief(line: "Line") -> dict[str, Any]:
 
 def line_view(line: "Line") -> dict[str, Any]:
     """Ready for `msgspec.json.encode`, which writes what is not finite as null."""
-    watched = line.watch.view()
+    watched, scores = line.watch.view(), line.scores()
     readings, labels = (np.ptp(watched["latest"][name][-_LABELLED_POINTS:]).item() for name in ("readings", "labels"))
     return {
         "model": line.model.kind,
         "window": line.settings.window,
-        "scores": line.scores(),
+        "scores": scores,
+        # As the scores' keys spell them. A browser would spell true, or a long integer, otherwise.
+        "class_names": list(scores["per_class"]),
         "labelled": min(1.0, labels / readings) if readings else None,
         "history": {track: _curves(watched[track], line.settings.window) for track in ("whole", "latest")},
         "alarms": [{**alarm, "title": KINDS[alarm["kind"]]} for alarm in line.watch.alarms],
@@ -45,7 +47,7 @@ def line_view(line: "Line") -> dict[str, Any]:
     }
 
 
-def _curves(track: dict[str, list[int]], window: int) -> dict[str, list[float]]:
+def _curves(track: dict[str, list[int]], window: int) -> dict[str, Any]:
     """Accuracies at each point. The recent ones look back a window, or less in a short run, to the nearest point."""
     scored = np.array(track["scored"])
     span = min(window, max(5 * _FEWEST_SCORED, scored[-1] // 5))
@@ -61,6 +63,7 @@ def _curves(track: dict[str, list[int]], window: int) -> dict[str, list[float]]:
 
     return {
         "readings": list(track["readings"]),
+        "span": int(span),
         "overall": share("right", None),
         "recent": share("right", start),
         "majority": share("majority", start),

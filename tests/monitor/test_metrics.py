@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,18 @@ def test_the_series_are_bounded():
         return len(series(service_metrics(Service({0: station(messages)})).decode()))
 
     assert count(MOST_LINES) == count(2 * MOST_LINES) <= 25 + 10 * MOST_LINES + 2 * MOST_CLASSES
+
+
+def test_a_scrape_builds_no_table_of_class_by_class():
+    served = Service({0: station([{"x": {"a": y}, "y": y} for y in range(256)])})
+    tracemalloc.start()
+    served.stations[0].scores()
+    with_tables = tracemalloc.get_traced_memory()[1]
+    tracemalloc.reset_peak()
+    service_metrics(served)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < with_tables / 2
 
 
 def test_the_rules_the_dashboard_and_the_manual_name_real_metrics(scraped):

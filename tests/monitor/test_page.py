@@ -56,6 +56,7 @@ def assert_shows(page, scores):
     assert shown == scores["confusion"]
     curves = page.evaluate("() => document.getElementById('accuracy').data.map(trace => [trace.name, trace.y.at(-1)])")
     assert dict(curves)["Overall"] == scores["accuracy"]
+    assert curves[0][0] == f"Last {min(1000, max(50, scores['scored'] // 5)):,} labels"
 
 
 def test_the_live_page_shows_the_status_and_follows_the_service(browser):
@@ -147,3 +148,13 @@ def test_a_report_copes_with_every_shape_of_line(browser, tmp_path):
             page.select_option("#span", "latest")
             expect(page.locator("#rows")).to_have_text(f"{len(messages):,}")
             assert not {"NaN", "undefined", "null"} & set(page.inner_text("body").split())
+
+
+@pytest.mark.parametrize("labels", [(True, False), (2**59 + 1, 2**59 + 2), ("$5 to $10", "$a^2$")])
+def test_classes_that_a_browser_might_spell_otherwise_keep_their_figures(browser, tmp_path, labels):
+    served = station([{"x": {"a": n % 2 + n % 3, "$b$": n % 5}, "y": labels[n % 2]} for n in range(60)])
+    write_report(tmp_path / "report.html", served.lines, source="simulated")
+    with opened(browser, (tmp_path / "report.html").as_uri()) as page:
+        assert_shows(page, served.scores()["default"])
+        assert set(map(str, labels)) <= set(page.locator("#map .legendtext").all_text_contents())
+        assert cells(page, "actions") == []

@@ -24,7 +24,8 @@ function draw(id, traces, layout, reason) {
     hovermode: "closest",
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
   };
-  Plotly.react(id, traces, { ...common, ...layout }, { displayModeBar: false, responsive: true });
+  const config = { displayModeBar: false, responsive: true, typesetMath: false }; // A name's $ signs are no formula.
+  Plotly.react(id, traces, { ...common, ...layout }, config);
 }
 
 // Alarms that are too close for a mark each share one.
@@ -51,7 +52,7 @@ function drawAccuracy(view, span, identity) {
   const alarms = groupedAlarms(view.alarms).filter((alarm) => alarm.reading >= first);
   const marks = crowded(alarms, ((last - first) * 24) / (byId("accuracy").parentNode.clientWidth - 80));
   const traces = [
-    curve("recent", "Recent", { color: "#0072b2", width: 2.5 }),
+    curve("recent", `Last ${counted(curves.span, "label")}`, { color: "#0072b2", width: 2.5 }),
     curve("overall", "Overall", { color: "#1c2733", width: 1.5 }),
     curve("majority", "Guessing the commonest class", { color: "#8a96a3", width: 1.5, dash: "dash" }),
     curve("repeat_last", "Repeating the last label", { color: "#b08a3e", width: 1.5, dash: "dot" }),

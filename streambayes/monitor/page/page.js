@@ -76,7 +76,7 @@ function showVerdict(line) {
 
 function showLine(line) {
   const { view } = line;
-  const classes = view.scores.classes.map(String);
+  const classes = view.class_names;
   const colours = new Map(classes.map((name, place) => [name, colour(place)]));
   const inOrder = [...classes].sort(new Intl.Collator("en", { numeric: true }).compare);
   const recent = byId("period").value === "recent";
