@@ -183,6 +183,9 @@ def _strength(sensor: np.ndarray, level: float, residual: float, square: float, 
     if bar == _LEAST_BAR:
         # A shift can send the readings to a class whose level it mimics. They then fit that class badly.
         unexplained = max(unexplained, min(square - 1.2, abs(level) / (bar * spread)))
+        # When the level has moved far, less is enough: a mix leaves the residuals both small and of their usual width.
+        misfit = (residual if level > 0 else -residual) + square - 1
+        unexplained = max(unexplained, min(misfit / 0.7, abs(level) / (0.8 * spread)))
     if abs(level - residual * within) < noise and square - residual * residual < 1.25:
         # Between classes that lie far apart, the plain level is too noisy to do more than agree. A shift moves all
         # readings alike, whereas wrong predictions move only some, and so widen the residuals.

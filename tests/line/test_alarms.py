@@ -57,6 +57,14 @@ def test_a_shift_of_one_standard_deviation_is_named_within_1000_unlabelled_readi
     assert ("up" if sign > 0 else "down") in alarm["message"]
 
 
+@pytest.mark.parametrize("features, classes, seed", [(1, 3, 30), (1, 3, 43), (2, 7, 7), (2, 7, 11)])
+def test_a_shift_that_moves_classes_onto_their_neighbours_is_named(features, classes, seed):
+    numbers, labels = simulated(4000, features, classes, seed=seed)
+    numbers[3000:, -1] += numbers[:, -1].std()
+    labels[3000:] = -1
+    assert raised(played(numbers, labels, AdaptiveBayes), "sensor") == [("sensor_shifted", f"f{features - 1}")]
+
+
 @pytest.mark.parametrize("name", ["rice", "dry_bean"])
 def test_a_shift_in_each_real_sensor_is_named(shared, name):
     numbers, labels = table(shared / "data" / f"{name}.csv")
