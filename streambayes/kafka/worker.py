@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class _Released(Exception):
-    """The assignment has ended, or the worker is to stop, in the middle of a restore."""
+    """The assignment has ended, or the worker is to stop, before the work has begun."""
 
 
 class Worker:
@@ -116,12 +116,22 @@ class Worker:
             reader = stack.enter_context(closing(client.Reader(settings)))
             member = self._member = self._member or client.Member(settings)
             while not self._stopping:
-                self._not_ready()
-                if assignment := member.poll():
-                    with suppress(_Released):
-                        self._work(
-                            self._restore(admin, member, reader, transactions, assignment), admin, member, reader
-                        )
+                with suppress(_Released):
+                    assignment = self._join(member)
+                    self._work(self._restore(admin, member, reader, transactions, assignment), admin, member, reader)
+
+    def _join(self, member: Member) -> Assignment:
+        """A client can get stuck while joining, with no error. Then a new one takes over."""
+        seconds = 2 * self._settings.session_seconds + self._settings.timeout_seconds
+        deadline = time.monotonic() + seconds
+        while (assignment := member.poll()) is None:
+            self._not_ready()
+            if self._stopping:
+                raise _Released
+            if time.monotonic() > deadline:
+                self._leave()
+                raise Interrupted(f"the group {self._settings.name} gave no assignment in {seconds:g} s")
+        return assignment
 
     def _restore(
         self, admin: Admin, member: Member, reader: Reader, transactions: Transactions, assignment: Assignment

@@ -13,7 +13,7 @@ import pytest
 from streambayes.kafka.clients.contract import Interrupted
 from streambayes.service.settings import ServiceSettings
 from tests.kafka.plant import CLIENTS, logged, until
-from tests.kafka.tripwire import KINDS, STEPS, wired
+from tests.kafka.tripwire import KINDS, STEPS, wired, with_parts
 from tests.kafka.verifier import Feeder, flowing, stored_station, verify
 
 TRIPWIRE = "tests.kafka.tripwire"
@@ -136,9 +136,7 @@ def held_in_restore(plant, entered, released):
             entered.set()
             return super().read(seconds) if released.wait(seconds) else []
 
-    return SimpleNamespace(
-        **{kind: getattr(plant.client, kind) for kind in ("Admin", "Member", "Writer")}, Reader=Reader
-    )
+    return with_parts(plant.client, Reader=Reader)
 
 
 def test_a_stop_and_a_rebalance_during_a_restore(each_plant):
@@ -163,6 +161,13 @@ def test_a_stop_and_a_rebalance_during_a_restore(each_plant):
     slow.stop()
     other.stop()
     verify(plant)
+
+
+def test_a_member_that_never_joins_is_replaced(plant):
+    members = iter([SimpleNamespace(poll=lambda: time.sleep(0.05), close=lambda: None)])
+    adapter = with_parts(plant.client, Member=lambda settings: next(members, None) or plant.client.Member(settings))
+    worker = plant.thread(adapter=adapter, session_seconds=2, timeout_seconds=1)
+    assert until(lambda: worker.stations).keys() == {0}
 
 
 def test_of_two_workers_with_one_id_one_stops(each_plant):

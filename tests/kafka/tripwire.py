@@ -13,6 +13,10 @@ STEPS = ("begun", "first sent", "all sent", "offsets sent", "committed")
 KINDS = ("answers", "snapshot")
 
 
+def with_parts(client, **others):
+    return SimpleNamespace(**vars(client) | others)
+
+
 def wired(client, trip):
     """Calls `trip(kind, step)` after each step, once the broker has what was sent."""
 
@@ -40,7 +44,7 @@ def wired(client, trip):
             super().commit()
             trip(self.kind, "committed")
 
-    return SimpleNamespace(Admin=client.Admin, Member=client.Member, Reader=client.Reader, Writer=Writer)
+    return with_parts(client, Writer=Writer)
 
 
 def signal_at(wanted, number):

@@ -23,7 +23,7 @@ class Interrupted(StreambayesError):
 
 
 class Displaced(Interrupted):
-    """The group knows another member by this worker's stable id. A broker that has just restarted may say so wrongly."""
+    """The group knows another member by this worker's stable id. A restarted broker may say so wrongly."""
 
 
 class Topic(NamedTuple):
