@@ -37,7 +37,7 @@ def judge_share(share: np.ndarray, hits: float, size: float, expected: float, sl
     share[LATEST] = now if share[SEEN] == 0 else (share[LATEST] + now) / 2
     usual = max(share[USUAL], expected)
     spread = math.sqrt(max(share[VARIANCE], usual * (1 - usual) / size))
-    allowed = max(slack, 1.25 * spread)
+    allowed, enough = max(slack, 0.8 * spread), max(6.5 * slack, 9.5 * spread)
     if share[RISEN]:
         share[LASTED] += 1
         share[EXCESS] = share[EXCESS] + 1 if share[LATEST] < usual + allowed else 0.0
@@ -49,11 +49,13 @@ def judge_share(share: np.ndarray, hits: float, size: float, expected: float, sl
     step = now - share[USUAL]
     if share[SEEN] >= 4:
         share[EXCESS] = max(0.0, share[EXCESS] + now - usual - allowed)
-        if share[EXCESS] > 6.5 * allowed:
+        if share[EXCESS] > enough:
             share[RISEN], share[EXCESS] = 1.0, 0.0
             return
-        step = min(step, 2 * allowed + usual - share[USUAL])
+        if share[EXCESS] > enough / 2:  # A rise may have begun, and must not become usual before it is told.
+            return
+        step = min(step, max(2 * slack, 2.5 * spread) + usual - share[USUAL])
     share[SEEN] += 1
-    rate = 1 / min(share[SEEN], 100.0)
+    rate = max(2 / (share[SEEN] + 1), 0.01)  # Later blocks count for more, since a model begins by erring often.
     share[USUAL] += rate * step
     share[VARIANCE] = (1 - rate) * (share[VARIANCE] + rate * step * step)

@@ -193,6 +193,14 @@ def test_accuracy_that_falls_is_reported_until_it_recovers():
     assert alarm["kind"] == "accuracy_fell" and 5000 < alarm["reading"] < 5500 and 7000 < alarm["cleared"] < 8000
 
 
+@pytest.mark.parametrize("features, classes, start, every", [(16, 3, 1000, 6), (6, 7, 3000, 5), (6, 40, 10_000, 3)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fall_of_some_fifteen_points_is_reported_on_a_young_or_poor_line(features, classes, start, every, seed):
+    numbers, labels = simulated(start + 1000, features, classes, seed=seed)
+    labels[start::every] = (labels[start::every] + 1) % classes
+    assert only(played(numbers, labels), "accuracy")["reading"] > start
+
+
 @pytest.mark.parametrize("rate", [0.001, 0.05])
 def test_foreign_objects_that_rise_are_reported(rate):
     numbers, labels = simulated(30_000, 8, 3)
