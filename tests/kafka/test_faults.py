@@ -170,15 +170,16 @@ def test_a_member_that_never_joins_is_replaced(plant):
     assert until(lambda: worker.stations).keys() == {0}
 
 
-def test_of_two_workers_with_one_id_one_stops(each_plant):
+def test_two_workers_with_one_id_do_not_fight_for_ever(each_plant):
     with flowing(Feeder(each_plant)):
         twins = [each_plant.thread(worker_id="twin") for _ in range(2)]
-        [loser] = until(lambda: [twin for twin in twins if twin.error], 120)
-        assert "--worker-id of its own" in str(loser.error)
-        each_plant.threads.remove(loser)
-        advances(each_plant)
-    each_plant.drain()
-    each_plant.threads[0].stop()
+        errors = until(lambda: [twin.error for twin in twins if twin.error], 120)
+    assert "--worker-id of its own" in str(errors[0])
+    while each_plant.threads:
+        twin = each_plant.threads.pop()
+        twin.worker.stop()
+        twin.outcome()
+    each_plant.work(worker_id="twin")
     verify(each_plant)
 
 

@@ -201,12 +201,14 @@ class Member(ConsumerRebalanceListener):
     on_partitions_lost = on_partitions_revoked
 
     def poll(self) -> Assignment | None:
+        coordinator = self._consumer._coordinator
         with _translated(self._settings):
             if self._assignment is not None:
                 self._consumer.poll(0)
-            if self._assignment is None:  # A join that ends between two polls is thrown away and made again.
-                self._consumer.poll(200)
-            elif (coordinator := self._consumer._coordinator).stable() and not coordinator._heartbeat_enabled:
+            if self._assignment is None:
+                coordinator.request_rejoin()  # A leader that rejoins for new metadata forgets to, if a poll times out.
+                self._consumer.poll(200)  # A join that ends between two polls is thrown away and made again.
+            elif coordinator.stable() and not coordinator._heartbeat_enabled:
                 raise errors.FencedInstanceIdError  # When a heartbeat is told this, kafka-python only falls silent.
         return self._assignment
 
