@@ -20,7 +20,8 @@ from streambayes.kafka.worker import Worker
 from streambayes.service.settings import ServiceSettings
 
 CLIENTS = ["kafka-python", "confluent"]
-HURRIED = {"session_seconds": 3, "snapshot_seconds": 0.5}
+HURRIED = {"session_seconds": 6 if os.environ.get("STREAMBAYES_TEST_KAFKA") else 3, "snapshot_seconds": 0.5}
+"""With its defaults, a broker allows no session shorter than 6 s."""
 
 
 def until(condition, seconds=60, what=None):

@@ -64,7 +64,7 @@ class Crew:
         self.workers[name] = self.started(name)
 
     def finish(self, readings):
-        self.wait_until_working(NAMES)
+        until(lambda: self.ready(NAMES), 180)
         while self.feed.sent < 1.72 * readings:  # Seven labels come apart for each ten readings.
             self.feed(5000)
         self.plant.drain(900)

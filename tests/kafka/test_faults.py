@@ -166,7 +166,7 @@ def test_a_stop_and_a_rebalance_during_a_restore(each_plant):
 def test_a_member_that_never_joins_is_replaced(plant):
     members = iter([SimpleNamespace(poll=lambda: time.sleep(0.05), close=lambda: None)])
     adapter = with_parts(plant.client, Member=lambda settings: next(members, None) or plant.client.Member(settings))
-    worker = plant.thread(adapter=adapter, session_seconds=2, timeout_seconds=1)
+    worker = plant.thread(adapter=adapter, timeout_seconds=1)
     assert until(lambda: worker.stations).keys() == {0}
 
 
