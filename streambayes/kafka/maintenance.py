@@ -86,7 +86,8 @@ class StoppedService:
             partition, stored = self._restorer.load(number, self._restorer.committed(self._member, number))
             if stored and (kept := _caught_up_or_snapshot(self._restorer, partition, stored)) is not partition:
                 check_partitions(self._settings, stored.snapshot.partitions, self._count)
-                kept.offset = self._still_there(number, stored.position.offset)
+                anew = self._restorer.is_about_another_topic(stored.snapshot)
+                kept.offset = self._still_there(number, 0 if anew else stored.position.offset)
                 changed.append(kept)
         return self._save(changed)
 
@@ -108,8 +109,12 @@ class StoppedService:
             records = self._restorer.records(number)
             with suppress(InputError):
                 reached = store.stored_position(records).offset
+            with suppress(InputError):
+                reached = 0 if self._restorer.is_about_another_topic(store.stored_snapshot(records)) else reached
             offset = offsets[number] = self._still_there(number, 0 if from_beginning else reached)
-            empty = store.Ledger({}).snapshot({}, (), offset, self._count) | store.position(offset, {})
+            empty = store.Ledger({}).snapshot({}, (), offset, self._count, self._restorer.topic) | store.position(
+                offset, {}
+            )
             state[number] = dict.fromkeys(filter(None, records)) | empty
         self._transactions.commit([], state, offsets, self._assignment)
         return offsets

@@ -13,6 +13,8 @@ from streambayes.service.batch import Handled
 
 LARGEST_KEY = 64 << 10
 """A longer key is cut short, so that it always fits beside the largest answer."""
+LARGEST_LETTER_KEY = 256
+"""One message can give a dead letter for each of its elements."""
 MOST_RECORDS, MOST_BYTES = 25_000, 32 << 20
 """A transaction that has this much takes no more input."""
 
@@ -37,7 +39,8 @@ class Outputs:
         self._add(self._topics.predictions, batch.partition, [keys[n] for n in handled.sources], handled.answers)
         origin = {"topic": self._topics.readings, "partition": batch.partition}
         letters = [dead_letter(each, origin | {"offset": batch.offsets[each.source]}) for each in handled.refusals]
-        self._add(self._topics.dead_letters, batch.partition, [keys[each.source] for each in handled.refusals], letters)
+        keys = [(key := keys[each.source]) and key[:LARGEST_LETTER_KEY] for each in handled.refusals]
+        self._add(self._topics.dead_letters, batch.partition, keys, letters)
 
     def add_alarms(self, partition: Partition) -> None:
         alarms = [{"partition": partition.number} | alarm for alarm in partition.station.take_alarms()]
@@ -58,7 +61,7 @@ class Outputs:
         if values:
             self.records.append(Records(topic, number % self._partitions[topic], keys, values))
             self._count += len(values)
-            self._size += sum(map(len, values))
+            self._size += self.records[-1].size()
 
 
 def _encoded(report: dict[str, Any]) -> bytes:

@@ -11,7 +11,7 @@ from streambayes.service.batch import Handled
 from streambayes.service.station import Station
 
 PIECE_BYTES = 256 << 10
-"""Of input at a time. Answers and dead letters can be a hundred times as large."""
+"""Of keys and values at a time. Dead letters can be a hundred times as large."""
 
 
 @dataclass
@@ -21,18 +21,22 @@ class Partition:
     offset: int
     """The next one to handle."""
     ledger: store.Ledger
+    topic: str = ""
+    """The id of the readings topic."""
     saved: int | None = None
     """The offset of the snapshot that this process last wrote."""
 
     def handle(self, batch: Batch) -> Iterator[tuple[Batch, Handled]]:
         """Handles a batch piece by piece. The offset and the station agree whenever a piece is given."""
-        sizes = list(accumulate([len(value) if value else 1 for value in batch.values], initial=0))
+        pairs = zip(batch.keys, batch.values, strict=True)
+        sizes = list(accumulate([len(key or b"") + len(value or b" ") for key, value in pairs], initial=0))
         start, count = 0, len(batch.values)
         while self.offset < batch.end:
-            stop = min(bisect_left(sizes, sizes[start] + PIECE_BYTES), count)
+            offered = batch.values[start : bisect_left(sizes, sizes[start] + PIECE_BYTES)]
+            taken, handled = self.station.handle_some(offered)
+            stop = start + taken
             end = batch.offsets[stop] if stop < count else batch.end
             piece = Batch(self.number, batch.offsets[start:stop], batch.keys[start:stop], batch.values[start:stop], end)
-            handled = self.station.handle(piece.values)
             start, self.offset = stop, end
             yield piece, handled
 
@@ -42,4 +46,4 @@ class Partition:
     def snapshot(self, partitions: int) -> store.Changes:
         """What changed since the last snapshot. If this is not committed, the partition must be restored."""
         self.saved = self.offset
-        return self.ledger.snapshot(*self.station.changes(), self.offset, partitions)
+        return self.ledger.snapshot(*self.station.changes(), self.offset, partitions, self.topic)

@@ -1,9 +1,11 @@
 """Bringing a partition back from Kafka: load its snapshot, then run the input again up to its position."""
 
+import logging
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from streambayes.errors import InputError
 from streambayes.kafka import store
@@ -15,6 +17,8 @@ from streambayes.service.station import Station
 
 PATIENCE = 60
 """Seconds without progress. A dead worker's open transaction holds a reader up until the broker aborts it."""
+
+log = logging.getLogger(__name__)
 
 
 class CannotCatchUp(InputError):
@@ -48,6 +52,15 @@ class Restorer:
             number
         ]
 
+    @cached_property
+    def topic(self) -> str:
+        """The id of the readings topic. Empty if that is absent, as it may be for an export."""
+        name = self._topics.readings
+        return self._admin.identity(name) if self._admin.describe([name]) else ""
+
+    def is_about_another_topic(self, snapshot: store.Snapshot) -> bool:
+        return snapshot.topic not in ("", self.topic)
+
     def records(self, number: int) -> store.Changes:
         """The latest value of each key, up to the high watermark.
 
@@ -79,13 +92,15 @@ class Restorer:
                     f"the group {self._settings.name} has reached offset {committed}, but {where} holds no state. "
                     f"If the state is in another topic, name it with --state-topic. {self._start_over(number)}"
                 )
-            return Partition(number, Station(self._fresh), self.bounds(number)[0], store.Ledger({})), None
+            return Partition(number, Station(self._fresh), self.bounds(number)[0], store.Ledger({}), self.topic), None
         try:
             stored = store.assemble(records)
             station = Station.restore(stored.parts) if stored.parts else Station(self._fresh)
         except InputError as error:
-            raise InputError(f"the state in {where} cannot be used: {error}. {self._start_over(number)}") from None
-        return Partition(number, station, stored.snapshot.offset, store.Ledger(stored.parts)), stored
+            # A state that is whole, such as one from a later release, must not be thrown away.
+            remedy = f". {self._start_over(number)}" if isinstance(error, store.Damaged) else ""
+            raise InputError(f"the state in {where} cannot be used: {error}{remedy}") from None
+        return Partition(number, station, stored.snapshot.offset, store.Ledger(stored.parts), self.topic), stored
 
     def catch_up(self, partition: Partition, stored: store.Stored) -> None:
         """Handles again, with no output, what was answered after the snapshot."""
@@ -94,6 +109,11 @@ class Restorer:
         remedy = (
             "To go on from the last snapshot with the readings that are left, run: streambayes reset --keep-snapshot"
         )
+        if self.is_about_another_topic(stored.snapshot):
+            raise CannotCatchUp(
+                f"the service has reached offset {target}, but not in this {self._topics.readings}: "
+                f"was it made anew? {remedy}"
+            )
         first, end = self.bounds(number)
         if partition.offset < first:
             raise CannotCatchUp(
@@ -121,6 +141,8 @@ class Restorer:
         if stored:
             check_partitions(self._settings, stored.snapshot.partitions, partitions)
             self.catch_up(partition, stored)
+        else:
+            log.info("Partition %d has no stored state, and starts new at offset %d", number, partition.offset)
         return partition
 
     def _start_over(self, number: int) -> str:

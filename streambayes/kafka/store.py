@@ -38,6 +38,8 @@ class Snapshot(_Versioned):
     partitions: int
     """How many the readings topic had."""
     checksum: int
+    topic: str = ""
+    """The id of the readings topic, whose offsets these are."""
 
 
 class Position(_Versioned):
@@ -65,7 +67,9 @@ class Ledger:
     def checksum(self) -> int:
         return sum(checksum for _, checksum in self._entries.values())
 
-    def snapshot(self, changed: Mapping[str, bytes], deleted: Iterable[str], offset: int, partitions: int) -> Changes:
+    def snapshot(
+        self, changed: Mapping[str, bytes], deleted: Iterable[str], offset: int, partitions: int, topic: str = ""
+    ) -> Changes:
         changes: Changes = {}
         for name in (*deleted, *changed):
             chunks, _ = self._entries.pop(name, (0, 0))
@@ -73,12 +77,16 @@ class Ledger:
         for name, data in changed.items():
             chunks, _ = self._entries[name] = _entry(name, data)
             changes |= {_key(name, n): data[n * CHUNK : (n + 1) * CHUNK] for n in range(chunks)}
-        changes[SNAPSHOT] = msgspec.json.encode(Snapshot(FORMAT, offset, partitions, self.checksum))
+        changes[SNAPSHOT] = msgspec.json.encode(Snapshot(FORMAT, offset, partitions, self.checksum, topic))
         return changes
 
 
 def position(offset: int, counts: dict[str, int]) -> Changes:
     return {POSITION: msgspec.json.encode(Position(FORMAT, offset, counts))}
+
+
+def stored_snapshot(records: Changes) -> Snapshot:
+    return _decoded(records, SNAPSHOT, Snapshot)
 
 
 def stored_position(records: Changes) -> Position:
@@ -87,7 +95,7 @@ def stored_position(records: Changes) -> Position:
 
 def assemble(records: Changes) -> Stored:
     """The state in a partition's latest records. Keys that are not the service's are passed over."""
-    snapshot, reached = _decoded(records, SNAPSHOT, Snapshot), stored_position(records)
+    snapshot, reached = stored_snapshot(records), stored_position(records)
     chunks = defaultdict(list)
     for key, value in records.items():
         if key and value is not None and key.startswith(b"part/"):

@@ -23,10 +23,10 @@ STATE_CONFIG = OUTPUT_CONFIG | {
 log = logging.getLogger(__name__)
 
 
-def ensure_readings(admin: Admin, settings: KafkaSettings) -> int:
+def ensure_readings(admin: Admin, settings: KafkaSettings, usual: int = 1) -> int:
     """Creates the readings topic if it is absent, and gives its number of partitions."""
     name = settings.topics.readings
-    partitions = _ensure(admin, settings, {name: {"cleanup.policy": "delete"}}, settings.partitions or 1)[
+    partitions = _ensure(admin, settings, {name: {"cleanup.policy": "delete"}}, settings.partitions or usual)[
         name
     ].partitions
     if settings.partitions not in (None, partitions):
@@ -39,7 +39,8 @@ def ensure_all(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     topics = settings.topics
     configs = dict.fromkeys((topics.predictions, topics.metrics, topics.dead_letters), OUTPUT_CONFIG)
     configs |= {topics.state: STATE_CONFIG, topics.readings: {"cleanup.policy": "delete"}}
-    found = _ensure(admin, settings, configs, ensure_readings(admin, settings))
+    state = admin.describe([topics.state]).get(topics.state)
+    found = _ensure(admin, settings, configs, ensure_readings(admin, settings, state.partitions if state else 1))
     if found[topics.state].cleanup not in ("compact", None):
         raise InputError(
             f"{topics.state} has cleanup.policy={found[topics.state].cleanup}, so Kafka would delete the models in it. "

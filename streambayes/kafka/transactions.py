@@ -47,7 +47,7 @@ class Transactions:
 
     def _allow_time_for(self, sends: Sequence[Records]) -> None:
         """The time-out is short, since a dead worker's transaction holds up its partitions for that long."""
-        size = sum(sum(map(len, filter(None, each.values))) for each in sends)
+        size = sum(each.size() for each in sends)
         seconds = size / SLOWEST_BYTES + sum(len(each.values) for each in sends) / SLOWEST_RECORDS
         sessions = max(1, math.ceil(seconds / self._settings.session_seconds))
         if sessions != self._sessions:

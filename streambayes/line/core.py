@@ -64,6 +64,7 @@ class Core:
 
     def _cover(self) -> None:
         self.classes = list(self.model.labels)  # Answers share these two lists, so they are replaced, never changed.
+        self.proba_size = sum(len(str(label)) + 25 for label in self.classes)
         self.policy.cover(self.classes)
         self.actions = list(self.policy.actions)
         self.board.cover(len(self.classes), len(self.actions))

@@ -227,6 +227,11 @@ class Line:
         return self.core.watch
 
     @property
+    def proba_size(self) -> int:
+        """About how many characters an answer's probabilities take. Nothing queued is run for this."""
+        return self._core.proba_size
+
+    @property
     def fallback(self) -> Label | None:
         """The decision for a reading with no prediction."""
         return self._core.policy.fallback

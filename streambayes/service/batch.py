@@ -13,6 +13,8 @@ from streambayes.service.roster import Roster
 from streambayes.service.tally import Tally
 
 _UNANSWERED = -1
+MOST_ANSWERED = 64 << 20
+"""Characters of probabilities in answer to one array. A small reading on a line of many classes has a large answer."""
 
 
 class Handled(NamedTuple):
@@ -44,10 +46,15 @@ class Batch:
         self._arrays: list[tuple[int, int]] = []  # The places of each array's answers.
         self._errors: dict[int, bytes] = {}
         self._refusals: list[Refusal] = []
+        self._answered = 0
 
-    def handle(self, messages: Sequence[bytes | None]) -> Handled:
-        largest, take = self._roster.settings.max_message_bytes, self._take
+    def handle(self, messages: Sequence[bytes | None], enough: float) -> tuple[int, Handled]:
+        """Takes messages until their answers' probabilities pass `enough` characters, and says how many it took."""
+        largest, take, taken = self._roster.settings.max_message_bytes, self._take, len(messages)
         for source, data in enumerate(messages):
+            if self._answered > enough:
+                taken = source
+                break
             try:
                 message = decode(data, largest)
                 if type(message) is Message:
@@ -56,8 +63,8 @@ class Batch:
                     self._take_array(message, source, data)  # type: ignore[arg-type]
             except Refused as refused:
                 self._refuse(refused, Refusal(source, str(refused), None, data or b""))
-        self._tally.messages += len(messages)
-        return Handled(*self._grouped(self._answers()), self._refusals)
+        self._tally.messages += taken
+        return taken, Handled(*self._grouped(self._answers()), self._refusals)
 
     def _take(self, message: Message, source: int) -> None:
         try:
@@ -78,6 +85,7 @@ class Batch:
                 if predict:
                     places.append(len(self._sources))
                     self._sources.append(source)
+                    self._answered += line.proba_size
                 else:
                     places.append(_UNANSWERED)
         except InputError as error:
@@ -104,11 +112,15 @@ class Batch:
             raise
 
     def _take_array(self, elements: Iterable[Message | Refused], source: int, data: bytes) -> None:
-        first, originals = len(self._sources), None
+        first, originals, most = len(self._sources), None, self._answered + MOST_ANSWERED
         for index, element in enumerate(elements):
             try:
                 if isinstance(element, Refused):
                     raise element
+                if self._answered > most and element.x is not None:
+                    raise contract.refused(
+                        element, f"the answers to this array pass {MOST_ANSWERED >> 20} MiB: send shorter ones"
+                    )
                 self._take(element, source)
             except Refused as refused:
                 originals = originals or contract.element_bytes(data)

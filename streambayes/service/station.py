@@ -4,6 +4,7 @@ What a station answers and what it becomes depend on its messages and their orde
 batches, nor on whether it was stored and restored in between. A refused message changes nothing but the tally.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -49,10 +50,14 @@ class Station:
         return self.roster.settings
 
     def handle(self, messages: Sequence[bytes | None]) -> Handled:
+        return self.handle_some(messages, math.inf)[1]
+
+    def handle_some(self, messages: Sequence[bytes | None], enough: float = 16 << 20) -> tuple[int, Handled]:
+        """Stops early once the answers take about `enough` bytes, and says how many messages it took."""
         batch = Batch(self.roster, self.tally)
-        handled = batch.handle(messages)
+        result = batch.handle(messages, enough)
         self._touch(batch.visits)
-        return handled
+        return result
 
     def counts(self) -> dict[str, int]:
         """A few figures that any two runs over the same messages share."""

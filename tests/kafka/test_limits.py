@@ -46,6 +46,13 @@ def test_a_huge_key_beside_a_huge_answer(plant):
     assert {record.key() for record in records} == {b"k" * LARGEST_KEY}
 
 
+def test_dead_letters_do_not_multiply_a_huge_key(plant):
+    plant.create()
+    plant.send([b"[" + b"1," * 499 + b"1]"], key=b"k" * 60_000)
+    plant.work()
+    assert [letter.key() for letter in plant.read(plant.topics.dead_letters)[0]] == [b"k" * 256] * 500
+
+
 def test_a_flood_of_dead_letters_is_committed_in_bounded_transactions(plant):
     plant.create()
     flood = b"[" + b"1000000000000000000000000," * 9999 + b"1]"

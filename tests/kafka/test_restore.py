@@ -152,6 +152,18 @@ def test_the_readings_topic_was_made_anew(plant, feed):
     assert stored_station(plant, 0)[0].tally.messages == 350
 
 
+@pytest.mark.parametrize("remedy", [("keep_snapshots",), ("start_over", None, False)])
+def test_a_new_readings_topic_that_is_longer_than_the_old_one_loses_nothing(plant, feed, remedy):
+    plant.admin.delete_topics([plant.topics.readings])
+    until(lambda: plant.topics.readings not in plant.admin.list_topics())
+    plant.create()
+    feed(500)
+    stops(plant, "was it made anew?")
+    reset(plant, *remedy)
+    plant.work(client="confluent")
+    assert stored_station(plant, 0)[0].tally.messages == (800 if remedy == ("keep_snapshots",) else 500)
+
+
 def test_counts_that_differ_from_the_stored_ones(plant, feed):
     feed(100)
     position = store.position(350, {"messages": 351})

@@ -182,3 +182,17 @@ def test_any_messages_get_sound_answers_and_leave_a_state_that_opens(kind, messa
     for answer in answers:
         assert sum(answer["proba"].values()) == pytest.approx(0 if answer["prediction"] is None else 1)
     assert type(service).restore(service.parts()).scores() == service.scores()
+
+
+def test_large_answers_end_a_batch_early_and_an_array_at_its_limit(monkeypatch):
+    monkeypatch.setattr("streambayes.service.batch.MOST_ANSWERED", 100_000)
+    taught = [{"x": {"a": number}, "y": f"{number:075}x"} for number in range(10)]
+    queries = [{"id": number, "x": {"a": 1}} for number in range(150)]
+    service = station(model="gaussian")
+    service.handle(encoded(taught))
+    taken, handled = service.handle_some(encoded(queries), 10_000)
+    assert taken == len(handled.answers) == 10 and service.tally.messages == 20
+
+    handled = service.handle(encoded([queries, queries[0]]))
+    assert [each.element for each in handled.refusals] == list(range(100, 150))
+    assert "send shorter ones" in handled.refusals[0].cause and b"error" not in handled.answers[-1]

@@ -1,12 +1,22 @@
 """The adapter for confluent-kafka. `contract` says what each method does."""
 
 import logging
+import struct
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka import (
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Message,
+    Producer,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic, OffsetSpec, ResourceType
 
 from streambayes.errors import StreambayesError
@@ -104,6 +114,12 @@ class Admin:
                     raise KafkaException(topic.error)
                 found[name] = Topic(len(topic.partitions), self._cleanup(name))
         return found
+
+    def identity(self, topic: str) -> str:
+        with _translated(self._settings):
+            found = self._admin.describe_topics(TopicCollection([topic]), **self._limit)[topic].result().topic_id
+        halves = found.get_most_significant_bits(), found.get_least_significant_bits()
+        return struct.pack(">qq", *halves).hex() if any(halves) else ""
 
     def _cleanup(self, topic: str) -> str | None:
         asked = ConfigResource(ResourceType.TOPIC, topic)

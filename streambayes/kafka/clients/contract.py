@@ -51,6 +51,9 @@ class Records(NamedTuple):
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
 
+    def size(self) -> int:
+        return sum(map(len, filter(None, self.keys))) + sum(map(len, filter(None, self.values)))
+
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
@@ -67,6 +70,9 @@ class Admin(Protocol):
 
     def describe(self, topics: Collection[str]) -> dict[str, Topic]:
         """Those of the topics that exist."""
+
+    def identity(self, topic: str) -> str:
+        """The topic's id, in hex. A topic that is made anew gets another. Empty where the broker has none."""
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         """Creates a topic with the cluster's default replication, unless it exists."""

@@ -17,7 +17,7 @@ from kafka.net.selector import NetworkSelector
 from kafka.protocol.consumer import OffsetSpec
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
-from streambayes.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Records, Topic
+from streambayes.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Interrupted, Records, Topic
 from streambayes.kafka.clients.failures import failure, misconfigured, unreachable
 from streambayes.kafka.settings import KafkaSettings
 
@@ -132,6 +132,12 @@ class Admin:
         asked = [ConfigResource(ConfigResourceType.TOPIC, name, ["cleanup.policy"]) for name in counts]
         configs = self._ask(self._admin.describe_configs, asked, config_filter="all").get("topic", {})
         return {name: Topic(n, configs[name].get("cleanup.policy", {}).get("value")) for name, n in counts.items()}
+
+    def identity(self, topic: str) -> str:
+        [found] = self._ask(self._admin.describe_topics, [topic])
+        if found["error_code"]:
+            raise Interrupted(f"Kafka at {self._settings.servers} cannot describe {topic} just now")
+        return str(found.get("topic_id") or "").replace("-", "")
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         with _translated(self._settings), suppress(errors.TopicAlreadyExistsError):

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from streambayes.errors import StreambayesError
 from streambayes.formats.answers import dead_letter
 from streambayes.formats.text import printable
+from streambayes.service.batch import Handled
 from streambayes.service.pipe.reader import LineReader
 from streambayes.service.pipe.state_file import StateFile
 from streambayes.service.station import Station
@@ -54,7 +55,13 @@ class Pipe:
         self._lines_read += len(lines)
         if len(numbers) < len(lines):
             lines = [line for line in lines if line.strip()]
-        answers, _, refusals = self.station.handle(lines)
+        while lines:
+            taken, handled = self.station.handle_some(lines)
+            self._answer(handled, numbers)
+            lines, numbers = lines[taken:], numbers[taken:]
+
+    def _answer(self, handled: Handled, numbers: list[int]) -> None:
+        answers, _, refusals = handled
         for alarm in self.station.take_alarms():
             level = logging.INFO if alarm["state"] == "cleared" else logging.WARNING
             log.log(level, "Alarm %s on %s: %s", alarm["state"], printable(alarm["line"]), printable(alarm["message"]))
