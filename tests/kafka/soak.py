@@ -168,6 +168,9 @@ def _flat(client, options):
                 f"flat, {client}: {sent:,} readings, {memory:.0f} MiB, restore {seconds:.1f} s, state {stored:.0f} MiB"
             )
         assert rows[-1][0] < 1.25 * rows[0][0], "memory grew"
+        # These two rise and fall with compaction and snapshots. Growth would make them ten times as large.
+        assert rows[-1][1] < 3 * max(rows[0][1], rows[1][1]), "restoring took longer"
+        assert rows[-1][2] < 3 * rows[0][2], "the state topic grew"
 
 
 def _restore_seconds(plant):
