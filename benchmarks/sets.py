@@ -1,7 +1,6 @@
 """The public data sets, in the order in which `replay` takes their rows."""
 
 import functools
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from streambayes.formats.recordings.feeding import as_messages
 from streambayes.formats.recordings.recording import Choices, Recording
 from streambayes.line.readings import Readings
 
-FOLDER = Path(os.environ.get("STREAMBAYES_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
 TIME_ORDERED = ("occupancy", "electricity", "insects", "outdoor")
 ELEVEN = (
     *("rice", "dry_bean", "steel_plates"),
