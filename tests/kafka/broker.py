@@ -1,5 +1,6 @@
 """One node of Apache Kafka on loopback, in a container or from its own jars. `make kafka` runs this file."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -60,13 +61,15 @@ def java(main, *arguments):
         raise NoBroker("a Kafka broker needs a Docker engine, or Java 17 and Maven: install either")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streambayes"
     jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
-    if not jars.is_dir():
-        cache.mkdir(parents=True, exist_ok=True)
-        print(f"Collecting Apache Kafka's jars in {jars}", file=sys.stderr)
-        partial = tempfile.mkdtemp(dir=cache)
-        maven = ["mvn", "-q", "-B", "-f", POM, "dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
-        subprocess.run(maven, check=True, stdout=sys.stderr.fileno())
-        os.rename(partial, jars)
+    cache.mkdir(parents=True, exist_ok=True)
+    with open(cache / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run in several processes.
+        if not jars.is_dir():
+            print(f"Collecting Apache Kafka's jars in {jars}", file=sys.stderr)
+            partial = tempfile.mkdtemp(dir=cache)
+            maven = ["mvn", "-q", "-B", "-f", POM, "dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
+            subprocess.run(maven, check=True, stdout=sys.stderr.fileno())
+            os.rename(partial, jars)
     return ["java", *LIGHT_JVM, "-cp", f"{jars}/*", main, *map(str, arguments)]
 
 

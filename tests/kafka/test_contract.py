@@ -178,3 +178,9 @@ def test_client_settings_pass_through(each_plant, make):
     assert [each["client_id"] for each in group["members"]] == ["belt-house"]
     with pytest.raises(InputError, match=r"no.such.setting"):
         make("Admin", client_settings={"no.such.setting": 1})
+
+
+def test_the_first_assignment_of_a_stable_member_is_never_empty(each_plant):
+    each_plant.create(2)
+    with closing(each_plant.client.Member(each_plant.settings(worker_id="stable"))) as member:
+        assert until(member.poll).partitions == (0, 1)

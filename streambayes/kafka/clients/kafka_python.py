@@ -194,6 +194,7 @@ class Member(ConsumerRebalanceListener):
             retry_backoff_ms=50,
         )
         self._consumer.subscribe([settings.topics.readings], listener=self)
+        self._informed = False
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
@@ -209,6 +210,10 @@ class Member(ConsumerRebalanceListener):
     def poll(self) -> Assignment | None:
         coordinator = self._consumer._coordinator
         with _translated(self._settings):
+            # A leader that has not heard of the topic assigns nothing, and a stable id keeps that through restarts.
+            self._informed = self._informed or bool(self._consumer.partitions_for_topic(self._settings.topics.readings))
+            if not self._informed:
+                raise errors.UnknownTopicOrPartitionError(self._settings.topics.readings)
             if self._assignment is not None:
                 self._consumer.poll(0)
             if self._assignment is None:
