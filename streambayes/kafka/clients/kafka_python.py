@@ -35,12 +35,34 @@ class _Connections(KafkaConnectionManager):
 
     complaint = "no answer"
 
+    async def _build_transport(self, node: Any, **options: Any) -> Any:
+        transport = await super()._build_transport(node, **options)
+        receive = transport._sock_recv
+
+        def data_first() -> tuple[bytes, Exception | None]:
+            """A broker hangs up as it refuses a password, and kafka-python drops what comes with the end."""
+            data, error = receive()
+            return data, None if data else error
+
+        transport._sock_recv = data_first
+        return transport
+
     async def _connect(self, node: Any, connection: Any, **options: Any) -> None:
+        authenticate, refusals = connection._sasl_authenticate, []
+
+        async def noting_refusals(*arguments: Any) -> None:
+            try:
+                await authenticate(*arguments)
+            except (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError) as refusal:
+                refusals.append(refusal)
+                raise
+
+        connection._sasl_authenticate = noting_refusals
         await super()._connect(node, connection, **options)
         if error := connection.close_future.exception:
             self.complaint = str(error)
-        if isinstance(error, errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError):
-            self._auth_failures[node.node_id] = error
+        if refusals:
+            self._auth_failures[node.node_id] = refusals[0]
 
 
 logging.getLogger("kafka").propagate = False  # It logs each attempt to connect. What matters also comes as an error.
@@ -194,7 +216,6 @@ class Member(ConsumerRebalanceListener):
             retry_backoff_ms=50,
         )
         self._consumer.subscribe([settings.topics.readings], listener=self)
-        self._informed = False
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
@@ -210,10 +231,8 @@ class Member(ConsumerRebalanceListener):
     def poll(self) -> Assignment | None:
         coordinator = self._consumer._coordinator
         with _translated(self._settings):
-            # A leader that has not heard of the topic assigns nothing, and a stable id keeps that through restarts.
-            self._informed = self._informed or bool(self._consumer.partitions_for_topic(self._settings.topics.readings))
-            if not self._informed:
-                raise errors.UnknownTopicOrPartitionError(self._settings.topics.readings)
+            if self._assignment is None and not self._knows_the_topic():
+                return None
             if self._assignment is not None:
                 self._consumer.poll(0)
             if self._assignment is None:
@@ -222,6 +241,14 @@ class Member(ConsumerRebalanceListener):
             elif coordinator.stable() and not coordinator._heartbeat_enabled:
                 raise errors.FencedInstanceIdError  # When a heartbeat is told this, kafka-python only falls silent.
         return self._assignment
+
+    def _knows_the_topic(self) -> bool:
+        """A leader that has not heard of the topic assigns nothing, and a stable id keeps that through restarts."""
+        consumer, topic = self._consumer, self._settings.topics.readings
+        if not consumer._cluster.partitions_for_topic(topic):  # The consumer's own method has no time-out.
+            with suppress(errors.KafkaTimeoutError):
+                consumer._net.run(consumer._manager.wait_for, consumer._cluster.request_update(), 200)
+        return bool(consumer._cluster.partitions_for_topic(topic))
 
     def committed(self, partition: int) -> int | None:
         with _translated(self._settings), suppress(errors.KafkaTimeoutError):
