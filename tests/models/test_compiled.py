@@ -54,15 +54,15 @@ def step(number):
 """
 OUTER = """
 import logging
-from streambayes.models.compiled.jit import entry
+from numba import int64
+from streambayes.models.compiled.jit import SoleEntry
 from streambayes_inner import step
 
-@entry
 def twice(number):
     return step(step(number))
 
 logging.basicConfig(level=logging.INFO)
-print(twice(0))
+print(SoleEntry(twice, (int64,)).checked(0))
 """
 
 

@@ -36,16 +36,11 @@ def keep_loops_rolled(builder: Any) -> None:
     builder.function.attributes.add("optsize")
 
 
-def entry(function: F) -> F:
-    """For a function that Python calls. It runs without the GIL."""
-    return _cached(function, nogil=True)
-
-
 class SoleEntry:
-    """A large entry, compiled for one signature. It cannot allocate, and keeps the GIL unless it lets go itself."""
+    """A function that Python calls, compiled for one signature. It cannot allocate, and keeps the GIL by default."""
 
     def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
-        self._dispatcher = _cached(function, _nrt=False)
+        self._dispatcher = _cached(function)
         self._signature = signature
 
     @functools.cached_property
@@ -81,8 +76,8 @@ def hold_gil(typing: Any, token: Any) -> Any:
     return numba.none(numba.intp), emit
 
 
-def _cached(function: Callable[..., Any], **options: bool) -> Any:
-    compiled = _njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+def _cached(function: Callable[..., Any]) -> Any:
+    compiled = _njit(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
     with suppress(RuntimeError):  # Numba found no writable folder.
         compiled._cache = _Cache(function)
     return compiled
