@@ -1,5 +1,7 @@
 """The most that one line takes. A reading past a limit is refused."""
 
+from streambayes.models.steps import LARGEST
+
 FEATURES = 1024
 WIDENINGS = 128
 """The readings that may each bring new numeric features. A model must factor its covariances anew for every one."""
@@ -7,7 +9,7 @@ CLASSES = 256
 CATEGORIES = 10_000
 """In each categorical feature."""
 
-LARGEST_NUMBER = 1e150
+LARGEST_NUMBER = LARGEST
 """A number beyond this, on either side of zero, counts as missing."""
 
 WAITING_BYTES = 192 << 20

@@ -17,7 +17,7 @@ from streambayes.models.design import Design, cost, rounded_up
 from streambayes.models.desk import UNUSUAL, Desk
 from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
-from streambayes.models.steps import HEAD, LABEL, LEARN, PREDICT, PREDICTION, ROW, TODO
+from streambayes.models.steps import HEAD, HEAVIEST, LABEL, LEARN, LIGHTEST, PREDICT, PREDICTION, ROW, TODO
 
 
 class BayesClassifier(Readable, base.Classifier):
@@ -219,7 +219,7 @@ def _summary(model: object) -> str:
 
 
 def checked_weight(w: object) -> float:
-    if not isinstance(w, Real) or not (w == 0 or 1e-100 <= plain(w) <= 1e15):
+    if not isinstance(w, Real) or not (w == 0 or LIGHTEST <= plain(w) <= HEAVIEST):
         raise ValueError(f"the weight is {w!r:.60}: give 0, or a number from 1e-100 to 1e15")
     return float(w)
 

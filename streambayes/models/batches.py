@@ -10,7 +10,7 @@ from river.utils import dataframe
 
 from streambayes.models.columns import Columns
 from streambayes.models.core import Core
-from streambayes.models.kernels.engine import LARGEST
+from streambayes.models.steps import HEAVIEST, LARGEST, LIGHTEST
 
 
 class Batch:
@@ -160,7 +160,7 @@ def checked_weights(weights: Any, size: int) -> np.ndarray:
         spread = np.broadcast_to(given, size).astype(np.float64, casting=casting)
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"the weight must be a number, or one for each of the {size} samples") from None
-    if not (sound := (spread == 0) | ((spread >= 1e-100) & (spread <= 1e15))).all():
+    if not (sound := (spread == 0) | ((spread >= LIGHTEST) & (spread <= HEAVIEST))).all():
         raise ValueError(f"a weight is {spread[~sound][0]}: give 0, or a number from 1e-100 to 1e15")
     return spread
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.models.kernels.engine import LARGEST
+from streambayes.models.steps import LARGEST
 
 _NUMBERS: Any = (float, int, Real, np.bool_, Decimal)
 

@@ -1,4 +1,9 @@
-"""The layout of the arrays that `BayesClassifier.run` takes and fills."""
+"""The layout of the arrays that the engine takes and fills, and the range of what they may hold."""
+
+LARGEST = 1e150
+"""A larger number cannot be learned: its square would overflow."""
+LIGHTEST, HEAVIEST = 1e-100, 1e15
+"""Of a weight that is not 0."""
 
 # The columns of `steps`: which row of `values`, which class, and what to do.
 ROW, LABEL, TODO = range(3)

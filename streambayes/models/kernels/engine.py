@@ -9,10 +9,8 @@ from streambayes.models.compiled.jit import SoleEntry, hold_gil, kernel, release
 from streambayes.models.kernels.learning import learn, rebuild
 from streambayes.models.kernels.predicting import Engine, assess, engine_at, infer, report
 from streambayes.models.kernels.stacking import read_memo, write_memo
-from streambayes.models.steps import LABEL, LEARN, PREDICT, REMEMBERED, ROW, TODO
+from streambayes.models.steps import LABEL, LARGEST, LEARN, PREDICT, REMEMBERED, ROW, TODO
 
-LARGEST = 1e150
-"""A larger number cannot be learned: its square would overflow."""
 UNCOUNTED = -1
 """As `idle`: the readings are not a stream, so no time passes between them."""
 REFUSED = -2
