@@ -48,9 +48,8 @@ class Restorer:
 
     def bounds(self, number: int, topic: str | None = None) -> tuple[int, int]:
         topic = topic or self._topics.readings
-        return self._admin.offsets(topic, [number], end=False)[number], self._admin.offsets(topic, [number], end=True)[
-            number
-        ]
+        first, end = (self._admin.offsets(topic, [number], end=at_end)[number] for at_end in (False, True))
+        return first, end
 
     @cached_property
     def topic(self) -> str:

@@ -8,6 +8,7 @@ from streambayes.errors import InputError
 from streambayes.kafka.clients.contract import LARGEST_RECORD, Admin, Interrupted, Topic
 from streambayes.kafka.settings import KafkaSettings
 
+READINGS_CONFIG = {"cleanup.policy": "delete"}
 OUTPUT_CONFIG = {"cleanup.policy": "delete", "max.message.bytes": str(LARGEST_RECORD + 50_000)}
 STATE_CONFIG = OUTPUT_CONFIG | {
     "cleanup.policy": "compact",
@@ -26,9 +27,7 @@ log = logging.getLogger(__name__)
 def ensure_readings(admin: Admin, settings: KafkaSettings, usual: int = 1) -> int:
     """Creates the readings topic if it is absent, and gives its number of partitions."""
     name = settings.topics.readings
-    partitions = _ensure(admin, settings, {name: {"cleanup.policy": "delete"}}, settings.partitions or usual)[
-        name
-    ].partitions
+    partitions = _ensure(admin, settings, {name: READINGS_CONFIG}, settings.partitions or usual)[name].partitions
     if settings.partitions not in (None, partitions):
         log.warning("%s exists with %d partitions, so --partitions is ignored", name, partitions)
     return partitions
@@ -38,7 +37,7 @@ def ensure_all(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     """Creates the topics that are absent, checks the others, and gives each one's number of partitions."""
     topics = settings.topics
     configs = dict.fromkeys((topics.predictions, topics.metrics, topics.dead_letters), OUTPUT_CONFIG)
-    configs |= {topics.state: STATE_CONFIG, topics.readings: {"cleanup.policy": "delete"}}
+    configs |= {topics.state: STATE_CONFIG, topics.readings: READINGS_CONFIG}
     state = admin.describe([topics.state]).get(topics.state)
     found = _ensure(admin, settings, configs, ensure_readings(admin, settings, state.partitions if state else 1))
     if found[topics.state].cleanup not in ("compact", None):
