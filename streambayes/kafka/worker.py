@@ -168,7 +168,7 @@ class Worker:
         while not self._stopping:
             if (now := time.monotonic()) >= poll_at:
                 poll_at = now + POLL_SECONDS
-                if member.poll() is not shift.assignment:
+                if member.poll(shift.snapshot) is not shift.assignment:
                     log.info("Rebalancing")
                     return
             if schedule.due(now, shift.handled()):

@@ -114,16 +114,18 @@ def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):
     assert until(lambda: member.committed(0)) == 17
 
 
-def test_an_old_assignment_is_fenced(each_plant, make):
-    first, writer = make("Member"), make("Writer", "one", 30)
-    old = until(first.poll)
-    second, shares, done = make("Member"), {}, threading.Event()
+def share(first, second, parting=None):
+    """Polls two members until each has a partition. Gives the interruptions that they raised."""
+    shares, raised, done = {}, [], threading.Event()
 
-    def keep_polling(member):
+    def keep_polling(member, parting):
         while not done.wait(0.001):
-            shares[member] = member.poll()
+            try:
+                shares[member] = member.poll(parting)
+            except Interrupted as error:
+                raised.append(str(error))
 
-    threads = [threading.Thread(target=keep_polling, args=[member]) for member in (first, second)]
+    threads = [threading.Thread(target=keep_polling, args=each) for each in [(first, parting), (second, None)]]
     for thread in threads:
         thread.start()
     try:
@@ -132,9 +134,33 @@ def test_an_old_assignment_is_fenced(each_plant, make):
         done.set()
         for thread in threads:
             thread.join()
+    return raised
+
+
+def test_an_assignment_commits_while_it_is_given_up_and_is_fenced_afterwards(each_plant, make):
+    first, writer = make("Member"), make("Writer", "one", 30)
+    old = until(first.poll)
+
+    def parting():
+        time.sleep(each_plant.given["session_seconds"] + 1)  # Heartbeats must go on during a long snapshot.
+        writer.begin()
+        writer.send_offsets({0: 17}, old)
+        writer.commit()
+
+    assert share(first, make("Member"), parting) == []
+    assert until(lambda: first.committed(0)) == 17
     write(writer, each_plant.topics.predictions, b"late")
     with pytest.raises(Interrupted):
         writer.send_offsets({0: 1}, old)
+
+
+def test_a_member_rejoins_after_a_parting_that_failed(make):
+    def parting():
+        raise Interrupted("no last commit")
+
+    first = make("Member")
+    until(first.poll)
+    assert share(first, make("Member"), parting) == ["no last commit"]
 
 
 def test_a_transaction_that_timed_out_does_not_commit(each_plant, make):

@@ -92,6 +92,24 @@ def test_a_worker_paused_past_its_session_commits_nothing(plant, client, step):
     verify(plant)
 
 
+def test_workers_that_stop_one_after_another_leave_a_last_snapshot(each_plant):
+    """The first to leave starts a rebalance, and the second is stopped in the middle of it."""
+    feed = Feeder(each_plant, 2)
+    first, second = workers = [each_plant.thread(snapshot_seconds=1000) for _ in range(2)]
+    until(lambda: all(len(worker.stations) == 1 for worker in workers))
+    feed(300)
+    each_plant.drain()
+
+    def stop_on_losing_its_partition(_stations, ready, *_):
+        if not ready:
+            second.worker.stop()
+
+    second.worker.beat = stop_on_losing_its_partition
+    first.stop()
+    assert second.outcome() is None
+    verify(each_plant)
+
+
 def test_the_broker_is_killed_and_restarted(own_broker, plant):
     feed = Feeder(plant, 4)
     workers = [plant.thread(client=client, timeout_seconds=2) for client in CLIENTS]

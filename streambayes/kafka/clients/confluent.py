@@ -156,6 +156,7 @@ class Member:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._assignment: Assignment | None = None
+        self._parting: Callable[[], None] | None = None
         group = {
             "group.instance.id": settings.worker_id,
             "group.protocol": "classic",
@@ -164,7 +165,9 @@ class Member:
             "heartbeat.interval.ms": int(settings.session_seconds * 100),
         }
         self._consumer = _consumer(settings, group)
-        self._consumer.subscribe([settings.topics.readings], on_assign=self._assigned, on_revoke=self._revoked)
+        self._consumer.subscribe(
+            [settings.topics.readings], on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._lost
+        )
 
     def _assigned(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         consumer.assign([])
@@ -174,10 +177,19 @@ class Member:
 
     def _revoked(self, _consumer: Consumer, _revoked: list[TopicPartition]) -> None:
         self._assignment = None
+        if self._parting:
+            self._parting()
 
-    def poll(self) -> Assignment | None:
+    def _lost(self, _consumer: Consumer, _lost: list[TopicPartition]) -> None:
+        self._assignment = None
+
+    def poll(self, parting: Callable[[], None] | None = None) -> Assignment | None:
         with _translated(self._settings):
-            message = self._consumer.poll(0 if self._assignment else 0.1)
+            self._parting = parting
+            try:
+                message = self._consumer.poll(0 if self._assignment else 0.1)
+            finally:
+                self._parting = None
             if message is not None and message.error():
                 raise KafkaException(message.error())
         return self._assignment

@@ -4,7 +4,7 @@ No call blocks for much longer than `timeout_seconds`. A call raises `Interrupte
 object may help, and a plain `StreambayesError` if only a person can. `close` raises nothing.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -93,8 +93,12 @@ class Member(Protocol):
 
     def __init__(self, settings: KafkaSettings) -> None: ...
 
-    def poll(self) -> Assignment | None:
-        """The current assignment. During a rebalance it waits briefly and gives `None`: call it again at once."""
+    def poll(self, parting: Callable[[], None] | None = None) -> Assignment | None:
+        """The current assignment. During a rebalance it waits briefly and gives `None`: call it again at once.
+
+        When the group asks for the partitions back, it first calls `parting`, which can still commit with the
+        assignment and whose error it raises. It does not for partitions that are already lost.
+        """
 
     def committed(self, partition: int) -> int | None:
         """The group's offset, or -1 if it has none. `None` while an open transaction holds one: ask again."""

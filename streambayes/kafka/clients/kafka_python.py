@@ -228,18 +228,21 @@ class Member(ConsumerRebalanceListener):
 
     on_partitions_lost = on_partitions_revoked
 
-    def poll(self) -> Assignment | None:
+    def poll(self, parting: Callable[[], None] | None = None) -> Assignment | None:
+        """The consumer is polled only to join: its listener runs on the I/O thread, where `parting` must not."""
         coordinator = self._consumer._coordinator
+        if self._assignment is not None and coordinator.need_rejoin():
+            self._assignment = None
+            if parting and coordinator.stable():
+                parting()
         with _translated(self._settings):
-            if self._assignment is None and not self._knows_the_topic():
-                return None
             if self._assignment is not None:
-                self._consumer.poll(0)
-            if self._assignment is None:
+                coordinator.poll_heartbeat()
+                if coordinator.stable() and not coordinator._heartbeat_enabled:
+                    raise errors.FencedInstanceIdError  # When a heartbeat is told this, kafka-python only falls silent.
+            elif self._knows_the_topic():
                 coordinator.request_rejoin()  # A leader that rejoins for new metadata forgets to, if a poll times out.
                 self._consumer.poll(200)  # A join that ends between two polls is thrown away and made again.
-            elif coordinator.stable() and not coordinator._heartbeat_enabled:
-                raise errors.FencedInstanceIdError  # When a heartbeat is told this, kafka-python only falls silent.
         return self._assignment
 
     def _knows_the_topic(self) -> bool:
