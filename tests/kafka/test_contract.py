@@ -100,6 +100,22 @@ def test_reader_takes_each_compression_from_either_client(each_plant, make):
     assert [value for *_, value in read_to(reader, len(sent))] == sent
 
 
+def test_reader_takes_a_record_whose_header_name_is_not_utf8(each_plant, make):
+    """The broker stores it, and it must not hold up the records behind it."""
+
+    class Latin(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    topic, reader = each_plant.topics.readings, make("Reader")
+    with KafkaProducer(bootstrap_servers=each_plant.address, linger_ms=1000) as producer:
+        for value, name in (b"before", "plain"), (b"odd", Latin("größe")), (b"after", "plain"):
+            producer.send(topic, value, b"key", [(name, b"1")], 0)
+        producer.flush()
+    reader.assign(topic, {0: 0})
+    assert read_to(reader, 3) == [(0, b"key", b"before"), (1, b"key", b"odd"), (2, b"key", b"after")]
+
+
 def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):
     member, writer = make("Member"), make("Writer", "one", 30)
     assignment = until(member.poll)

@@ -9,61 +9,16 @@ from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.consumer.fetcher import Fetcher
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.net.compat import KafkaNetClient
-from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 from kafka.protocol.consumer import OffsetSpec
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
 from streambayes.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Interrupted, Records, Topic
 from streambayes.kafka.clients.failures import failure, misconfigured, unreachable
+from streambayes.kafka.clients.kafka_python_mends import Connections
 from streambayes.kafka.settings import KafkaSettings
-
-
-def _contains_abort_marker(_self: object, batch: Any) -> bool:
-    """kafka-python's own fails on an empty control batch, which the log cleaner leaves in a compacted topic."""
-    return batch.is_control_batch and any(record.abort for record in batch)
-
-
-Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
-
-
-class _Connections(KafkaConnectionManager):
-    """kafka-python's own tries a wrong password until its time is up, and then does not say what went wrong."""
-
-    complaint = "no answer"
-
-    async def _build_transport(self, node: Any, **options: Any) -> Any:
-        transport = await super()._build_transport(node, **options)
-        receive = transport._sock_recv
-
-        def data_first() -> tuple[bytes, Exception | None]:
-            """A broker hangs up as it refuses a password, and kafka-python drops what comes with the end."""
-            data, error = receive()
-            return data, None if data else error
-
-        transport._sock_recv = data_first
-        return transport
-
-    async def _connect(self, node: Any, connection: Any, **options: Any) -> None:
-        authenticate, refusals = connection._sasl_authenticate, []
-
-        async def noting_refusals(*arguments: Any) -> None:
-            try:
-                await authenticate(*arguments)
-            except (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError) as refusal:
-                refusals.append(refusal)
-                raise
-
-        connection._sasl_authenticate = noting_refusals
-        await super()._connect(node, connection, **options)
-        if error := connection.close_future.exception:
-            self.complaint = str(error)
-        if refusals:
-            self._auth_failures[node.node_id] = refusals[0]
-
 
 logging.getLogger("kafka").propagate = False  # It logs each attempt to connect. What matters also comes as an error.
 
@@ -86,7 +41,7 @@ def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
 
     def network(**config: Any) -> Any:
         selector = NetworkSelector(**config)
-        networks.append(KafkaNetClient(selector, _Connections(selector, **config)))
+        networks.append(KafkaNetClient(selector, Connections(selector, **config)))
         return networks[0]
 
     config = {
