@@ -24,10 +24,14 @@ STATE_CONFIG = OUTPUT_CONFIG | {
 log = logging.getLogger(__name__)
 
 
-def ensure_readings(admin: Admin, settings: KafkaSettings, usual: int = 1) -> int:
-    """Creates the readings topic if it is absent, and gives its number of partitions."""
-    name = settings.topics.readings
-    partitions = _ensure(admin, settings, {name: READINGS_CONFIG}, settings.partitions or usual)[name].partitions
+def ensure_readings(admin: Admin, settings: KafkaSettings) -> int:
+    """Gives the readings topic's number of partitions. An absent topic is created, to fit any state that is stored."""
+    name, state = settings.topics.readings, settings.topics.state
+    if not (found := admin.describe([name])):
+        stored = admin.describe([state]).get(state)
+        wanted = settings.partitions or (stored.partitions if stored else 1)
+        found = _ensure(admin, settings, {name: READINGS_CONFIG}, wanted)
+    partitions = found[name].partitions
     if settings.partitions not in (None, partitions):
         log.warning("%s exists with %d partitions, so --partitions is ignored", name, partitions)
     return partitions
@@ -38,8 +42,7 @@ def ensure_all(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     topics = settings.topics
     configs = dict.fromkeys((topics.predictions, topics.metrics, topics.dead_letters), OUTPUT_CONFIG)
     configs |= {topics.state: STATE_CONFIG, topics.readings: READINGS_CONFIG}
-    state = admin.describe([topics.state]).get(topics.state)
-    found = _ensure(admin, settings, configs, ensure_readings(admin, settings, state.partitions if state else 1))
+    found = _ensure(admin, settings, configs, ensure_readings(admin, settings))
     if found[topics.state].cleanup not in ("compact", None):
         raise InputError(
             f"{topics.state} has cleanup.policy={found[topics.state].cleanup}, so Kafka would delete the models in it. "

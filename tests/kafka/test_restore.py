@@ -15,6 +15,7 @@ from streambayes.errors import InputError
 from streambayes.kafka import store
 from streambayes.kafka.clients.contract import Records
 from streambayes.kafka.maintenance import export, stopped_service
+from streambayes.kafka.sending import send_readings
 from streambayes.kafka.topics import STATE_CONFIG
 from streambayes.service.settings import ServiceSettings
 from tests.kafka.plant import CLIENTS, until
@@ -150,6 +151,14 @@ def test_the_readings_topic_was_made_anew(plant, feed):
     reset(plant, "keep_snapshots")
     plant.work()
     assert stored_station(plant, 0)[0].tally.messages == 350
+
+
+def test_a_readings_topic_that_feed_makes_anew_has_the_services_partitions(plant):
+    plant.create(3)
+    plant.admin.delete_topics([plant.topics.readings])
+    until(lambda: plant.topics.readings not in plant.admin.list_topics())
+    send_readings(plant.settings(), [])
+    assert len(plant.partitions(plant.topics.readings)) == 3
 
 
 @pytest.mark.parametrize("remedy", [("keep_snapshots",), ("start_over", None, False)])
