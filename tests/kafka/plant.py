@@ -11,7 +11,9 @@ from contextlib import closing, suppress
 
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 from kafka import KafkaAdminClient
+from kafka import TopicPartition as At
 from kafka.errors import KafkaError as AdminError
+from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
 from streambayes.kafka.clients.contract import client_of
 from streambayes.kafka.settings import KafkaSettings
@@ -141,7 +143,23 @@ class Plant:
             return self.committed() == ends
 
         until(done, seconds, f"the offsets {ends}")
-        time.sleep(0.05)  # The group may have its commit marker a moment before the other topics.
+        self.settle()
+
+    def settle(self):
+        """Waits for the markers of all that is written so far. They reach each partition after the commit returns."""
+        asked = {At(topic, n): OffsetSpec.LATEST for topic in self.topics[1:] for n in self.partitions(topic)}
+
+        def ends(level):
+            with suppress(AdminError):
+                return self.admin.list_partition_offsets(asked, level)
+
+        written = until(lambda: ends(IsolationLevel.READ_UNCOMMITTED))
+
+        def settled():
+            stable = ends(IsolationLevel.READ_COMMITTED)
+            return stable and all(stable[at].offset >= end.offset for at, end in written.items())
+
+        until(settled, what="open transactions to end")
 
     def thread(self, service=None, start=None, adapter=None, **changes):
         worker = Worker(self.settings(**changes), service or ServiceSettings(), start, adapter)

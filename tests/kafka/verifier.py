@@ -87,6 +87,7 @@ def stored_station(plant, number, client="confluent"):
 
 def verify(plant, service=None, start=None, changes=None):
     """Call it once the workers have stopped cleanly. `changes` gives new settings by offset. Returns some counts."""
+    plant.settle()
     totals = Counter()
     for number in plant.partitions(plant.topics.readings):
         station = Station(service or ServiceSettings(), start)
