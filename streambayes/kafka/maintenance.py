@@ -112,10 +112,8 @@ class StoppedService:
             with suppress(InputError):
                 reached = 0 if self._restorer.is_about_another_topic(store.stored_snapshot(records)) else reached
             offset = offsets[number] = self._still_there(number, 0 if from_beginning else reached)
-            empty = store.Ledger({}).snapshot({}, (), offset, self._count, self._restorer.topic) | store.position(
-                offset, {}
-            )
-            state[number] = dict.fromkeys(filter(None, records)) | empty
+            empty = store.Ledger({}).snapshot({}, (), offset, self._count, self._restorer.topic)
+            state[number] = dict.fromkeys(filter(None, records)) | empty | store.position(offset, {})
         self._transactions.commit([], state, offsets, self._assignment)
         return offsets
 

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 
 from streambayes.errors import InputError
 from streambayes.kafka import store
@@ -61,45 +62,52 @@ class Restorer:
         return snapshot.topic not in ("", self.topic)
 
     def records(self, number: int) -> store.Changes:
-        """The latest value of each key, up to the high watermark.
+        """The latest value of each key, up to the high watermark."""
+        return next(self._records(number))
 
-        A running worker may be halfway through a transaction there, and compaction may have taken what later
-        records replace. So while the records are not whole and the log has grown, reading goes on.
-        """
+    def _records(self, number: int) -> Iterator[store.Changes]:
+        """Gives the records again, brought up to date, for as long as the log has grown meanwhile."""
         records: store.Changes = {}
         start, end = self.bounds(number, self._topics.state)
-        for _ in range(5):
+        while True:
             for batch in self._read(self._topics.state, number, start, end):
                 for key, value in zip(batch.keys, batch.values, strict=True):
                     records[key] = value
                     if value is None:
                         del records[key]
-            with suppress(store.Damaged):
-                store.assemble(records)
-                break
+            yield records
             start, end = end, self.bounds(number, self._topics.state)[1]
             if start == end:
-                break
-        return records
+                return
+
+    def _stored(self, number: int) -> store.Stored | None:
+        """A running worker may be halfway through a transaction, and compaction may have taken what later records
+        replace. So while the records are not whole and the log has grown, reading goes on.
+        """
+        records: store.Changes = {}
+        for records in islice(self._records(number), 5):
+            with suppress(store.Damaged):
+                return store.assemble(records)
+        return store.assemble(records) if records else None
 
     def load(self, number: int, committed: int = -1) -> tuple[Partition, store.Stored | None]:
         """The partition as of its snapshot, under the settings stored there."""
         where = f"partition {number} of {self._topics.state}"
-        if not (records := self.records(number)):
-            if committed >= 0:
-                raise InputError(
-                    f"the group {self._settings.name} has reached offset {committed}, but {where} holds no state. "
-                    f"If the state is in another topic, name it with --state-topic. {self._start_over(number)}"
-                )
-            return Partition(number, Station(self._fresh), self.bounds(number)[0], store.Ledger({}), self.topic), None
         try:
-            stored = store.assemble(records)
-            station = Station.restore(stored.parts) if stored.parts else Station(self._fresh)
+            stored = self._stored(number)
+            station = Station.restore(stored.parts) if stored and stored.parts else Station(self._fresh)
         except InputError as error:
             # A state that is whole, such as one from a later release, must not be thrown away.
             remedy = f". {self._start_over(number)}" if isinstance(error, store.Damaged) else ""
             raise InputError(f"the state in {where} cannot be used: {error}{remedy}") from None
-        return Partition(number, station, stored.snapshot.offset, store.Ledger(stored.parts), self.topic), stored
+        if stored:
+            return Partition(number, station, stored.snapshot.offset, stored.ledger, self.topic), stored
+        if committed >= 0:
+            raise InputError(
+                f"the group {self._settings.name} has reached offset {committed}, but {where} holds no state. "
+                f"If the state is in another topic, name it with --state-topic. {self._start_over(number)}"
+            )
+        return Partition(number, station, self.bounds(number)[0], store.Ledger({}), self.topic), None
 
     def catch_up(self, partition: Partition, stored: store.Stored) -> None:
         """Handles again, with no output, what was answered after the snapshot."""

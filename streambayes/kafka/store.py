@@ -52,6 +52,7 @@ class Stored(NamedTuple):
     position: Position
     parts: dict[str, bytes]
     """Empty after a reset."""
+    ledger: "Ledger"
 
 
 _Record = TypeVar("_Record", bound=_Versioned)
@@ -102,11 +103,11 @@ def assemble(records: Changes) -> Stored:
             name, _, number = key[len(b"part/") :].rpartition(b"/")
             chunks[name.decode(errors="replace")].append((len(number), number, value))
     parts = {name: b"".join(value for *_, value in sorted(its)) for name, its in chunks.items()}
-    if Ledger(parts).checksum != snapshot.checksum:
+    if (ledger := Ledger(parts)).checksum != snapshot.checksum:
         raise Damaged("its parts do not match their checksum")
     if reached.offset < snapshot.offset:
         raise Damaged(f"its position, {reached.offset}, lies before its snapshot at {snapshot.offset}")
-    return Stored(snapshot, reached, parts)
+    return Stored(snapshot, reached, parts, ledger)
 
 
 def _key(name: str, chunk: int) -> bytes:
