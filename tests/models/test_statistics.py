@@ -89,6 +89,24 @@ def test_the_default_prior_gives_way_to_the_data(covariance):
 
 
 @covariances
+def test_the_heaviest_weights_give_nearly_the_textbook_probabilities(covariance):
+    numbers, labels, _ = blobs(300, 3, 3)
+    weights = np.full(300, 1e15)
+    model = taught(GaussianBayes(covariance), paired(numbers, labels), weights)
+    batch = naive.statistics(numbers, labels, weights, covariance)
+    for query in [*numbers[:5], *(numbers[:5] * [1, math.nan, 1])]:
+        assert model.predict_proba_one(named(query)) == pytest.approx(naive.gaussian_chances(*batch, query), abs=0.01)
+
+
+@covariances
+def test_an_overwhelming_prior_still_tells_classes_apart(covariance):
+    samples = paired(*blobs(300, 3, 3, apart=3)[:2])
+    strong, overwhelming = (taught(GaussianBayes(covariance, strength), samples) for strength in (1e8, 1e30))
+    for x, _ in samples[:10]:
+        assert overwhelming.predict_proba_one(x) == pytest.approx(strong.predict_proba_one(x), abs=1e-3)
+
+
+@covariances
 def test_fixed_priors_stand_in_for_the_counts(covariance):
     numbers, labels, weights = blobs(120, 3, 3)
     priors = {"class 2": 5, "class 0": 1, "class 1": 2, "never met": 9}

@@ -19,7 +19,7 @@ from streambayes.models.kernels.triangles import whiten
 FAR = 1e300
 """Squared distances stop here, so that they never turn into NaN."""
 _GAUSSIAN_FREEDOM = 1e7
-"""Beyond this a t is a Gaussian, and the difference of two log-gammas is noise."""
+"""Beyond this a t is a Gaussian, and rounding would swamp both its peak and its fall."""
 
 
 class Gaussians(Struct):
@@ -109,10 +109,11 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
             distance = plain_length(view, sample, scatter)
         else:
             distance = whiten(view.factors[scatter], size, sample.residual, sample.white)
-        level, freedom, weight = view.levels[scatter], view.freedoms[scatter], view.weights[label]
+        level, weight = view.levels[scatter], view.weights[label]
+        freedom = min(view.freedoms[scatter], _GAUSSIAN_FREEDOM)
         if sample.gap_count and weight:
             # In a posterior t, the fewer features also change the height of the peak.
-            half = 1.0 if view.freedom else 0.5 * min(freedom, _GAUSSIAN_FREEDOM)
+            half = 1.0 if view.freedom else 0.5 * freedom
             level -= 0.5 * sample.gap_count * math.log(view.totals[scatter] / half)
             if not view.freedom:
                 level += math.lgamma(half + 0.5 * dimensions) - math.lgamma(half + 0.5 * sample.live_count)
