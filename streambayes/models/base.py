@@ -1,7 +1,5 @@
 """What the three models share: river's interface over one core."""
 
-import math
-import sys
 from collections.abc import Hashable, Mapping
 from contextlib import ExitStack
 from numbers import Real
@@ -11,13 +9,14 @@ import numpy as np
 from river import base
 
 from streambayes.models import explaining, merging
+from streambayes.models.arguments import checked_weight, checked_weights
 from streambayes.models.columns import Columns, plain
 from streambayes.models.core import NO_WEIGHTS, Core
 from streambayes.models.design import Design, cost, rounded_up
 from streambayes.models.desk import UNUSUAL, Desk
 from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
-from streambayes.models.steps import HEAD, HEAVIEST, LABEL, LEARN, LIGHTEST, PREDICT, PREDICTION, ROW, TODO
+from streambayes.models.steps import HEAD, LABEL, LEARN, PREDICT, PREDICTION, ROW, TODO
 
 
 class BayesClassifier(Readable, base.Classifier):
@@ -92,7 +91,7 @@ class BayesClassifier(Readable, base.Classifier):
 
         An array's columns are the features 0, 1, 2..., or for a model that knows its own by name, those in `features`.
         """
-        from streambayes.models.batches import Batch, checked_labels, checked_weights
+        from streambayes.models.batches import Batch, checked_labels
 
         core = self._core
         with core.lock:
@@ -120,19 +119,19 @@ class BayesClassifier(Readable, base.Classifier):
             return batch.as_table(made[:, HEAD + np.flatnonzero(self._core.engine.learned)], self.classes)
 
     def predict_many(self, X: Any) -> Any:
-        batch, made = self._predict_many(X)
-        return batch.as_column(made[:, PREDICTION].astype(np.intp), self._core.labels)
+        with self._core.lock:
+            batch, made = self._predict_many(X)
+            return batch.as_column(made[:, PREDICTION].astype(np.intp), self._core.labels)
 
     def _predict_many(self, X: Any) -> tuple[Any, np.ndarray]:
         from streambayes.models.batches import Batch
 
         core = self._core
-        with core.lock:
-            batch = Batch(X, core.columns, learning=False)
-            steps = np.zeros((batch.size, 3), np.int64)
-            steps[:, ROW], steps[:, TODO] = np.arange(batch.size), PREDICT
-            made = np.empty((batch.size, HEAD + len(core.labels)))
-            core.run(steps, batch.rows(), made, idle=UNCOUNTED)
+        batch = Batch(X, core.columns, learning=False)
+        steps = np.zeros((batch.size, 3), np.int64)
+        steps[:, ROW], steps[:, TODO] = np.arange(batch.size), PREDICT
+        made = np.empty((batch.size, HEAD + len(core.labels)))
+        core.run(steps, batch.rows(), made, idle=UNCOUNTED)
         return batch, made
 
     def debug_one(self, x: dict[Any, Any]) -> str:
@@ -216,33 +215,3 @@ class NumericBayes(BayesClassifier):
 
 def _summary(model: object) -> str:
     return " ".join(repr(model).split())
-
-
-def checked_weight(w: object) -> float:
-    if not isinstance(w, Real) or not (w == 0 or LIGHTEST <= plain(w) <= HEAVIEST):
-        raise ValueError(f"the weight is {w!r:.60}: give 0, or a number from 1e-100 to 1e15")
-    return float(w)
-
-
-def checked_number(name: str, value: object, zero_allowed: bool = True) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= plain(value) <= sys.float_info.max:
-        raise ValueError(f"{name} is {value!r:.60}: give a finite number that is not negative")
-    if not value and not zero_allowed:
-        raise ValueError(f"{name} is 0: give a number above 0")
-    return float(value)
-
-
-def fading(half_life: float | None) -> float:
-    """The halvings for each sample."""
-    return 0.0 if half_life in (None, math.inf) else 1 / checked_number("half_life", half_life, zero_allowed=False)
-
-
-def checked_priors(priors: Mapping[Hashable, float] | None) -> dict[Hashable, float] | None:
-    if priors is None:
-        return None
-    if not isinstance(priors, Mapping):
-        raise ValueError(f"priors is {priors!r}: give a share for each class, such as {{'salmon': 0.7, 'bass': 0.3}}")
-    checked = {label: checked_number(f"the prior of {label!r}", share) for label, share in priors.items()}
-    if not any(checked.values()):
-        raise ValueError("priors gives no class a share above 0")
-    return checked

@@ -10,7 +10,7 @@ from river.utils import dataframe
 
 from streambayes.models.columns import Columns
 from streambayes.models.core import Core
-from streambayes.models.steps import HEAVIEST, LARGEST, LIGHTEST
+from streambayes.models.steps import LARGEST
 
 
 class Batch:
@@ -150,19 +150,6 @@ def checked_labels(labels: Any, size: int, core: Core) -> list[Any]:
     for label in distinct:
         core.check_label(label)
     return labels
-
-
-def checked_weights(weights: Any, size: int) -> np.ndarray:
-    """One weight for each sample, from one for all or one for each."""
-    try:
-        given = np.asarray(weights)
-        casting: Any = "unsafe" if given.dtype == object else "same_kind"
-        spread = np.broadcast_to(given, size).astype(np.float64, casting=casting)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"the weight must be a number, or one for each of the {size} samples") from None
-    if not (sound := (spread == 0) | ((spread >= LIGHTEST) & (spread <= HEAVIEST))).all():
-        raise ValueError(f"a weight is {spread[~sound][0]}: give 0, or a number from 1e-100 to 1e15")
-    return spread
 
 
 def _as_list(column: Any) -> list[Any]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Mapping
 
-from streambayes.models.base import BayesClassifier, checked_number, checked_priors, fading
+from streambayes.models.arguments import checked_number, checked_priors, fading
+from streambayes.models.base import BayesClassifier
 from streambayes.models.design import Design, View
 from streambayes.models.kernels.tables import Priors, Tables
 

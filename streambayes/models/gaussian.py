@@ -3,7 +3,8 @@
 import math
 from collections.abc import Hashable, Mapping
 
-from streambayes.models.base import NumericBayes, checked_number, checked_priors, fading
+from streambayes.models.arguments import checked_number, checked_priors, fading
+from streambayes.models.base import NumericBayes
 from streambayes.models.design import Design, View
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.tables import Priors
