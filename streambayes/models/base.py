@@ -137,7 +137,7 @@ class BayesClassifier(Readable, base.Classifier):
     def debug_one(self, x: dict[Any, Any]) -> str:
         """A prediction in words: each class's chance, what each view says, and which features drove it."""
         with self._core.lock:
-            return explaining.explain(self._core, self.predict_proba_one, dict(x), self.trust)
+            return explaining.explain(self._core, self.predict_proba_one, x, self.trust)
 
     def merge(self, other: Self, common: Self | None = None) -> Self:
         """A new model of both streams. `common` is a model that both started from, which then counts once."""

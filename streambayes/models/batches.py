@@ -1,7 +1,7 @@
 """Frames and arrays to the engine's rows, and its results back to the caller's kind of frame."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -19,7 +19,7 @@ class Batch:
     def __init__(self, table: Any, columns: Columns, learning: bool) -> None:
         self._columns, self._learning = columns, learning
         table = np.array(table, object) if isinstance(table, list | tuple) else table
-        self.frame = None if isinstance(table, np.ndarray) else nw.from_native(table, eager_only=True)
+        self.frame = None if isinstance(table, np.ndarray) else _as_frame(table)
         self._order = self._array_names(table) if self.frame is None else self.frame.columns
         self._names, self._numbers, self._cells = (
             self._split_array(table) if self.frame is None else self._split_frame(self.frame)
@@ -133,6 +133,13 @@ class Batch:
         return np.array(labels)[codes] if exact and codes.min(initial=0) >= 0 else found
 
 
+def _as_frame(table: Any) -> Any:
+    frame = nw.from_native(table, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise ValueError(f"the batch is of type {type(table).__name__}: give a DataFrame, an array or a list of rows")
+    return frame
+
+
 def _numeric_columns(frame: Any) -> list[bool]:
     if frame.implementation.is_pandas_like():  # Its schema takes longer to translate than a batch to learn.
         return [kind.kind in "biuf" for kind in frame.to_native().dtypes.tolist()]
@@ -152,10 +159,11 @@ def checked_labels(labels: Any, size: int, core: Core) -> list[Any]:
     return labels
 
 
-def _as_list(column: Any) -> list[Any]:
-    if isinstance(column, np.ndarray):
-        return column.tolist()
-    found = nw.from_native(column, allow_series=True, pass_through=True)
-    if isinstance(found, nw.DataFrame):
-        raise ValueError("the labels are a frame: give one of its columns")
-    return found.to_list() if isinstance(found, nw.Series) else list(column)
+def _as_list(labels: Any) -> list[Any]:
+    labels = labels.tolist() if isinstance(labels, np.ndarray) else labels
+    found = nw.from_native(labels, allow_series=True, pass_through=True)
+    if isinstance(found, nw.Series):
+        return found.to_list()
+    if isinstance(found, nw.DataFrame | Mapping | Set) or not isinstance(found, Iterable):
+        raise ValueError(f"the labels are of type {type(labels).__name__}: give one column, as a list or a series")
+    return list(found)

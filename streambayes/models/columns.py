@@ -101,6 +101,8 @@ class Columns:
 
     def row(self, x: Mapping[Any, Any], learning: bool) -> list[float]:
         """A sample by column. To learn, it registers what is new, once the whole sample is found sound."""
+        if not hasattr(x, "items"):
+            raise ValueError(f"the sample is of type {type(x).__name__}: give a dict of each feature's name and value")
         row = [math.nan] * len(self.names)
         numbers, texts, unusual = self.numbers, self.texts, []
         for name, value in x.items():

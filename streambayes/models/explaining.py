@@ -25,7 +25,7 @@ def explain(core: Core, predict: Predict, x: dict[Any, Any], trust: dict[str, fl
         # A feature's push is what the log-odds of the two likeliest classes lose without it.
         codes = [core.codes[label] for label in ranked[:2]]
         odds = _log_odds(core, *codes)
-        pushes = {}
+        x, pushes = dict(x), {}
         for name in x:
             predict(x | {name: None})
             pushes[name] = _less(odds, _log_odds(core, *codes))

@@ -128,10 +128,26 @@ def test_a_batch_must_have_the_right_shape(make):
         ("weight", (frame, ["a", "b"], [1, 2, 3])),
         ("a row for each sample", (np.ones(2), ["a", "b"])),
         ("columns", (np.ones((2, 3)), ["a", "b"])),
-        ("label", (frame, pd.DataFrame({"a": [1, 2], "b": [3, 4]}))),
+        ("labels are of type DataFrame", (frame, pd.DataFrame({"a": [1, 2], "b": [3, 4]}))),
+        ("labels are of type dict", (frame, {0: "a", 1: "b"})),
+        ("labels are of type set", (frame, {"a", "b"})),
+        ("labels are of type NoneType", (frame, None)),
+        ("labels are of type int", (frame, np.array(1))),
+        ("batch is of type dict", ({"new": [1.0, 2.0]}, ["a", "b"])),
+        ("batch is of type Series", (frame["new"], ["a", "b"])),
+        ("batch is of type LazyFrame", (pl.LazyFrame({"new": [1.0, 2.0]}), ["a", "b"])),
     ]:
         with refused(model, naming):
             model.learn_many(*arguments)
+
+
+@each(MODELS)
+@values("x", [[1.0, 2.0], np.array([1.0, 2.0]), None])
+def test_a_sample_must_name_its_features(make, x):
+    model = trained(make)
+    for method in (lambda x: model.learn_one(x, "new"), model.predict_one, model.debug_one):
+        with refused(model, f"sample is of type {type(x).__name__}: give a dict"):
+            method(x)
 
 
 @pytest.mark.parametrize("kind", [GaussianBayes, CategoricalBayes])
