@@ -5,6 +5,7 @@ import statistics
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from river import forest, naive_bayes
 from sklearn.metrics import roc_auc_score
 
@@ -19,6 +20,7 @@ def main() -> None:
     if sets.available():
         beside_river()
         late_and_absent_labels()
+        holdouts()
         categories()
         foreign_objects()
         glitches()
@@ -68,6 +70,26 @@ def late_and_absent_labels() -> None:
         half = sum(map(len, sets.readings(name))) // 2
         ours, plain = (played(name, model, train=half)["accuracy"] for model in (AdaptiveBayes(), GaussianBayes()))
         print(f"{name:<22}{late * 100:12.2f}{target:8}{ours * 100:16.2f}{plain * 100:10.2f}")
+
+
+def holdouts() -> None:
+    """Learn up to a cut and only predict the rest, with a cut at every 2.5 % from 10 % to 90 % of the rows."""
+    print("\nHoldouts: mean accuracy % over the cuts (least and most lead over gaussian)")
+    for name in sets.TIME_ORDERED:
+        table = pd.DataFrame([x for x, _ in sets.samples(name)])
+        labels = pd.Series([y for _, y in sets.samples(name)])
+        rows = []
+        for cut in (len(labels) * step // 40 for step in range(4, 37)):
+            bare = AdaptiveBayes()
+            bare.learn_many(table[:cut], labels[:cut])
+            lines = [played(name, model, train=cut)["accuracy"] for model in (AdaptiveBayes(), GaussianBayes())]
+            rows.append([(bare.predict_many(table[cut:]) == labels[cut:]).mean(), *lines])
+        *adaptive, plain = np.array(rows).T * 100
+        cells = [
+            f"{way} {found.mean():.1f} ({min(found - plain):+5.1f} to {max(found - plain):+5.1f})"
+            for way, found in zip(("bare", "in a line"), adaptive, strict=True)
+        ]
+        print(f"{name:<22}", *cells, f"gaussian {plain.mean():.1f}", sep="   ", flush=True)
 
 
 def categories() -> None:

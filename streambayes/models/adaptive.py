@@ -36,8 +36,9 @@ class AdaptiveBayes(NumericBayes):
     """A Bayes classifier for numbers and categories that follows drift and needs no tuning.
 
     It keeps several views of the stream, with long and short memories, and learns how far to trust each from the
-    predictions that they make. It keeps absurd numbers out of its statistics. A bare model takes each label to be that
-    of the latest reading: where labels come late or stop, put it in a `Line`.
+    predictions that they make. It keeps absurd numbers out of its statistics. A bare model takes each reading to come
+    right after the last one learned. Where labels come late or stop, as in a holdout of a time-ordered stream, its
+    short memories go stale unnoticed: predict through a `Line`.
 
     Examples
     --------
