@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from streambayes.service.settings import ServiceSettings
+from streambayes.service.station import warm_up
 from tests.kafka.broker import Broker, NoBroker
 from tests.kafka.plant import CLIENTS, Plant
 
@@ -33,8 +35,14 @@ def own_broker(broker):
     return broker
 
 
+@pytest.fixture(scope="session")
+def kernels():
+    """Compiled before any wait for a worker begins, since a busy machine takes minutes over it."""
+    warm_up(ServiceSettings())
+
+
 @pytest.fixture
-def plant(broker, tmp_path):
+def plant(broker, kernels, tmp_path):
     """A service under a name of its own, on the default client."""
     with closing(Plant(broker.address, f"test-{uuid.uuid4().hex[:8]}", tmp_path)) as made:
         yield made
