@@ -1,6 +1,6 @@
 """What a user can say about a recording. Each `None` is found out from the file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -34,6 +34,12 @@ def find_name(wanted: str, names: Iterable[str]) -> str | None:
     if wanted in names:
         return wanted
     return next((name for name in names if _folded(name) == _folded(wanted)), None)
+
+
+def find_column(wanted: str, names: Sequence[str]) -> str | None:
+    """The column with this name, or else with this number from 1."""
+    by_number = {str(position): name for position, name in enumerate(names, 1)}
+    return find_name(wanted, names) or by_number.get(wanted.strip())
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

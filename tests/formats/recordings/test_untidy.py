@@ -8,6 +8,7 @@ import io
 import json
 import lzma
 import unicodedata
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -296,6 +297,16 @@ def test_a_label_merged_down_several_rows_holds_for_each(read):
         sheet.write_column(0, 1, ["kind", None, None, "bass", "salmon"])
         sheet.merge_range(1, 1, 2, 1, "salmon")
     assert [y for _, y in read(data.getvalue()).pairs] == ["salmon", "salmon", "bass", "salmon"]
+
+
+def test_an_opendocument_spreadsheet_is_named_as_such(read):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", '<table:table table:name="Data"></table:table>')
+    with pytest.raises(InputError, match=r"OpenDocument.*Save it as xlsx"):
+        read(data.getvalue())
 
 
 def test_side_remarks_are_not_the_label(read):
