@@ -142,7 +142,7 @@ class Classes(_Codes):
 
 def unlike_classes(column: pl.Series) -> str | None:
     """Why a column's first rows do not look like labels."""
-    labels = [label for cell in column if (label := read_label(_tidied(cell))) is not None]
+    labels = _labels_in(column)
     distinct = set(map(label_key, labels))
     if any(map(_FRACTION.fullmatch, distinct)) and (len(distinct) > 12 or len(distinct) > max(2, len(labels) / 2)):
         return f"looks continuous ({listed(labels[:3])}, ...)"
@@ -150,6 +150,19 @@ def unlike_classes(column: pl.Series) -> str | None:
     if crowded or len(distinct) > min(limits.CLASSES, max(7, 0.8 * len(labels))):
         return f"has {len(distinct):,} different values in {len(labels):,} rows, too many to be classes"
     return None
+
+
+def could_be_classes(column: pl.Series, allowed: Iterable[Label] | None) -> bool:
+    """Whether a column holds several allowed classes that come again, none of them a number with decimals."""
+    labels = _labels_in(column)
+    distinct = set(map(label_key, labels))
+    if allowed is not None and distinct.isdisjoint(map(label_key, allowed)):
+        return False
+    return 1 < len(distinct) < len(labels) and not (any(map(_FRACTION.fullmatch, distinct)) or unlike_classes(column))
+
+
+def _labels_in(column: pl.Series) -> list[Label]:
+    return [label for cell in column if (label := read_label(_tidied(cell))) is not None]
 
 
 def _tidied(cell: object) -> object:

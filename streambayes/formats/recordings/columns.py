@@ -7,9 +7,9 @@ import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.formats.recordings import roles
-from streambayes.formats.recordings.choices import Choices, find_name, listed
-from streambayes.formats.recordings.codes import Categories, Classes, Where, unlike_classes
-from streambayes.formats.recordings.layout import LABEL_NAMES
+from streambayes.formats.recordings.choices import Choices, find_column, find_name, listed
+from streambayes.formats.recordings.codes import Categories, Classes, Where
+from streambayes.formats.recordings.label import LabelCheck
 from streambayes.formats.recordings.numerals import Cells, Style, file_decimal, find_style, read_numbers, telling_rows
 from streambayes.formats.recordings.roles import CATEGORICAL, EMPTY, NUMERIC
 from streambayes.formats.recordings.table import Note, Source
@@ -19,8 +19,6 @@ from streambayes.line.readings import Coded, Readings
 SAMPLE = 10_000
 """How many of a file's first rows settle its columns' roles and how its numbers are written."""
 LABEL, IGNORED = "label", "by --ignore"
-_ONLY_LABELS = {"class", "label", "target"}
-"""Of the names of labels, those that a feature seldom has."""
 
 
 class Columns:
@@ -34,20 +32,19 @@ class Columns:
         self._declared: dict[str, bool] = {}
         self._decimal: str | None = None
         self.label = self.resolve(choices.label, "--label") if choices.label else sample.columns[-1]
-        self._rivals = self._possible_labels(sample)
+        features = {find_name(each, self.roles) for each in choices.known}
+        features |= set(map(self.find, (*choices.ignore, *choices.categorical, *choices.keep)))
+        self._label_check = LabelCheck(sample, self.label, features, name, choices, note)
         self.classes = Classes(self.label, choices.classes, sample[self.label], note) if choices.labelled else None
         if self.classes:
             self.roles[self.label] = LABEL
-            self._check_label(sample[self.label])
+            self._label_check.start(sample)
 
     def with_role(self, *wanted: str) -> list[str]:
         return [name for name, role in self.roles.items() if role in wanted]
 
     def find(self, wanted: str) -> str | None:
-        """The column with this name, or else with this number."""
-        names = list(self.roles)
-        by_number = {str(position): name for position, name in enumerate(names, 1)}
-        return find_name(wanted, names) or by_number.get(wanted.strip())
+        return find_column(wanted, list(self.roles))
 
     def resolve(self, wanted: str, option: str) -> str:
         if (found := self.find(wanted)) is None:
@@ -101,12 +98,8 @@ class Columns:
         return Readings(tuple(self._numeric), numbers, coded, labels)
 
     def finish(self) -> None:
-        """What only the whole recording shows."""
-        if self.classes and len(self.classes.values) < 2:
-            found = f"the one class {self.classes.values[0]!r}" if self.classes.values else "no labels"
-            if self._rivals and not self._choices.label and self.label.lower() not in LABEL_NAMES:
-                raise InputError(f"{self._name}: the last column, {self.label!r}, has {found}. {self._hint()}")
-            self._note(f"{self._name}: the label column, {self.label!r}, has {found}.")
+        if self.classes:
+            self._label_check.finish(self.classes)
 
     def _among(self, name: str, option: str) -> bool:
         return any(self.find(wanted) == name for wanted in getattr(self._choices, option))
@@ -154,47 +147,6 @@ class Columns:
         raise InputError(
             f"{where(at, column.name)}: {column[at]!r:.80} is not a number{unit}, in a column of numbers. {remedy}"
         )
-
-    def _possible_labels(self, sample: pl.DataFrame) -> list[str]:
-        """Other columns that could be the label, the likeliest first."""
-        named = [name for name in sample.columns if name.lower() in LABEL_NAMES - {"y"} and name != self.label]
-        named = [name for name in named if sample[name].n_unique() > 1 and not unlike_classes(sample[name])]
-        few = [column.name for column in sample if 2 <= column.n_unique() <= min(50, sample.height // 3)]
-        named.sort(key=lambda name: name.lower() not in _ONLY_LABELS)
-        return [name for name in dict.fromkeys(named + few[::-1]) if name != self.label]
-
-    def _check_label(self, column: pl.Series) -> None:
-        if self._choices.classes is None and (reason := unlike_classes(column)):
-            which = "column" if self._choices.label else "last column"
-            raise InputError(f"{self._name}: the {which}, {self.label!r}, {reason}. {self._hint()}")
-        if self._choices.label:
-            return
-        if doubt := self._doubt(column):
-            raise InputError(f"{self._name}: the last column, {self.label!r}, {doubt}. {self._hint()}")
-        if self._rivals and self._rivals[0].lower() in LABEL_NAMES - {"y"} and self.label.lower() not in LABEL_NAMES:
-            self._note(f"The label is the last column, {self.label!r}. If it is {self._rivals[0]!r}, give --label.")
-
-    def _doubt(self, column: pl.Series) -> str | None:
-        """Why the last column, though it could hold classes, is not taken for the label unasked."""
-        if find_name(self.label, self._choices.known):
-            return "is a feature of the loaded model"
-        if column.dtype == pl.String and roles.are_dates(self.label, column.drop_nulls().str.to_lowercase()):
-            return "holds dates or times"
-        if self.label.lower() in (LABEL_NAMES - {"y"} if find_name("x", self.roles) else LABEL_NAMES):
-            return None
-        features = ("ignore", "categorical", "keep")
-        for rival in (name for name in self._rivals if not any(self._among(name, option) for option in features)):
-            if rival.lower() in _ONLY_LABELS or (rival.lower() in LABEL_NAMES - {"y"} and _counts(column)):
-                return f"could be the label, but so could {rival!r}"
-        return None
-
-    def _hint(self) -> str:
-        perhaps = f" (perhaps {listed(self._rivals[:3])})" if self._rivals else ""
-        return f"Name the label's column with --label{perhaps}, or give --no-labels if it has none"
-
-
-def _counts(column: pl.Series) -> bool:
-    return column.cast(pl.Float64, strict=False).drop_nulls().n_unique() > 2
 
 
 def _role(column: pl.Series, cells: Cells | None, declared: bool | None, kept: bool) -> str:

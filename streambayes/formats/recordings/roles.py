@@ -55,7 +55,7 @@ def role_of_text(name: str, cells: Cells, kept: bool) -> str:
         return CATEGORICAL
     if 2 * (bare | cells.lower.is_in(["true", "false"]).fill_null(False)).sum() >= len(text):
         return NUMERIC if bare.any() or text.is_in(["true", "false"]).all() else CATEGORICAL
-    if not kept and _words(name)[-1] in _ID_WORDS:
+    if not kept and words_of(name)[-1] in _ID_WORDS:
         return ID
     units = cells.unit.filter(written).n_unique()
     if (written.sum() >= 0.9 * len(text) and units == 1) or _are_dressed_numbers(text):
@@ -82,14 +82,14 @@ def are_dates(name: str, text: pl.Series) -> bool:
     if 2 * text.str.contains(_SHORT_DATE).sum() <= len(text):
         return False
     distinct = text.n_unique()
-    return distinct > FEW_CODES or len(text.rle()) == distinct or not _TIME_WORDS.isdisjoint(_words(name))
+    return distinct > FEW_CODES or len(text.rle()) == distinct or not _TIME_WORDS.isdisjoint(words_of(name))
 
 
 def role_of_numbers(name: str, numbers: np.ndarray) -> str:
     numbers = numbers[np.isfinite(numbers)]
     if len(numbers) < 2:
         return NUMERIC
-    words, low, high = _words(name), numbers.min(), numbers.max()
+    words, low, high = words_of(name), numbers.min(), numbers.max()
     distinct = len(np.unique(numbers))
     steady = max(np.mean(numbers[1:] >= numbers[:-1]), np.mean(numbers[1:] <= numbers[:-1])) >= 0.99
     timely = not _TIME_WORDS.isdisjoint(words)
@@ -124,7 +124,7 @@ def _days(numbers: np.ndarray) -> bool:
 
 def _is_clock(name: str, numbers: np.ndarray) -> bool:
     """Under a name such as cycle_time or T_inlet, steady numbers are a clock only if they start from nothing."""
-    words = _words(name)
+    words = words_of(name)
     if _TIME_WORDS.isdisjoint(words) and words[0] not in _CLOCK_WORDS:
         return False
     steps = np.diff(numbers)
@@ -141,7 +141,7 @@ def _names_a_count(words: list[str], counts: bool) -> bool:
     return words[-1] in _KEY_WORDS | {"no", "nr"}
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
 
 

@@ -192,7 +192,7 @@ def test_a_category_that_is_nearly_another_is_refused_unless_declared(read):
         ([DRAW.randrange(150) for _ in range(200)], "too many to be classes"),
         ([f"fish {at}" for at in range(200)], "too many to be classes"),
         ([f"2024-01-0{at // 50 + 1}" for at in range(200)], "holds dates"),
-        ([DRAW.randrange(5) for _ in range(200)], "so could 'species'"),
+        ([DRAW.randrange(5) for _ in range(200)], "'species' is named like one"),
         (["checked"] * 200, "the one class 'checked'"),
         ([""] * 200, "no labels"),
     ],
@@ -207,11 +207,46 @@ def test_a_last_column_that_is_no_label(read, cells, cause):
 
 def test_a_column_named_class_is_not_passed_over(read):
     rows = [[row[-1], row[1], row[3]] for row in LONG]
-    with pytest.raises(InputError, match=r"'colour', could be the label, but so could 'Class'.*--label"):
+    with pytest.raises(InputError, match=r"'colour', .* 'Class' is named like one.*--label .*'Class', 'colour'"):
         read(as_csv([["Class", "weight", "colour"], *rows]))
     for choices in ({"label": "colour"}, {"categorical": ("class",)}):
         assert read(as_csv([["Class", "weight", "colour"], *rows]), **choices).columns.label == "colour"
     assert read(as_csv([["kind", "target", "colour"], *rows])).columns.label == "colour"
+
+
+def with_rival(name, cells, last="fish"):
+    return as_csv([[name, "weight", last], *([cell, row[1], row[-1]] for cell, row in zip(cells, LONG, strict=True))])
+
+
+@pytest.mark.parametrize("last", ["Label", "y", "labels", "true_class", "Class Name", "fishSpecies", "label_id"])
+def test_a_last_column_that_is_named_like_a_label_is_the_label(read, last):
+    assert read(with_rival("class", "AB" * 100, last)).columns.label == last
+
+
+@pytest.mark.parametrize("last", ["predicted_class", "class_weight", "accel_y"])
+def test_a_name_that_only_mentions_a_label_settles_nothing(read, last):
+    with pytest.raises(InputError, match="'class' is named like one"):
+        read(with_rival("class", "AB" * 100, last))
+
+
+@pytest.mark.parametrize(
+    ("cells", "choices"),
+    [
+        (["A"] * 200, {}),
+        (["A", ""] * 100, {}),
+        (["A", "n/a"] * 100, {}),
+        ([at % 20 + 0.5 for at in range(200)], {}),
+        ([2.5, 5] * 100, {}),
+        ([f"box {at}" for at in range(200)], {}),
+        ([f"2024-01-0{at % 3 + 1}" for at in range(200)], {}),
+        ("AB" * 100, {"classes": ("salmon", "sea bass")}),
+        ("AB" * 100, {"known": {"target": True, "weight": False}}),
+    ],
+)
+def test_a_column_that_cannot_be_the_label_is_no_rival(read, cells, choices):
+    result = read(with_rival("target", cells), **choices)
+    assert result.columns.label == "fish"
+    assert "--label" not in result.notes
 
 
 def test_a_feature_of_the_loaded_model_is_not_taken_for_the_label(read):
