@@ -5,15 +5,20 @@ from collections.abc import Iterator
 from itertools import chain
 
 from streambayes.errors import InputError
-from streambayes.formats.recordings.delimited import from_line, split_rows, table_of
+from streambayes.formats.recordings.delimited import from_line, table_of
 from streambayes.formats.recordings.layout import Layout, Row, distinct
 from streambayes.formats.recordings.table import Source, Table, check_width
 from streambayes.formats.recordings.text import Block
 
 OPENING = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
-_WORD = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,{}]++"""
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_WORD = rf"{_QUOTED}|[^\s,{{}}]++"
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_WORD})\s*(\{{\s*({_WORD})?|\w+)", re.IGNORECASE)
 _PAIR = re.compile(rf"(\d{{1,9}})\s+({_WORD})")
+_SPARSE = re.compile(rf"\{{(?:[\s,]*+{_PAIR.pattern})*+[\s,]*+\}}")
+_COMMENT = re.compile(rf"(?<![^\s,])(?:({_QUOTED})|%.*)")
+"""Or quoted text, in which % opens no comment."""
+_CELL = {mark: re.compile(rf"(?:^|{mark}) *+(?:({_QUOTED}) *+(?={mark}|$)|([^{mark}]*+))") for mark in ",\t"}
 
 
 def read_arff(blocks: Iterator[Block], name: str) -> Source:
@@ -47,15 +52,31 @@ def _source(attributes: list[re.Match[str]], blocks: Iterator[Block], name: str)
 def _rows(block: Block, zeros: list[str], name: str) -> Iterator[Row]:
     for number, raw in block.lines():
         line = raw.decode().strip()
-        if line.startswith("{"):
-            pairs = {int(at): _unquoted(value) for at, value in _PAIR.findall(line)}
-            if max(pairs, default=0) >= len(zeros):
-                raise InputError(f"{name}, line {number} names attribute {max(pairs)}, which the header lacks")
-            yield number, [pairs.get(at, zero) for at, zero in enumerate(zeros)]
-        elif not line.startswith("%"):
-            quote = re.search(r"""(?:^|[,\t])\s*(["'])""", line)
-            dialect = {"delimiter": "," if "," in line else "\t", "quotechar": quote[1] if quote else "'"}
-            yield from split_rows([line], number, name, escapechar="\\", **dialect)
+        if "%" in line:
+            line = _COMMENT.sub(r"\1", line).rstrip()
+        if line:
+            where = f"{name}, line {number}"
+            yield number, _sparse(line, zeros, where) if line.startswith("{") else _dense(line, where)
+
+
+def _sparse(line: str, zeros: list[str], where: str) -> list[str]:
+    if not _SPARSE.fullmatch(line):
+        raise InputError(f"{where} is {line!r:.80}, where a sparse row is '{{0 1.5, 3 bass}}', with no weight. Mend it")
+    pairs = {int(at): _unquoted(value) for at, value in _PAIR.findall(line)}
+    if max(pairs, default=0) >= len(zeros):
+        raise InputError(f"{where} names attribute {max(pairs)}, which the header lacks")
+    return [pairs.get(at, zero) for at, zero in enumerate(zeros)]
+
+
+def _dense(line: str, where: str) -> list[str]:
+    """Each cell may have either kind of quotation mark, which the csv module cannot read."""
+    mark = "," if "," in line else "\t"
+    if "'" not in line and '"' not in line:
+        return line.split(mark)
+    cells = _CELL[mark].findall(line)
+    if any(bare.lstrip().startswith(("'", '"')) for _, bare in cells):
+        raise InputError(f"{where}: a quotation mark does not close its cell in {line!r:.80}. Mend the line")
+    return [_unquoted(quoted) if quoted else bare for quoted, bare in cells]
 
 
 def _unquoted(word: str) -> str:

@@ -6,7 +6,6 @@ import re
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, takewhile
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -58,9 +57,9 @@ def table_of(rows: Sequence[Row], layout: Layout, name: str) -> Table:
     return Table(frame, np.array([line for line, _ in rows], int))
 
 
-def split_rows(lines: Iterable[str], first: int, name: str, **dialect: Any) -> Iterator[Row]:
+def _split_rows(lines: Iterable[str], first: int, name: str, separator: str) -> Iterator[Row]:
     """The rows that are not blank."""
-    reader = csv.reader(lines, skipinitialspace=True, **dialect)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = first
     try:
         for cells in reader:
@@ -115,7 +114,7 @@ def _irregular(block: Block, more: Iterator[Block], name: str, layout: Layout, s
     text, first = block.data.decode(), block.first
     while True:
         lines = _lines(text, separator)
-        *whole, (line, last) = split_rows([*lines, "end\n"], first, name, delimiter=separator)
+        *whole, (line, last) = _split_rows([*lines, "end\n"], first, name, separator)
         rows += whole
         if last == ["end"] and line == first + len(lines):
             break
@@ -157,7 +156,7 @@ def _given(separator: str | None) -> str | None:
 
 
 def _top_rows(top: list[str], first: int, separator: str, name: str) -> list[Row]:
-    return list(islice(split_rows(_lines("".join(top), separator), first, name, delimiter=separator), TOP_ROWS))
+    return list(islice(_split_rows(_lines("".join(top), separator), first, name, separator), TOP_ROWS))
 
 
 def _find_separator(top: list[str], name: str) -> str:

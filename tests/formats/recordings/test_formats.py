@@ -109,6 +109,28 @@ def test_arff(read):
         read(ARFF + "1,2\n")
 
 
+@pytest.mark.parametrize(
+    ("row", "label"),
+    [
+        ("1.5,2,?,?,'sea bass' % it's checked, twice", "sea bass"),
+        ("1.5,'2',?,?,\"sea bass\"", "sea bass"),
+        ("1.5, 2, ?, ?, '5 % fat'", "5 % fat"),
+        ("{0 1.5, 1 2, 3 ?} % 0 9", "sea bass"),
+    ],
+)
+def test_arff_comments_and_quotes_are_not_values(read, row, label):
+    assert read(ARFF + row).pairs[-1] == ({"tail length": 1.5, "never": None, "belt no": 2}, label)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("{0 1.5, 1 2", "sparse row"), ("{0 1,5, 1 2}", "sparse row"), ("1.5,2,?,?,'sea b", "quotation mark")],
+)
+def test_a_broken_arff_row_is_not_read_in_part(read, row, cause):
+    with pytest.raises(InputError, match=f"line 15.*{cause}"):
+        read(ARFF + row)
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_parquet_of_many_types(read, in_pieces, pack):
     frame = frame_of().select(
