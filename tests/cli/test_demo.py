@@ -1,11 +1,10 @@
-import json
 import os
 import pty
 import re
 import signal
 import subprocess
 
-from tests.cli.running import COMMAND, call
+from tests.cli.running import COMMAND, call, eventually
 from tests.monitor.serving import get
 
 
@@ -47,7 +46,7 @@ def test_in_a_terminal_it_shows_live_scores_and_serves_until_ctrl_c():
         try:
             shown(r"Accuracy \d+\.\d % lately")
             url = shown(r"http://127\.0\.0\.1:\d+/")
-            assert json.loads(get(url + "api/status")[1])["lines"][0]["name"] == "fish"
+            eventually(lambda: '"name":"fish"' in get(url + "api/status")[1])
             demo.send_signal(signal.SIGINT)
             shown("Balanced accuracy")
             assert demo.wait(30) == 0

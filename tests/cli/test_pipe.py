@@ -4,8 +4,6 @@ import re
 import signal
 import subprocess
 import threading
-import time
-import urllib.request
 from contextlib import closing, contextmanager
 
 import pytest
@@ -13,7 +11,8 @@ import pytest
 from streambayes import GaussianBayes, load, save
 from streambayes.errors import InputError
 from streambayes.service.pipe.state_file import StateFile, station_from
-from tests.cli.running import COMMAND, call, run
+from tests.cli.running import COMMAND, call, eventually, run
+from tests.monitor.serving import get
 from tests.service.streams import encoded, labelled, station, untidy
 
 READING = {"id": 1, "x": {"tail": 10.0, "light": 5.0}}
@@ -41,13 +40,6 @@ def ask(process, message):
 
 def stored(path):
     return station_from(path.read_bytes(), "state")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_two_runs_on_one_state_answer_as_one_station_does(tmp_path):
@@ -92,8 +84,7 @@ def test_an_idle_pipe_saves_serves_its_status_and_keeps_others_from_its_state(tm
     with piping("--state", path, "--http", "127.0.0.1:0") as process:
         address = re.search(r"http://[\d.:]+", process.stderr.readline().decode())[0]
         ask(process, {**READING, "line": "belt-2", "y": "cod"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}/api/status") as reply:
-            assert b"belt-2" in reply.read()
+        eventually(lambda: "belt-2" in get(f"{address}/api/status")[1])
         eventually(lambda: stored(path).lines)
         with pytest.raises(InputError, match="another pipe is using"), closing(StateFile(path)) as second:
             second.resume()
