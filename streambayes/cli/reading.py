@@ -44,7 +44,7 @@ def open_recording(
     files: list[str], flags: Flags, settings: "LineSettings", known: dict[str, bool] | None = None
 ) -> "Recording":
     """The recording, once its options have been checked against each other and against its columns."""
-    from streambayes.formats.recordings.choices import Choices
+    from streambayes.formats.recordings.choices import Choices, listed
     from streambayes.formats.recordings.recording import Recording
 
     for one, other in (("shuffle", "keep_order"), ("label", "no_labels")):
@@ -62,11 +62,14 @@ def open_recording(
     if recording.columns is None:
         refuse_table_options(flags, f"{recording.names[0]} holds the service's messages")
         return recording
-    for name in ("ignore", "categorical", "keep"):  # A file of settings may also serve other recordings.
+    for name in ("ignore", "categorical", "keep"):
         for wanted in flags.get(name, ()):
             column = recording.columns.resolve(wanted, option(name))
             if name == "ignore" and recording.columns.classes and column == recording.columns.label:
                 raise InputError(f"--ignore {wanted} is the label's column. Name another with --label")
+    for name in ("ignore", "categorical"):  # A file of settings may also serve other recordings.
+        if absent := [wanted for wanted in getattr(settings, name) if recording.columns.find(wanted) is None]:
+            recording.note(f"The setting {name} names {listed(absent)}, but there is no such column.")
     return recording
 
 

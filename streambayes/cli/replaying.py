@@ -15,6 +15,7 @@ from streambayes.formats.recordings.choices import listed
 from streambayes.formats.recordings.columns import Columns
 from streambayes.formats.recordings.recording import Recording
 from streambayes.formats.recordings.roles import CATEGORICAL, NUMERIC
+from streambayes.line.costs import CostTable
 from streambayes.line.line import Line
 from streambayes.line.playback import Playback
 from streambayes.models.kinds import KINDS
@@ -41,12 +42,23 @@ def play(
     known = dict(zip(map(str, columns.names), columns.categorical, strict=True)) if columns else {}
     recording = reading.open_recording(files, flags, settings[0], known)
     if recording.columns is None:
-        return _play_messages(recording, flags, settings, starts, table)
+        return _with_costs_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
     if "line" in flags:
         raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
     _check_known(recording, recording.columns, list(known))
     lines = [_line(recording, recording.columns, *pair) for pair in zip(settings, starts, strict=True)]
-    return _play_table(recording, flags, {line.model.kind: line for line in lines}, table, bool(starts[0]))
+    outcome = _play_table(recording, flags, {line.model.kind: line for line in lines}, table, bool(starts[0]))
+    return _with_costs_checked(outcome, settings[0])
+
+
+def _with_costs_checked(outcome: Outcome, settings: ServiceSettings) -> Outcome:
+    """A class that is misspelled in the table would change the decisions unseen."""
+    if settings.costs:
+        costs = CostTable(settings.costs)
+        classes = dict.fromkeys(label for line in outcome.lines().values() for label in line.model.labels)
+        if absent := [label for label in classes if label not in costs]:
+            outcome.recording.note(f"The costs have no row for {listed(absent)}, so each action's worst cost is taken.")
+    return outcome
 
 
 def _play_table(
@@ -85,8 +97,8 @@ def _line(recording: Recording, columns: Columns, settings: ServiceSettings, sta
     ranges = {columns.find(name) or name: ends for name, ends in settings.ranges.items()}
     if absent := [name for name in ranges if name not in columns.roles]:
         recording.note(f"There is a range for {listed(absent)}, but no such column.")
-    coded = tuple(categorical) if model.takes_categories else ()
-    return Line(model, settings.model_copy(update={"ranges": ranges, "categorical": coded, "ignore": ()}))
+    coded, unused = (tuple(categorical), ()) if model.takes_categories else ((), tuple(categorical))
+    return Line(model, settings.model_copy(update={"ranges": ranges, "categorical": coded, "ignore": unused}))
 
 
 def _check_known(recording: Recording, columns: Columns, known: list[str]) -> None:

@@ -2,7 +2,6 @@ import csv
 import json
 import os
 import pty
-from select import select
 
 import numpy as np
 import pytest
@@ -100,6 +99,10 @@ def test_several_models_in_one_pass_are_as_each_alone(catch, replay):
     assert [row["model"] for row in rows_of("p.csv")] == ["gaussian"] * 300 + ["adaptive"] * 300
 
 
+def test_categories_that_a_model_does_without_are_not_unusable_values(catch, replay):
+    assert replay(catch, "--model", "gaussian")["invalid_values"] == 0
+
+
 def test_save_load_and_go_on_is_as_never_stopping(catch, replay, tmp_path):
     replay(catch, "--predictions", "whole.csv")
     replay(save(tmp_path, as_csv([HEADER, *ROWS[:200]])), "--save", "model")
@@ -122,6 +125,19 @@ def test_costs_and_ranges_come_from_a_file(catch, replay, tmp_path):
     result = replay(catch, "--config", config, "--predictions", "out.csv")
     assert result["invalid_values"] == sum(row[1] > 1200 for row in ROWS)
     assert sum(row["decision"] == "reject" for row in rows_of("out.csv")) > 250
+
+
+@pytest.mark.parametrize(
+    ("setting", "note"),
+    [
+        ('ignore = ["wieght"]', "ignore names 'wieght', but there is no such column"),
+        ("[costs]\nSalmon = {salmon = 0, reject = 1}\nseabass = {salmon = 9, reject = 0}", "no row for 'sea bass',"),
+    ],
+)
+def test_a_misspelled_name_in_the_settings_is_pointed_out(catch, capfd, tmp_path, setting, note):
+    status, _, err = call(capfd, "replay", catch, "--config", save(tmp_path, setting, "line.toml"))
+    assert status == 0
+    assert note in err
 
 
 def test_text_stays_text_in_a_spreadsheet(catch, replay, tmp_path):
@@ -188,8 +204,8 @@ def test_a_long_run_shows_its_progress_on_a_terminal_alone(catch, capfd, monkeyp
         patch.setattr("sys.stderr", terminal)
         patch.setenv("TERM", "xterm")
         call(capfd, "replay", catch)
-        terminal.flush()
+        print("the end", file=terminal, flush=True)
         shown = b""
-        while select([screen], [], [], 0.2)[0]:
+        while b"the end" not in shown:
             shown += screen.read(1 << 16)
     assert b"300 rows" in shown
