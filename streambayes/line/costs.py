@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Mapping
 
 from streambayes.errors import InputError
-from streambayes.line.values import Label, label_key, read_label
+from streambayes.line.values import Label, label_key, label_text, read_label
 
 TIE = 1e-12
 """An action must be cheaper by this share to beat the predicted class's own bin, so rounding decides nothing."""
@@ -64,7 +64,7 @@ def _by_key(entries: object, where: str) -> dict[str, tuple[str, object]]:
     for name, entry in entries.items():
         if label_key(name) in keyed:
             raise InputError(f"costs: {where} names {name!r} twice: remove one")
-        keyed[label_key(name)] = str(name).strip(), entry
+        keyed[label_key(name)] = label_text(name).strip(), entry
     return keyed
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from streambayes.line.costs import CostTable
 from streambayes.line.scoreboard import Tally
-from streambayes.line.values import Label, label_key
+from streambayes.line.values import Label, label_key, label_text
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -17,7 +17,7 @@ _Z = NormalDist().inv_cdf(0.975)
 def scores_of(
     tally: Tally, classes: Sequence[Label], actions: Sequence[Label], table: CostTable | None
 ) -> dict[str, Any]:
-    names = [str(label) for label in classes]
+    names = [label_text(label) for label in classes]
     right, true, predicted = _margins(tally)
     scored, hits = sum(true), sum(right)
     recalls = [hit / count for hit, count in zip(right, true, strict=True) if count]
@@ -47,7 +47,7 @@ def shares_of(tally: Tally, classes: Sequence[Label]) -> dict[str, Any]:
         "accuracy": _share(sum(right), scored),
         "baselines": {"majority": _share(tally.majority_hits, scored), "repeat_last": _share(tally.last_hits, scored)},
         "per_class": {
-            str(label): {"precision": _share(hit, guessed), "recall": _share(hit, count), "count": count}
+            label_text(label): {"precision": _share(hit, guessed), "recall": _share(hit, count), "count": count}
             for label, hit, guessed, count in zip(classes, right, predicted, true, strict=True)
         },
     }
@@ -62,15 +62,18 @@ def _margins(tally: Tally) -> tuple[list[int], list[int], list[int]]:
 def _action_scores(sent: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:
     """Purity and yield are those of the class whose bin the action is, so an action such as `reject` has neither."""
     owners = {label_key(label): code for code, label in enumerate(classes)}
-    true, received = sent.sum(axis=1).tolist(), sent.sum(axis=0).tolist()
+    true = sent.sum(axis=1).tolist()
     scored = sum(true)
+    bins: dict[str, np.ndarray] = {}
+    for name, counts in zip(map(label_text, actions), sent.T, strict=True):
+        bins[name] = bins[name] + counts if name in bins else counts  # The class true and a setting's "true" are one.
     scores = {}
-    for code, action in enumerate(actions):
-        owner = owners.get(label_key(action))
-        scores[str(action)] = {
-            "purity": None if owner is None else _share(int(sent[owner, code]), received[code]),
-            "yield": None if owner is None else _share(int(sent[owner, code]), true[owner]),
-            "share": _share(received[code], scored),
+    for name, counts in bins.items():
+        owner, received = owners.get(label_key(name)), int(counts.sum())
+        scores[name] = {
+            "purity": None if owner is None else _share(int(counts[owner]), received),
+            "yield": None if owner is None else _share(int(counts[owner]), true[owner]),
+            "share": _share(received, scored),
         }
     return scores
 

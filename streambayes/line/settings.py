@@ -57,7 +57,7 @@ class LineSettings(BaseModel):
     """Features whose numbers are codes."""
     ranges: dict[str, tuple[float, float]] = {}
     """For a feature, the lowest and highest valid number. Others count as missing."""
-    classes: tuple[int | str, ...] | None = None
+    classes: tuple[int | str | bool, ...] | None = None
     """The allowed classes. `None` allows any."""
     window: Annotated[int, Field(ge=1, le=1_000_000)] = 1000
     """How many of the latest scored readings the recent scores cover."""

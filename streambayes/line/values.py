@@ -111,6 +111,15 @@ def shown(value: object) -> str:
     return f"a value of type {type(value).__name__}"
 
 
+def label_text(label: object) -> str:
+    """A class or an action where only text can stand, as in a JSON key.
+
+    >>> [label_text(label) for label in ("Bass", 7, True)]
+    ['Bass', '7', 'true']
+    """
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
 @lru_cache(1024, typed=True)
 def label_key(label: object) -> str:
     """What two spellings of one class share."""

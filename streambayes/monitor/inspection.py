@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streambayes.formats.text import printable
+from streambayes.line.values import label_text
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -64,7 +65,7 @@ def print_description(learned: Mapping[str, Any]) -> None:
         shown = classes[first : first + across]
         numbers = [
             (feature, *(_spread(learned, name, feature, place) for name in shown))
-            for place, feature in enumerate(map(str, learned["numeric_features"]))
+            for place, feature in enumerate(map(label_text, learned["numeric_features"]))
         ]
         _show(console, "Mean ± standard deviation", ("feature", *shown), numbers)
         categories = [
@@ -105,7 +106,7 @@ def _largest_first(amounts: Mapping[str, float]) -> list[tuple[str, float]]:
 def _plain(value: Any) -> Any:
     """With text for keys, and null for what is not finite."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(entry) for key, entry in value.items()}
+        return {label_text(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
     if isinstance(value, float):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streambayes.line.alarms import KINDS
+from streambayes.line.values import label_text
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
@@ -38,7 +39,7 @@ def line_view(line: "Line") -> dict[str, Any]:
         "model": line.model.kind,
         "window": line.settings.window,
         "scores": scores,
-        # As the scores' keys spell them. A browser would spell true, or a long integer, otherwise.
+        # As the scores' keys spell them. A browser would round a long integer.
         "class_names": list(scores["per_class"]),
         "labelled": min(1.0, labels / readings) if readings else None,
         "history": {track: _curves(watched[track], line.settings.window) for track in ("whole", "latest")},
@@ -94,7 +95,7 @@ def _class_map(model: "BayesClassifier", watched: dict[str, Any]) -> dict[str, A
         "suggested": [kept.index(place) for place in (ranked * 2)[:2]],
         "classes": [
             {
-                "name": str(label),
+                "name": label_text(label),
                 "code": codes[label],
                 "mean": mean[kept].tolist(),
                 "covariance": matrices[label][np.ix_(kept, kept)].tolist(),

@@ -108,6 +108,22 @@ def test_booleans_stay_booleans():
     assert (line.scores()["classes"], line.model.counts) == ([True, False], {True: 3, False: 2})
 
 
+def test_settings_can_name_boolean_classes():
+    costs = {True: {True: 0, False: 1}, False: {True: 1, False: 0}}
+    line = Line(GaussianBayes(), LineSettings(classes=(True, False), costs=costs))
+    for label in [True, False, "TRUE"]:
+        line.submit(SHORT, label)
+    assert list(line.scores()["actions"]) == list(line.scores()["per_class"]) == ["true", "false"]
+
+
+def test_an_action_that_is_spelled_as_a_boolean_class_shares_its_scores():
+    line = Line(GaussianBayes(), LineSettings(foreign_action="false", false_alarm_rate=0.2))
+    for number in range(200):
+        line.submit({"length": number % 2 * 20 + number % 7}, number % 2 == 0)
+    assert {"false", False} <= set(line.flush().decision)
+    assert sum(action["share"] for action in line.scores()["actions"].values()) == pytest.approx(1)
+
+
 def test_a_setting_can_list_the_allowed_classes():
     line = Line(GaussianBayes(), LineSettings(classes=("Bass", "2")))
     line.submit(SHORT, "bass")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
+from streambayes.line.values import label_text
 from streambayes.monitor.report import write_report
 from tests.cli.running import call
 from tests.monitor.serving import NAMES, SCRIPT, awkward, fish, serving, station, status
@@ -156,5 +157,5 @@ def test_classes_that_a_browser_might_spell_otherwise_keep_their_figures(browser
     write_report(tmp_path / "report.html", served.lines, source="simulated")
     with opened(browser, (tmp_path / "report.html").as_uri()) as page:
         assert_shows(page, served.scores()["default"])
-        assert set(map(str, labels)) <= set(page.locator("#map .legendtext").all_text_contents())
+        assert set(map(label_text, labels)) <= set(page.locator("#map .legendtext").all_text_contents())
         assert cells(page, "actions") == []
