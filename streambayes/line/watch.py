@@ -130,7 +130,7 @@ class Watch:
         flagged = dict(self._flagged(columns))
         for kind, feature in [key for key in self.log.active if key not in flagged]:
             self.log.close(kind, feature, reading, self._outcome(kind, feature, columns))
-        for kind, feature in sorted(flagged.keys() - self.log.active.keys(), key=lambda key: (key[0], key[1] or "")):
+        for kind, feature in sorted(flagged.keys() - self.log.active.keys(), key=lambda key: (key[0], str(key[1]))):
             column = flagged[kind, feature]
             message = self._line_trouble(kind) if feature is None else self._sensor_trouble(kind, feature, column)
             self.log.open(kind, feature, reading, message)

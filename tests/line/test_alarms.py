@@ -171,6 +171,13 @@ def test_a_stuck_or_missing_sensor_is_named_until_it_is_mended(value, kind, word
     assert 2000 < alarm["reading"] <= 2300 and 18_000 < alarm["cleared"] <= 18_700
 
 
+def test_sensors_that_are_named_by_numbers_can_fail_together():
+    line = Line(GaussianBayes())
+    for row in range(1500):
+        line.submit(dict.fromkeys([0, 1, "a"], min(row, 1000) % 7), row % 2)
+    assert raised(line, "sensor_stuck") == [("sensor_stuck", name) for name in (0, 1, "a")]
+
+
 def test_a_sensor_that_rests_every_night_soon_stops_raising_alarms():
     numbers, labels = simulated(30_000, 3, 2)
     numbers[np.arange(30_000) % 1440 > 640, 0] = 0
