@@ -31,6 +31,7 @@ class _Visit(NamedTuple):
     line: Line
     ids: list[Any]
     places: list[int]
+    labels_before: int
 
 
 class Batch:
@@ -72,16 +73,13 @@ class Batch:
             if visit is None:
                 self._take_first(message, source)
                 return
-            line, ids, places = visit
+            line, ids, places, _ = visit
             if message.x is None:
                 line.submit_label(message.id, message.y)
-                self._tally.labels += 1
             else:
                 predict = message.predict is not False
                 line.submit(message.x, message.y, message.id, predict, self._waits or message.sampled is True)
                 ids.append(message.id)
-                if message.y is not None:
-                    self._tally.labels += 1
                 if predict:
                     places.append(len(self._sources))
                     self._sources.append(source)
@@ -101,7 +99,8 @@ class Batch:
                 " no readings. Likely causes: the reading named another line, was refused, or went to another partition"
             )
         if name not in self.visits:
-            self.visits[name] = _Visit(line or self._roster.open(name, self._roster.start), [], [])
+            visited = line or self._roster.open(name, self._roster.start)
+            self.visits[name] = _Visit(visited, [], [], visited.counts()["labels"])
         self._spellings[message.line] = self.visits[name]
         try:
             self._take(message, source)
@@ -141,9 +140,10 @@ class Batch:
         answers = [b""] * (len(self._sources) + 1)  # The last place takes what is not answered.
         for place, answer in self._errors.items():
             answers[place] = answer
-        for name, (line, ids, places) in self.visits.items():
+        for name, (line, ids, places, labels_before) in self.visits.items():
             made = line.flush()
             self._tally.readings += len(ids)
+            self._tally.labels += line.counts()["labels"] - labels_before
             if ids:
                 for place, answer in zip(places, encoded_answers(ids, name, made), strict=True):
                     answers[place] = answer

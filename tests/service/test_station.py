@@ -8,6 +8,10 @@ from hypothesis import strategies as st
 from streambayes import GaussianBayes, Line
 from streambayes.formats.answers import LARGEST_ANSWER
 from streambayes.line import limits
+from streambayes.monitor.inspection import description
+from streambayes.monitor.metrics import service_metrics
+from streambayes.monitor.status import Service
+from streambayes.monitor.view import line_view
 from tests.service.streams import KINDS, encoded, labelled, send, station, transcript, untidy
 
 X = {"tail": 10.0, "light": 5.0}
@@ -51,11 +55,6 @@ def test_spellings_of_a_line_and_of_an_id_are_one():
 def test_a_null_field_is_an_absent_one():
     nulls = dict.fromkeys(["id", "line", "y", "predict", "sampled"])
     assert send(station(), {"x": X, **nulls}) == send(station(), {"x": X})
-
-
-def test_true_and_false_can_be_classes():
-    answers, _ = send(station(), {"x": X, "y": True}, {"x": X, "y": False}, {"x": X})
-    assert (answers[1]["prediction"], list(answers[2]["proba"])) == (True, ["true", "false"])
 
 
 def test_a_label_is_learned_once_and_a_stray_one_opens_no_line():
@@ -196,3 +195,22 @@ def test_large_answers_end_a_batch_early_and_an_array_at_its_limit(monkeypatch):
     handled = service.handle(encoded([queries, queries[0]]))
     assert [each.element for each in handled.refusals] == list(range(100, 150))
     assert "send shorter ones" in handled.refusals[0].cause and b"error" not in handled.answers[-1]
+
+
+def test_a_class_has_one_spelling_as_a_key_in_answers_scores_metrics_and_views():
+    service = station(model="gaussian")
+    answers, _ = send(service, *({"x": {"a": n % 2 + n % 3}, "y": n % 2 == 0} for n in range(20)))
+    names, scores, line = list(answers[-1]["proba"]), service.scores()["default"], service.lines["default"]
+    assert names == ["true", "false"] and answers[1]["prediction"] is True
+    for table in (scores["confusion"], scores["confusion"]["true"], scores["per_class"], scores["actions"]):
+        assert list(table) == names
+    assert list(description(line.model)["counts"]) == names
+    assert [each["name"] for each in line_view(line)["map"]["classes"]] == names
+    assert 'class="true"' in service_metrics(Service({0: service})).decode()
+
+
+def test_a_label_that_is_a_missing_value_is_not_counted():
+    service = station()
+    send(service, *({"id": number, "x": X, "y": y} for number, y in enumerate(["", "?", "cod"])))
+    send(service, {"id": 0, "y": "bass"}, {"x": X, "y": "cod", "predict": False})
+    assert service.counts()["labels"] == service.scores()["default"]["labels"] == 3
