@@ -14,7 +14,7 @@ from rich.text import Text
 from streambayes.formats.text import printable
 from streambayes.line.simulator import ROUND, SCRIPT, fish_line
 from streambayes.monitor.server import Monitor
-from streambayes.monitor.summary import class_table, print_summary, share
+from streambayes.monitor.summary import class_counts, class_table, print_summary, share
 from streambayes.service.station import Station
 
 SECONDS_A_ROUND = 60.0
@@ -86,11 +86,11 @@ class Demo:
 
     def _panel(self) -> Group:
         counts = self._station.counts()
-        tables = [class_table({name: line.scores()["recent"]}) for name, line in self._station.lines.items()]
+        recent = {name: scores["recent"] for name, scores in self._station.scores().items()}
         return Group(
             Text(f"\n{self._accuracy()}", "bold"),
             Text(f"{counts['readings']:,} readings, {counts['labels']:,} labels, {counts['waiting']:,} waiting.\n"),
-            *tables,
+            class_table(recent, class_counts(recent.values())),
             Text(f"\nDashboard: {self._monitor.url}   Ctrl-C ends the demo.", "dim"),
         )
 

@@ -1,5 +1,6 @@
 """Scores and alarms as tables in a terminal."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -30,13 +31,13 @@ def print_summary(
     roles: Mapping[str, Sequence[str]] | None = None,
     notes: Sequence[str] = (),
 ) -> None:
-    """`lines` has one line for each model, all after the same readings. `roles` names the columns of each kind."""
+    """`lines` is by the columns' titles. Those of one name had the same readings. `roles` names each kind's columns."""
     console = Console(highlight=False)
     scores = {name: line.scores() for name, line in lines.items()}
-    first = next(iter(scores.values()))
-    heading = (
-        f"{source}: {first['rows']:,} rows, {first['scored']:,} scored, {_counted(len(first['classes']), 'class')}"
-    )
+    distinct = {line.name: scores[title] for title, line in lines.items()}.values()
+    rows, scored = (sum(each[count] for each in distinct) for count in ("rows", "scored"))
+    classes = class_counts(distinct)
+    heading = f"{source}: {rows:,} rows, {scored:,} scored, {_counted(len(classes), 'class')}"
     console.print(_text(heading, "bold"), soft_wrap=True)
     for role, names in (roles or {}).items():
         if names:
@@ -46,7 +47,7 @@ def print_summary(
     for note in notes:
         console.print(_text(note), soft_wrap=True)
     if any(each["scored"] for each in scores.values()):
-        for part in (score_table(scores), class_table(scores), *_one_model_tables(scores, console.width)):
+        for part in (score_table(scores), class_table(scores, classes), *_one_model_tables(scores, console.width)):
             console.print("", part)
     else:
         console.print("\nNothing was scored: no labelled row was predicted after the model began to learn.")
@@ -61,12 +62,14 @@ def share(value: float | None) -> str:
 
 
 def score_table(scores: Mapping[str, Scores]) -> Table:
-    """A column for each model."""
+    """A column for each line or model."""
     each = list(scores.values())
+    windows = {one["recent"]["scored"] for one in each}
+    window = f"{max(windows):,}{' or fewer' if len(windows) > 1 else ''}"
     rows = [
         ("Accuracy", [share(one["accuracy"]) for one in each]),
         ("  95 % interval", [_interval(one["accuracy_interval"]) for one in each]),
-        (f"  over the last {each[0]['recent']['scored']:,} scored", [share(one["recent"]["accuracy"]) for one in each]),
+        (f"  over the last {window} scored", [share(one["recent"]["accuracy"]) for one in each]),
         ("  of always the commonest class", [share(one["baselines"]["majority"]) for one in each]),
         ("  of repeating the last label", [share(one["baselines"]["repeat_last"]) for one in each]),
         ("Balanced accuracy", [share(one["balanced_accuracy"]) for one in each]),
@@ -88,17 +91,24 @@ def score_table(scores: Mapping[str, Scores]) -> Table:
     return _table(("", *scores), ((title, *cells) for title, cells in rows))
 
 
-def class_table(scores: Mapping[str, Scores]) -> Table:
+def class_counts(scores: Iterable[Scores]) -> Counter[str]:
+    """How many readings of each class were scored, on all these lines together."""
+    counts: Counter[str] = Counter()
+    for one in scores:
+        counts.update({label: figures["count"] for label, figures in one["per_class"].items()})
+    return counts
+
+
+def class_table(scores: Mapping[str, Scores], classes: Counter[str]) -> Table:
     """Purity and yield, which are precision and recall."""
-    classes = next(iter(scores.values()))["per_class"]
-    shown = sorted(classes, key=lambda label: -classes[label]["count"])[:_MOST_CLASSES]
+    shown = dict(classes.most_common(_MOST_CLASSES))
     headings = [f"{name} {figure}" if len(scores) > 1 else figure for name in scores for figure in ("purity", "yield")]
 
     def cells(label: str) -> Iterator[str]:
         for one in scores.values():
             yield from (share(one["per_class"].get(label, {}).get(key)) for key in ("precision", "recall"))
 
-    rows = [(label, f"{classes[label]['count']:,}", *cells(label)) for label in classes if label in shown]
+    rows = [(label, f"{classes[label]:,}", *cells(label)) for label in classes if label in shown]
     if len(shown) < len(classes):
         rows.append((f"and {len(classes) - len(shown)} rarer",))
     return _table(("class", "scored", *headings), rows)
@@ -138,9 +148,9 @@ def _one_model_tables(scores: Mapping[str, Scores], width: int) -> Iterator[Rend
     classes = list(one["per_class"])
     confusion = one["confusion"]
     cell = len(f"{one['scored']:,}")
-    names = [len(str(label)) for label in classes]
+    names = [len(label) for label in classes]
     if max(18, *names) + sum(max(cell, name) + 2 for name in names) <= width:
-        rows = [(true, *(f"{confusion.get(true, {}).get(label, 0):,}" for label in classes)) for true in classes]
+        rows = [(true, *(f"{confusion[true][label]:,}" for label in classes)) for true in classes]
         yield _table(("true \\ predicted", *classes), rows)
     else:
         cells = [(count, true, label) for true, row in confusion.items() for label, count in row.items()]

@@ -30,6 +30,16 @@ def test_several_models_stand_side_by_side(capsys):
     assert " ".join(["Accuracy", *(f"{100 * line.scores()['accuracy']:.1f} %" for line in lines.values())]) in rows
 
 
+def test_lines_with_readings_and_classes_of_their_own_are_all_counted(capsys):
+    fruit = [{"line": "fruit", "x": {"a": n % 2 + n % 5 / 9}, "y": ["pear", "cod"][n % 2]} for n in range(101)]
+    lines = station([*fruit, *fish(900)]).lines
+    rows = printed(capsys, {f"{name}, {kind}": line for kind in ("one", "other") for name, line in lines.items()})
+    scores = lines["default"].scores()
+    assert rows[0] == f"belt.csv: {scores['rows'] + 101} rows, {scores['scored'] + 100} scored, 4 classes"
+    for name, more in [("bass", 0), ("cod", 50)]:
+        assert any(row.startswith(f"{name} {scores['per_class'][name]['count'] + more} ") for row in rows)
+
+
 def test_many_classes_get_their_commonest_mistakes_in_place_of_a_matrix(capsys):
     messages = [{"x": {"a": max(n % 60, 1) + n % 7 / 99}, "y": f"variety {n % 60}"} for n in range(1200)]
     rows = printed(capsys, station(messages).lines)
