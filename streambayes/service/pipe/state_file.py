@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -84,12 +85,19 @@ class StateFile:
                 lock = self._locked(file)
                 file.write(pack(KIND, {name: len(part) for name, part in parts.items()}))
                 file.writelines(parts.values())
+                self._check_unclaimed()
             self._lock, lock = lock, self._lock
             self._saved_messages = messages
         finally:
             self._due = began + max(SAVE_EVERY, 10 * (time.monotonic() - began))
             if lock is not None:
                 os.close(lock)
+
+    def _check_unclaimed(self) -> None:
+        """Another pipe may have put its own file there since this one looked, as when two start together."""
+        with suppress(FileNotFoundError), open(self.path, "r+b") as file:
+            if self._lock is None or not os.path.sameopenfile(self._lock, file.fileno()):
+                os.close(self._locked(file))
 
     def _locked(self, file: BinaryIO) -> int:
         try:
