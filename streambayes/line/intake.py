@@ -57,10 +57,17 @@ class Intake:
                 f"the feature {shown(name)} is declared categorical, but the model has learned it as a number: "
                 "drop the declaration, or start the line afresh"
             )
+        self._spellings: dict[object, int] = {}
+        self._read_columns()
         self.refresh()
 
     def refresh(self) -> None:
-        """Take in the model's columns and classes."""
+        """Take in the columns and classes that the model has gained."""
+        if self._width != len(self._columns.names):
+            self._read_columns()
+        self._class_codes = {label_key(label): code for code, label in reversed(list(enumerate(self._model.labels)))}
+
+    def _read_columns(self) -> None:
         columns = self._columns
         width = len(columns.names)
         self._numbers = {name: column for name, column in columns.numbers.items() if name not in self.ignored}
@@ -79,8 +86,6 @@ class Intake:
         for name in self._ranges.keys() & columns.numbers.keys():
             column = columns.numbers[name]
             self._bounds[column] = np.clip(self._ranges[name], *self._bounds[column])
-        self._class_codes = {label_key(label): code for code, label in reversed(list(enumerate(self._model.labels)))}
-        self._spellings: dict[object, int] = {}
 
     def is_coded(self, name: Hashable) -> bool:
         """Whether a feature's numbers are categories."""

@@ -117,7 +117,7 @@ class Line:
         code = -1 if y is None else intake.usual_code(y)
         values = intake.usual_row(x)
         if values is None or code is None or not predict:
-            values, code = self._admit(x, y, code, predict)
+            values, code = self._admit(x, y, values, code, predict)
             queue = self._queue or self._new_queue()
         queue.add(values, code, PREDICT if code < 0 else PREDICT | LABELLED if predict else LEARN)
         if id is not None and (code < 0 or self._waiting.used_bytes):
@@ -166,10 +166,12 @@ class Line:
         self._made, self._submitted = [], 0
         return Predictions(made, core.classes, core.actions)
 
-    def _admit(self, x: Mapping[str, Any], y: object, code: int | None, predict: bool) -> tuple[bytes, int]:
-        """The row and class code of any reading. The model grows only once all of it has passed."""
+    def _admit(
+        self, x: Mapping[str, Any], y: object, values: bytes | None, code: int | None, predict: bool
+    ) -> tuple[bytes, int]:
+        """The row and class code, where they are not the usual ones. The model grows only once all has passed."""
         intake = self._core.intake
-        values, cells, invalid = intake.row(x)
+        values, cells, invalid = intake.row(x) if values is None else (values, [], 0)
         label = None
         if code is None:
             label, code = intake.label(y)
@@ -177,7 +179,7 @@ class Line:
             raise InputError('a reading with "predict": false is only learned, so it needs a label as y')
         if cells or code is None:
             self._grow(cells, [label] if code is None and label is not None else [])
-            return self._admit(x, y, code, predict)
+            return self._admit(x, y, intake.usual_row(x), code, predict)
         self._core.invalid_values += invalid
         return values, code
 

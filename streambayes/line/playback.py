@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from streambayes.errors import InputError
+from streambayes.line.arrays import widened
 from streambayes.line.compiling import INT, INT_ROWS, INTS, loop
 from streambayes.line.core import Core
 from streambayes.line.intake import INVALID, Cell
@@ -92,7 +93,7 @@ class Playback:
             rows = shape.blank(length)
             for new, old in zip(rows, self._rows, strict=True):
                 new[:held, : old.shape[1]] = old
-            self._rows, self._codes = rows, np.pad(self._codes, (0, length - held))
+            self._rows, self._codes = rows, widened(self._codes, length)
 
 
 class _Batch:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streambayes.line.arrays import widened
 from streambayes.line.compiling import FLOAT, FLOAT_ROWS, INT, INT_ROWS, INTS, loop
 from streambayes.line.costs import TIE, CostTable, read_action
 from streambayes.line.settings import LineSettings
@@ -35,9 +36,13 @@ class Policy:
 
     def cover(self, classes: Sequence[Label]) -> None:
         """Take in the classes that are new at the end of the list."""
-        for label in classes[len(self._bins) :]:
-            self._costs = np.vstack([self._costs, self.table.row(label) if self.table else []])
-            self._bins = np.vstack([self._bins, self._bin(label)])
+        known = len(self._bins)
+        self._costs = widened(self._costs, len(classes), len(self._offered))
+        self._bins = widened(self._bins, len(classes), 2)
+        for code, label in enumerate(classes[known:], known):
+            self._bins[code] = self._bin(label)
+            if self.table:
+                self._costs[code] = self.table.row(label)
 
     def decide(self, steps: np.ndarray, made: np.ndarray) -> None:
         _decide.unchecked(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from streambayes.line.arrays import widened
 from streambayes.line.compiling import FLOAT_ROWS, FLOATS, INT_ROWS, INTS, SMALL_INT_ROWS, loop
 from streambayes.line.steps import DECISION, FOREIGN, LAST, MAJORITY, SCORE
 from streambayes.models.steps import HEAD, LABEL, LEARN, PREDICT, PREDICTION, REMEMBERED, ROW, TODO
@@ -46,9 +47,9 @@ class Scoreboard:
 
     def cover(self, classes: int, actions: int) -> None:
         if self._sent.shape != (classes, actions):
-            self._seen = _widened(self._seen, classes)
-            self._confusion = _widened(self._confusion, classes, classes)
-            self._sent = _widened(self._sent, classes, actions)
+            self._seen = widened(self._seen, classes)
+            self._confusion = widened(self._confusion, classes, classes)
+            self._sent = widened(self._sent, classes, actions)
 
     def record(self, steps: np.ndarray, made: np.ndarray) -> None:
         """Note the baselines' guesses beside each prediction, and score each label against what was noted."""
@@ -109,12 +110,6 @@ class Scoreboard:
         if not coded or guesses.min() < -1 or guesses.max() >= classes:
             raise ValueError("the scores name a class or an action that the line lacks")
         return board
-
-
-def _widened(counts: np.ndarray, *shape: int) -> np.ndarray:
-    wider = np.zeros(shape, np.int64)
-    wider[tuple(map(slice, counts.shape))] = counts
-    return wider
 
 
 @loop(INT_ROWS, FLOAT_ROWS, INTS, FLOATS, INTS, INT_ROWS, INT_ROWS, SMALL_INT_ROWS, FLOATS)

@@ -7,6 +7,7 @@ import numpy as np
 
 from streambayes.line import detectors, history, sensors, watching
 from streambayes.line.alarms import Alarm, AlarmLog, apart, percent
+from streambayes.line.arrays import widened
 from streambayes.line.sensors import BLOCK, FIRST_CLASS, VALUES
 from streambayes.line.settings import LineSettings
 from streambayes.line.watching import DONE, ERRORS, KEPT_FOREIGN, LABELLING, RECENT, STRANGERS, watch_steps
@@ -52,10 +53,6 @@ class Watch:
         """The active alarms and the last hundred to have ended."""
         return self.log.latest()
 
-    @property
-    def nbytes(self) -> int:
-        return sum(getattr(self, f"_{name}").nbytes for name in _ARRAYS)
-
     def observe(self, steps: np.ndarray, values: np.ndarray, made: np.ndarray, columns: Any) -> None:
         """Takes the steps that the model has just run. `columns` is the model's."""
         if len(columns.names) != len(self._sensors):
@@ -67,7 +64,7 @@ class Watch:
             if taken == DONE:
                 return
             if slots:
-                self._usual = np.pad(self._usual, ((0, 0), (0, slots - self._usual.shape[1]), (0, 0)))
+                self._usual = widened(self._usual, len(self._usual), slots, sensors.USUAL_FIELDS)
             else:
                 self._update_log(columns)
             steps = steps[taken:]
@@ -116,13 +113,12 @@ class Watch:
         return watch
 
     def _add_sensors(self, columns: Any) -> None:
-        known = len(self._sensors)
-        more = len(columns.names) - known
-        if more < 0:
-            raise ValueError(f"the watch has {known} sensors, but the model has {len(columns.names)}")
-        self._recent = np.hstack([self._recent, np.full((len(self._recent), more), np.nan)])
-        self._usual = np.concatenate([self._usual, np.zeros((more, *self._usual.shape[1:]))])
-        self._sensors = np.concatenate([self._sensors, np.zeros((more, sensors.SENSOR_FIELDS))])
+        width = len(columns.names)
+        if width < len(self._sensors):
+            raise ValueError(f"the watch has {len(self._sensors)} sensors, but the model has {width}")
+        self._recent = widened(self._recent, len(self._recent), VALUES + width, fill=np.nan)
+        self._usual = widened(self._usual, width, *self._usual.shape[1:])
+        self._sensors = widened(self._sensors, width, sensors.SENSOR_FIELDS)
         self._sensors[:, sensors.NUMERIC] = np.logical_not(columns.categorical)
 
     def _update_log(self, columns: Any) -> None:
