@@ -2,13 +2,15 @@
 
 import itertools
 import json
+import math
 import threading
 from contextlib import contextmanager
+from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 from streambayes.line.simulator import fish_line
-from streambayes.monitor.server import serve
+from streambayes.monitor import server
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 
@@ -41,13 +43,13 @@ def awkward(line=SCRIPT):
 
 @contextmanager
 def serving(stations, **beat):
-    """The monitor of a loop that has nothing to do but beat."""
+    """The monitor of a loop that only beats. It never rests and its clients wait, so every answer is a new one."""
     stop = threading.Event()
-    with serve("127.0.0.1:0") as monitor:
+    with patch.multiple(server, _SHARE=math.inf, _PATIENCE=60), server.serve("127.0.0.1:0") as monitor:
 
         def loop():
             while not stop.wait(0.005):
-                monitor.beat(stations, **beat)
+                monitor.beat(stations.copy(), **beat)  # A test may add a station meanwhile.
 
         monitor.beat(stations, **beat)
         thread = threading.Thread(target=loop)
@@ -62,7 +64,7 @@ def serving(stations, **beat):
 def get(url, **request):
     """The status code and the text."""
     try:
-        with build_opener(ProxyHandler({})).open(Request(url, **request), timeout=20) as response:
+        with build_opener(ProxyHandler({})).open(Request(url, **request), timeout=60) as response:
             return response.status, response.read().decode()
     except HTTPError as error:
         with error:

@@ -1,3 +1,4 @@
+import itertools
 import socket
 import time
 from contextlib import ExitStack
@@ -6,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from streambayes.errors import InputError
-from streambayes.monitor import server
+from streambayes.monitor import listener, server
 from streambayes.monitor.listener import MOST_CONNECTIONS
 from streambayes.monitor.server import serve
 from streambayes.monitor.status import Clock, Service
@@ -61,6 +62,7 @@ def test_a_stuck_loop_leaves_its_last_answers_and_the_metrics_say_so(monkeypatch
 
 def test_the_loop_rests_after_an_answer_however_many_ask(monkeypatch):
     monkeypatch.setattr(server, "_PATIENCE", 0)
+    monkeypatch.setattr(time, "thread_time", itertools.count().__next__)  # Each answer takes a second.
     now, stations = [0.0], {0: station(fish(300))}
     monitor = server.Monitor(clock=lambda: now[0])
     monitor.beat(stations)
@@ -71,11 +73,14 @@ def test_the_loop_rests_after_an_answer_however_many_ask(monkeypatch):
         return codes.count(200)
 
     assert [answered() for _ in range(4)] == [0, 1, 1, 1]
-    now[0] += 1000
+    now[0] = 49
+    assert [answered() for _ in range(2)] == [1, 1]
+    now[0] = 51
     assert [answered() for _ in range(3)] == [1, 2, 2]
 
 
-def test_clients_that_stall_hold_up_nobody():
+def test_clients_that_stall_hold_up_nobody(monkeypatch):
+    monkeypatch.setattr(listener._Handler, "timeout", 600)  # No client is dropped for its silence alone.
     with serving({0: station(fish(300))}) as monitor, ExitStack() as stack:
         address = "127.0.0.1", urlsplit(monitor.url).port
         clients = [stack.enter_context(socket.create_connection(address, 20)) for _ in range(MOST_CONNECTIONS + 5)]
