@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_validator
 
 from streambayes.line.costs import checked_costs
 
@@ -19,13 +19,13 @@ _PARAMETERS = {
 class ModelSettings(BaseModel):
     """Which model a new line starts with. A parameter left at `None` keeps the model's default."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     model: Literal["adaptive", "gaussian", "categorical"] = "adaptive"
     covariance: Literal["full", "diagonal", "tied"] | None = None
-    prior_strength: Annotated[float, Field(ge=0)] | None = None
-    half_life: Annotated[float, Field(gt=0)] | None = None
-    alpha: Annotated[float, Field(ge=0)] | None = None
+    prior_strength: Annotated[FiniteFloat, Field(ge=0)] | None = None
+    half_life: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    alpha: Annotated[FiniteFloat, Field(ge=0)] | None = None
 
     def parameters(self) -> dict[str, Any]:
         """The model's parameters that were given."""

@@ -1,10 +1,9 @@
 """The settings of a service, on a pipe or on Kafka."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import Field
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import LARGEST_MESSAGE
@@ -20,17 +19,8 @@ MIB = 1 << 20
 class LearningSettings(ModelSettings, LineSettings):
     """What every command that learns takes: the model to start from, and the settings of its line."""
 
-    model_config = ConfigDict(allow_inf_nan=True)  # A range may be open at one end.
-
     load: Path | None = None
     """A model file that new lines start from."""
-
-    @field_validator("prior_strength", "half_life", "alpha")
-    @classmethod
-    def _finite(cls, number: float | None) -> float | None:
-        if number is not None and not math.isfinite(number):
-            raise ValueError(f"give a finite number, not {number}")
-        return number
 
     def model_choices(self) -> dict[str, object]:
         """The settings of the model that the user gave."""

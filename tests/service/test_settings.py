@@ -73,7 +73,7 @@ def test_a_file_as_people_type_it(read):
         ({"toml": b'[costs]\nbass = {bass = 0, reject = "dear"}'}, "class 'bass' and action 'reject' is 'dear'"),
         ({"toml": b'[ranges]\ntail = [0, "long"]'}, "at 'tail', is 'long'"),
         ({"half_life": 5}, "the adaptive model has no half-life"),
-        ({"model": "gaussian", "half_life": math.inf}, "--half-life: give a finite number"),
+        ({"model": "gaussian", "half_life": math.inf}, "--half-life is inf: it should be a finite number"),
         ({"config": Path("absent.toml")}, "cannot read the settings in absent.toml"),
     ],
 )
