@@ -29,7 +29,7 @@ _HELP = {
     "alarms_total": "Alarms raised, on all lines.",
     "alarms_active": "Alarms that have not cleared, on all lines.",
     "line_alarm": "1 for each alarm that has not cleared.",
-    "line_readings_total": "Readings predicted.",
+    "line_readings_total": "Readings taken, predicted or only learned.",
     "line_scored_total": "Predictions that were scored against a label.",
     "line_correct_total": "Scored predictions that were right.",
     "line_foreign_total": "Readings flagged as foreign objects.",
