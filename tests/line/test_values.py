@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line, LineSettings
 from streambayes.errors import InputError
-from streambayes.line import decisions, values
+from streambayes.line import decisions, simulator, values
 from streambayes.line import line as line_module
 from tests.line.streams import MODELS, frozen, samples, taught
 
 
-@pytest.mark.parametrize("module", [values, decisions, line_module])
+@pytest.mark.parametrize("module", [values, decisions, simulator, line_module])
 def test_the_examples_in_docstrings_run(module):
     failed, tried = doctest.testmod(module)
     assert tried and not failed

@@ -1,3 +1,4 @@
+import doctest
 import itertools
 import socket
 import time
@@ -136,3 +137,8 @@ def test_alarms_raised_while_it_watches_get_the_time_of_day():
         (False, False),
         (True, True),
     }
+
+
+def test_the_example_in_the_docstring_runs():
+    failed, tried = doctest.testmod(listener)
+    assert tried and not failed

@@ -1,3 +1,4 @@
+import doctest
 import json
 import random
 
@@ -12,6 +13,7 @@ from streambayes.monitor.inspection import description
 from streambayes.monitor.metrics import service_metrics
 from streambayes.monitor.status import Service
 from streambayes.monitor.view import line_view
+from streambayes.service import station as station_module
 from tests.service.streams import KINDS, encoded, labelled, send, station, transcript, untidy
 
 X = {"tail": 10.0, "light": 5.0}
@@ -214,3 +216,8 @@ def test_a_label_that_is_a_missing_value_is_not_counted():
     send(service, *({"id": number, "x": X, "y": y} for number, y in enumerate(["", "?", "cod"])))
     send(service, {"id": 0, "y": "bass"}, {"x": X, "y": "cod", "predict": False})
     assert service.counts()["labels"] == service.scores()["default"]["labels"] == 3
+
+
+def test_the_example_in_the_docstring_runs():
+    failed, tried = doctest.testmod(station_module)
+    assert tried and not failed
