@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -149,19 +149,21 @@ class Intake:
                 row[place[0]] = place[1]
         return self._pack(*row), news, invalid
 
-    def cell(self, name: str, value: object, coded: bool = False) -> Cell | None:
-        """The value rules. `None` is a missing value. `coded` says that the source calls the feature categorical."""
+    def cell(self, name: str, value: object, listed: Container[object] | None = None) -> Cell | None:
+        """The value rules. `None` is a missing value. A source that calls the feature categorical lists its values."""
         if name in self.ignored:
             return None
         numeric = name in self._columns.numbers
-        coded = not numeric and (coded or self.is_coded(name))
+        coded = not numeric and (listed is not None or self.is_coded(name))
         if name in self._tables and (isinstance(value, str) or (coded and type(value) in _PLAIN)):  # noqa: SIM102
             if value in self._tables[name][1]:  # A model that was taught outside a line keeps its own spellings.
                 return Cell(name, True, value)
         try:
             meaning = read_value(value)
             if meaning is None:
-                return None
+                known = self._tables[name][1] if name in self._tables else ()
+                sign = read_category(value, known) or read_category(value, listed or ())
+                return Cell(name, True, sign) if sign and not numeric and self._model.takes_categories else None
             if isinstance(meaning, float):
                 if not coded:
                     return Cell(name, False, meaning)

@@ -110,7 +110,7 @@ class _Batch:
             elif name not in intake.ignored:
                 sources[name] = source
         coded.update(readings.categorical)
-        cells = {name: [intake.cell(name, value, True) for value in column.values] for name, column in coded.items()}
+        cells = {name: [intake.cell(name, value, values) for value in values] for name, (_, values) in coded.items()}
         news = [Cell(name, False, 0.0) for name in sources if name not in columns.numbers]
         news += _new_cells(core, coded, cells)
         labels = _new_classes(core, readings.labels)

@@ -4,19 +4,21 @@ import math
 import numbers
 import re
 import unicodedata
+from collections.abc import Container
 from functools import lru_cache
 
 from streambayes.errors import InputError
 
 Label = int | str
 
+_DASHES = frozenset({"-", "--"})
 MISSING = frozenset(
-    {"", "?", "-", "--", "nan", "na", "n/a", "null"}
+    {"", "?", *_DASHES, "nan", "na", "n/a", "null"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 """Spellings of a missing value, without outer spaces and in lower case."""
 
-_NO_LABEL = MISSING - {"-", "--", "na"}  # These three are names of classes in real data.
+_NO_LABEL = MISSING - _DASHES - {"na"}  # These three are names of classes in real data.
 _INTEGER = re.compile(r"([+-]?\d{1,18})(?:\.0*)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d{1,20}[eE][+-]0\d", re.ASCII)  # As NumPy and MATLAB save whole numbers.
 LONGEST_TEXT = 256
@@ -55,13 +57,19 @@ def may_be_digits(text: str) -> bool:
     return text.isascii() and "_" not in text
 
 
-def read_category(value: object) -> Label | None:
+def read_category(value: object, others: Container[object] = ()) -> Label | None:
     """A value of a categorical feature. Codes are one category however they are spelled.
 
-    >>> [read_category(value) for value in (3, 3.0, "3", " red", "?")]
-    [3, 3, 3, 'red', None]
+    >>> [read_category(value) for value in (3, 3.0, "3", " red", "?", "-")]
+    [3, 3, 3, 'red', None, None]
+
+    A dash is a minus if a plus is among the feature's `others`.
+
+    >>> read_category("-", ["+"])
+    '-'
     """
-    return None if read_value(value) is None else _integer_or_text(value)
+    minus = isinstance(value, str) and value.strip() in _DASHES and "+" in others
+    return _integer_or_text(value) if minus or read_value(value) is not None else None
 
 
 def read_label(value: object) -> Label | None:

@@ -87,6 +87,15 @@ def test_codes_are_one_category_however_they_are_spelled(kind, declared):
     assert line.model.tables == {"nozzle": {"bass": {3: 4, "red": 2}}}
 
 
+@pytest.mark.parametrize("kind", [CategoricalBayes, AdaptiveBayes])
+def test_a_dash_is_a_category_beside_a_plus_and_otherwise_missing(kind):
+    line = Line(kind())
+    for pole, colour, metal in [("+", "red", "iron"), ("-", "-", "tin"), (" -- ", "--", "tin")] * 20:
+        line.classify({"pole": pole, "colour": colour}, metal)
+    assert [list(codes) for codes in line.model.columns.codes.values()] == [["+", "-", "--"], ["red"]]
+    assert line.classify({"pole": "-"}).proba["tin"] > 0.9
+
+
 def test_a_model_without_categories_counts_text_as_invalid():
     line = taught(Line(GaussianBayes()))
     assert line.classify({"length": 2, "colour": "red"}).prediction == "bass"

@@ -75,9 +75,15 @@ class Categories(_Codes):
     def __init__(self, name: str, declared: bool) -> None:
         super().__init__(name)
         self._declared = declared
+        self._signs: list[str] = []
+
+    def code(self, column: pl.Series, where: Where) -> Coded:
+        if not self._signs and column.dtype == pl.String and (column.unique().str.strip_chars() == "+").any():
+            self._signs = ["+"]
+        return super().code(column, where)
 
     def _read(self, cell: object) -> Label | None:
-        return read_category(cell)
+        return read_category(cell, self._signs)
 
     def _key(self, value: Label) -> Hashable:
         return value
