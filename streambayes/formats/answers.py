@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from streambayes.formats.messages import Id, encode
-from streambayes.line.values import Label
+from streambayes.line.values import Label, label_text
 
 if TYPE_CHECKING:
     from streambayes.line.predictions import Predictions
@@ -81,7 +81,7 @@ def dead_letter(refusal: Refusal, origin: Mapping[str, object]) -> bytes:
 
 def _proba(made: "Predictions") -> Iterable[object]:
     """A struct is encoded as a dict would be, and takes a third of the time to build and encode."""
-    keys = tuple([label if type(label) is str else json.dumps(label) for label in made.classes])
+    keys = tuple(map(label_text, made.classes))
     if len(made) >= _MANY and made.known.min() == len(keys) and (struct := _struct_with(keys)):
         return map(struct, *made.probabilities.T.tolist())
     rows = zip(made.probabilities.tolist(), made.known.tolist(), strict=True)

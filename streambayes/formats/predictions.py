@@ -13,7 +13,7 @@ from streambayes.formats.recordings.spool import Spool
 from streambayes.line.line import Line
 from streambayes.line.predictions import Predictions
 from streambayes.line.readings import Coded
-from streambayes.line.values import Label, label_key, read_id, read_label
+from streambayes.line.values import Label, label_key, label_text, read_id, read_label
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
@@ -90,7 +90,7 @@ class PredictionsFile:
             frame.write_csv(file, include_header=False)
 
     def _column(self, label: Label) -> str:
-        return self._columns.setdefault(label_key(label), f"p_{label}")
+        return self._columns.setdefault(label_key(label), f"p_{label_text(label)}")
 
     def _add(
         self, columns: dict[str, pl.Series], shares: dict[str, pl.Series], model: str | None, skip: int = 0
@@ -109,7 +109,7 @@ def cell(value: Label | None) -> str | None:
     """
     if value is None:
         return None
-    text = str(value)
+    text = label_text(value)
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
