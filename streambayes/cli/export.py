@@ -24,9 +24,10 @@ def command(
     A line that is spread over partitions is merged into one model.
     """
     from streambayes.kafka.settings import KafkaSettings
+    from streambayes.service.sources import config_file
 
     settings = options.settings(KafkaSettings, flags)
-    check_outputs([out], [flags.get("config")])
+    check_outputs([out], [config_file(flags)])
 
     from streambayes.formats.model_file import save
     from streambayes.kafka.maintenance import export

@@ -41,9 +41,10 @@ class Outcome:
 
     def roles(self) -> dict[str, list[str]]:
         if (columns := self.recording.columns) is None:
-            model = next(iter(self.lines().values())).model
-            numeric = list(model.numeric_features)
-            return {"Numeric": numeric, "Categorical": [name for name in model.features if name not in numeric]}
+            models = [line.model for line in next(iter(self.played.values())).values()]
+            numeric = dict.fromkeys(name for model in models for name in model.numeric_features)
+            others = dict.fromkeys(name for model in models for name in model.features if name not in numeric)
+            return {"Numeric": list(numeric), "Categorical": list(others)}
         return {
             "Label": columns.with_role(LABEL),
             "Numeric": columns.with_role(NUMERIC),

@@ -41,9 +41,10 @@ def command(
     Each line is a message such as {"id": "a17", "x": {"tail": 11.0}, "y": "salmon"}, and is answered as it comes.
     """
     from streambayes.service.settings import ServiceSettings
+    from streambayes.service.sources import config_file
 
     settings = options.settings(ServiceSettings, flags)
-    check_outputs([state, dead_letters, scores], [settings.load, flags.get("config"), "/dev/stdin"])
+    check_outputs([state, dead_letters, scores], [settings.load, config_file(flags), "/dev/stdin"])
 
     from streambayes.service.pipe.loop import Pipe
     from streambayes.service.pipe.state_file import StateFile

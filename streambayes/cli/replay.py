@@ -30,11 +30,12 @@ def command(
     from streambayes.cli.replaying import model_settings, play
     from streambayes.formats.atomic import check_outputs, replacing
     from streambayes.formats.predictions import PredictionsFile
+    from streambayes.service.sources import config_file
 
     settings = model_settings(flags)
     if save and len(settings) > 1:
         raise InputError("--save keeps one model. Give --model once")
-    inputs = [*("/dev/stdin" if file == "-" else file for file in files), flags.get("config")]
+    inputs = [*("/dev/stdin" if file == "-" else file for file in files), config_file(flags)]
     check_outputs([predictions, report, save], [*inputs, settings[0].load])
     table = PredictionsFile() if predictions else None
     outcome = play(files, flags, settings, table)
@@ -49,7 +50,8 @@ def command(
     if report:
         from streambayes.monitor.report import write_report
 
-        write_report(report, outcome.lines(), source=source, roles=outcome.roles(), notes=outcome.recording.notes)
+        notes, noun = outcome.recording.notes, "Line" if len(settings) == 1 else "Model"
+        write_report(report, outcome.lines(), source=source, roles=outcome.roles(), notes=notes, noun=noun)
     if as_json:
         print(json.dumps(outcome.as_json(), allow_nan=False))
     else:

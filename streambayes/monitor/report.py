@@ -19,9 +19,11 @@ def write_report(
     source: str,
     roles: Mapping[str, Sequence[str]] | None = None,
     notes: Sequence[str] = (),
+    noun: str = "Line",
 ) -> None:
-    """`lines` has one line for each model. `roles` says which columns of the recording were used for what."""
+    """`noun` says what the keys of `lines` name. `roles` says which columns of the recording were used for what."""
     data = {
+        "noun": noun,
         "source": printable(source),
         "roles": [[role, [str(name) for name in names]] for role, names in (roles or {}).items() if names],
         "notes": [printable(note) for note in notes],

@@ -33,8 +33,7 @@ def read_settings(kind: type[Settings], flags: Mapping[str, Any], others: Iterab
     One file may serve several commands, so it may also hold the settings of `others`. Any other name is refused.
     """
     known = {name for model in others for name in model.model_fields} | kind.model_fields.keys()
-    config = flags.get("config") or os.environ.get(PREFIX + "CONFIG")
-    given = _from_file(Path(config), known) if config else {}
+    given = _from_file(path, known) if (path := config_file(flags)) else {}
     given |= _from_variables(kind, known)
     given |= {name: _Given(value, "--" + name.replace("_", "-")) for name, value in flags.items()}
     given = {name: entry for name, entry in given.items() if name in kind.model_fields}
@@ -42,6 +41,11 @@ def read_settings(kind: type[Settings], flags: Mapping[str, Any], others: Iterab
         return kind(**{name: _tidied(entry, kind.model_fields[name].annotation) for name, entry in given.items()})
     except ValidationError as error:
         raise InputError(_explained(error, kind, given)) from None
+
+
+def config_file(flags: Mapping[str, Any]) -> Path | None:
+    named = flags.get("config") or os.environ.get(PREFIX + "CONFIG")
+    return Path(named) if named else None
 
 
 def _from_file(path: Path, known: Collection[str]) -> dict[str, _Given]:

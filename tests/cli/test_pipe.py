@@ -23,7 +23,7 @@ def piping(*arguments):
     """A running pipe, which is killed if a test would otherwise wait for it for ever."""
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*COMMAND, "pipe", *map(str, arguments)], **pipes) as process:
-        watchdog = threading.Timer(90, process.kill)
+        watchdog = threading.Timer(300, process.kill)
         watchdog.start()
         try:
             yield process

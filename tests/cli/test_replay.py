@@ -103,6 +103,27 @@ def test_categories_that_a_model_does_without_are_not_unusable_values(catch, rep
     assert replay(catch, "--model", "gaussian")["invalid_values"] == 0
 
 
+def test_a_column_of_signs_is_a_feature_and_other_dashes_are_missing(replay, tmp_path):
+    signs = ["-", *np.random.default_rng(0).choice(["+", "-"], 199)]
+    rows = [[sign, ["red", "blue", "-"][n % 3], "iron" if sign == "+" else "tin"] for n, sign in enumerate(signs)]
+    result = replay(save(tmp_path, as_csv([["pole", "colour", "metal"], *rows]), "signs.csv"))
+    assert result["missing_cells"] == {"colour": 66}
+    assert result["accuracy"] > 0.97
+
+
+def test_a_config_that_a_variable_names_is_never_written_over(catch, capfd, tmp_path, monkeypatch):
+    monkeypatch.setenv("STREAMBAYES_CONFIG", str(save(tmp_path, "window = 50\n", "line.toml")))
+    status, _, err = call(capfd, "replay", catch, "--predictions", "line.toml")
+    assert (status, "it is also an input" in err) == (1, True)
+    assert (tmp_path / "line.toml").read_text() == "window = 50\n"
+
+
+def test_the_summary_of_a_dump_names_every_lines_features(capfd, tmp_path):
+    messages = [{"line": name, "x": {f"{name}_size": n}, "y": n % 2} for name in ("belt", "chute") for n in range(9)]
+    status, out, _ = call(capfd, "replay", save(tmp_path, "\n".join(map(json.dumps, messages)), "dump.jsonl"))
+    assert (status, "belt_size, chute_size" in out) == (0, True)
+
+
 def test_save_load_and_go_on_is_as_never_stopping(catch, replay, tmp_path):
     replay(catch, "--predictions", "whole.csv")
     replay(save(tmp_path, as_csv([HEADER, *ROWS[:200]])), "--save", "model")

@@ -6,6 +6,7 @@ const MOST_LISTED = 200;
 
 const report = JSON.parse(byId("data").textContent);
 const picked = { line: new URLSearchParams(location.hash.slice(1)).toString(), features: new Map() };
+const noun = report?.noun ?? "Line";
 let latest = report;
 
 const lineKey = ({ name, partition }) =>
@@ -37,7 +38,7 @@ function showScope(line) {
     scope = `Live. This worker holds partition${held.length > 1 ? "s" : ""} ${held.join(", ")}, and shows no others.`;
   byId("scope").textContent = scope;
   byId("picker").hidden = !line;
-  byId("picker-name").textContent = report ? "Model" : "Line";
+  byId("picker-name").textContent = noun;
   if (line)
     fillSelect(
       "line",
@@ -121,14 +122,14 @@ function showLines() {
     .slice(0, MOST_LISTED);
   const some =
     listed.length < latest.lines.length ? `: ${listed.length} of ${whole(latest.lines.length)}, alarms first` : "";
-  byId("lines-title").textContent = report ? "Models" : `Lines${some}`;
+  byId("lines-title").textContent = `${noun}s${some}`;
   const rows = listed.map((line) => [
     element("button", { value: lineKey(line) }, lineName(line)),
     whole(line.readings),
     whole(line.active_alarms),
     bar(line.accuracy),
   ]);
-  fillTable("lines", [report ? "Model" : "Line", "Readings", "Active alarms", "Overall accuracy"], rows);
+  fillTable("lines", [noun, "Readings", "Active alarms", "Overall accuracy"], rows);
 }
 
 function pickLine(key) {
