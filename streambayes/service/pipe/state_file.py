@@ -4,9 +4,9 @@ import fcntl
 import logging
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -81,7 +81,7 @@ class StateFile:
     def _write(self, parts: Mapping[str, bytes], messages: int, began: float) -> None:
         lock = None
         try:
-            with replacing(self.path) as file:
+            with self._turn(), replacing(self.path) as file:
                 lock = self._locked(file)
                 file.write(pack(KIND, {name: len(part) for name, part in parts.items()}))
                 file.writelines(parts.values())
@@ -92,6 +92,16 @@ class StateFile:
             self._due = began + max(SAVE_EVERY, 10 * (time.monotonic() - began))
             if lock is not None:
                 os.close(lock)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Until there is a file to lock, pipes take turns by its folder."""
+        with ExitStack() as stack:
+            if self._lock is None:
+                folder = os.open(self.path.resolve().parent, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
 
     def _check_unclaimed(self) -> None:
         """Another pipe may have put its own file there since this one looked, as when two start together."""
