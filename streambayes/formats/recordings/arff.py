@@ -18,7 +18,10 @@ _PAIR = re.compile(rf"(\d{{1,9}})\s+({_WORD})")
 _SPARSE = re.compile(rf"\{{(?:[\s,]*+{_PAIR.pattern})*+[\s,]*+\}}")
 _COMMENT = re.compile(rf"(?<![^\s,])(?:({_QUOTED})|%.*)")
 """Or quoted text, in which % opens no comment."""
-_CELL = {mark: re.compile(rf"(?:^|{mark}) *+(?:({_QUOTED}) *+(?={mark}|$)|([^{mark}]*+))") for mark in ",\t"}
+_CELL = {
+    mark: re.compile(rf"(?:^|{mark}){space}*+(?:({_QUOTED}){space}*+(?={mark}|$)|([^{mark}]*+))")
+    for mark, space in {",": "[ \t]", "\t": " "}.items()
+}
 
 
 def read_arff(blocks: Iterator[Block], name: str) -> Source:

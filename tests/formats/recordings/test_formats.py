@@ -113,6 +113,7 @@ def test_arff(read):
     ("row", "label"),
     [
         ("1.5,2,?,?,'sea bass' % it's checked, twice", "sea bass"),
+        ("1.5,\t2,\t?,\t?,\t'sea bass'", "sea bass"),
         ("1.5,'2',?,?,\"sea bass\"", "sea bass"),
         ("1.5, 2, ?, ?, '5 % fat'", "5 % fat"),
         ("{0 1.5, 1 2, 3 ?} % 0 9", "sea bass"),
