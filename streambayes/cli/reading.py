@@ -11,6 +11,7 @@ from streambayes.errors import InputError
 if TYPE_CHECKING:
     from streambayes.formats.recordings.recording import Recording
     from streambayes.line.settings import LineSettings
+    from streambayes.models.base import BayesClassifier
 
 Files = Annotated[
     list[str],
@@ -41,7 +42,7 @@ _FOR_TABLES = ("label", "no_labels", "keep", "shuffle", "delay", "label_fraction
 
 
 def open_recording(
-    files: list[str], flags: Flags, settings: "LineSettings", known: dict[str, bool] | None = None
+    files: list[str], flags: Flags, settings: "LineSettings", model: "BayesClassifier | None" = None
 ) -> "Recording":
     """The recording, once its options have been checked against each other and against its columns."""
     from streambayes.formats.recordings.choices import Choices, listed
@@ -58,7 +59,11 @@ def open_recording(
             raise InputError(f"--decimal is {given['decimal']!r}: give point or comma")
         given["decimal"] = _DECIMALS[given["decimal"].lower()]
     given |= {"ignore": settings.ignore, "categorical": settings.categorical, "classes": settings.classes}
-    recording = Recording(files, Choices(**given, labelled="no_labels" not in flags, known=known or {}))
+    if model is not None:
+        columns = model.columns
+        given["known"] = dict(zip(map(str, columns.names), columns.categorical, strict=True))
+        given["signed"] = frozenset(str(name) for name, at in columns.texts.items() if "+" in columns.codes[at])
+    recording = Recording(files, Choices(**given, labelled="no_labels" not in flags))
     if recording.columns is None:
         refuse_table_options(flags, f"{recording.names[0]} holds the service's messages")
         return recording

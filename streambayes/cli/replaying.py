@@ -38,14 +38,13 @@ def play(
     files: list[str], flags: options.Flags, settings: list[ServiceSettings], table: PredictionsFile | None
 ) -> Outcome:
     starts = [each.loaded_model() for each in settings]
-    columns = starts[0].columns if starts[0] else None
-    known = dict(zip(map(str, columns.names), columns.categorical, strict=True)) if columns else {}
-    recording = reading.open_recording(files, flags, settings[0], known)
+    recording = reading.open_recording(files, flags, settings[0], starts[0])
     if recording.columns is None:
         return _with_costs_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
     if "line" in flags:
         raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
-    _check_known(recording, recording.columns, list(known))
+    if starts[0]:
+        _check_known(recording, recording.columns, list(dict.fromkeys(map(str, starts[0].columns.names))))
     lines = [_line(recording, recording.columns, *pair) for pair in zip(settings, starts, strict=True)]
     outcome = _play_table(recording, flags, {line.model.kind: line for line in lines}, table, bool(starts[0]))
     return _with_costs_checked(outcome, settings[0])

@@ -103,12 +103,18 @@ def test_categories_that_a_model_does_without_are_not_unusable_values(catch, rep
     assert replay(catch, "--model", "gaussian")["invalid_values"] == 0
 
 
-def test_a_column_of_signs_is_a_feature_and_other_dashes_are_missing(replay, tmp_path):
+def test_a_column_of_signs_is_a_feature_and_other_dashes_are_missing(replay, tmp_path, capfd):
     signs = ["-", *np.random.default_rng(0).choice(["+", "-"], 199)]
     rows = [[sign, ["red", "blue", "-"][n % 3], "iron" if sign == "+" else "tin"] for n, sign in enumerate(signs)]
-    result = replay(save(tmp_path, as_csv([["pole", "colour", "metal"], *rows]), "signs.csv"))
-    assert result["missing_cells"] == {"colour": 66}
-    assert result["accuracy"] > 0.97
+    header, model = ["pole", "colour", "metal"], tmp_path / "model"
+    signed = save(tmp_path, as_csv([header, *rows]), "signs.csv")
+    result = replay(signed, "--save", model)
+    assert result["missing_cells"] == {"pole": signs.index("+"), "colour": 66}
+    assert result["accuracy"] > 0.95
+    dump = save(tmp_path, call(capfd, "feed", signed, "--stdout")[1], "dump.jsonl")
+    assert replay(dump)["log_loss"] == result["log_loss"]
+    minuses = save(tmp_path, as_csv([header, *[["-", "red", "tin"]] * 9]), "minuses.csv")
+    assert replay(minuses, "--load", model)["missing_cells"] == {}
 
 
 def test_a_config_that_a_variable_names_is_never_written_over(catch, capfd, tmp_path, monkeypatch):

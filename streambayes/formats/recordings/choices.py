@@ -17,6 +17,8 @@ class Choices:
     """Features, though they look like timestamps, row numbers or ids."""
     known: Mapping[str, bool] = field(default_factory=dict)
     """The features of a saved model, and whether each is categorical."""
+    signed: frozenset[str] = frozenset()
+    """Those of them that have the category "+"."""
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None

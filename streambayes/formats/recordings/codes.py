@@ -72,15 +72,19 @@ class _Codes(ABC):
 
 
 class Categories(_Codes):
-    def __init__(self, name: str, declared: bool) -> None:
+    def __init__(self, name: str, declared: bool, signed: bool) -> None:
         super().__init__(name)
         self._declared = declared
-        self._signs: list[str] = []
+        self._signs = ["+"] if signed else []
 
     def code(self, column: pl.Series, where: Where) -> Coded:
-        if not self._signs and column.dtype == pl.String and (column.unique().str.strip_chars() == "+").any():
-            self._signs = ["+"]
-        return super().code(column, where)
+        """A dash is a category from the first plus on, as in a service."""
+        coded = super().code(column, where)
+        if self._signs or "+" not in self._codes:
+            return coded
+        self._signs, first = ["+"], int(np.argmax(coded.codes == self._codes["+"]))
+        after = super().code(column[first:], lambda at, name: where(first + at, name))
+        return Coded(np.concatenate([coded.codes[:first], after.codes]), after.values)
 
     def _read(self, cell: object) -> Label | None:
         return read_category(cell, self._signs)

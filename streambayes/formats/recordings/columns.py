@@ -121,7 +121,7 @@ class Columns:
         if fresh and role == NUMERIC:
             self._numeric.append(name)
         elif fresh and role == CATEGORICAL:
-            self.categories[name] = Categories(name, bool(declared))
+            self.categories[name] = Categories(name, bool(declared), name in self._choices.signed)
         if len(self._numeric) + len(self.categories) > limits.FEATURES:
             raise InputError(f"{self._name} has more than {limits.FEATURES:,} features. Leave some out")
 
