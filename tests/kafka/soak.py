@@ -6,7 +6,9 @@ flat      memory, restore time and the state topic's size as readings mount up
 """
 
 import argparse
+import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -32,7 +34,10 @@ def plant_on(broker, name, **given):
             yield plant
         except BaseException:
             for process in plant.processes[-4:]:
-                print(f"--- {process.log.name} ({process.poll()})\n{process.log.read_text()[-1000:]}")
+                status = process.poll()
+                process.send_signal(signal.SIGABRT)  # It then logs where each of its threads stands.
+                process.wait()
+                print(f"--- {process.log.name} ({status})\n{process.log.read_text()[-3000:]}")
             raise
 
 
@@ -201,6 +206,7 @@ def main():
     for name, default in {"readings": 1_000_000, "kills": 50, "restarts": 3, "seed": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
+    os.environ["PYTHONFAULTHANDLER"] = "1"
     for run in [options.run] if options.run else runs:
         runs[run]([options.client] if options.client else CLIENTS, options)
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 
 import pytest
@@ -9,7 +10,9 @@ from confluent_kafka import Producer
 from kafka import KafkaProducer, TopicPartition
 
 from streambayes.errors import InputError, StreambayesError
+from streambayes.kafka.clients import confluent
 from streambayes.kafka.clients.contract import LARGEST_RECORD, Interrupted, Records, Topic
+from streambayes.kafka.clients.patience import within
 from streambayes.kafka.topics import wait_for
 from tests.kafka.broker import free_port
 from tests.kafka.plant import until
@@ -121,7 +124,7 @@ def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):
     assignment = until(member.poll)
     assert assignment.partitions == (0, 1)
     assert member.poll() is assignment
-    assert member.committed(0) == -1
+    assert until(lambda: member.committed(0)) == -1
     assert make("Admin").members() == 1
     writer.begin()
     writer.send_offsets({0: 17}, assignment)
@@ -180,7 +183,7 @@ def test_a_member_rejoins_after_a_parting_that_failed(make):
 
 
 def test_a_transaction_that_timed_out_does_not_commit(each_plant, make):
-    topic, writer, reader = each_plant.topics.predictions, make("Writer", "slow", 1), make("Reader")
+    topic, writer, reader = each_plant.topics.predictions, make("Writer", "slow", 3), make("Reader")
     write(writer, topic, b"first")
     reader.assign(topic, {0: 0})
     assert read_to(reader, 2) == []
@@ -211,6 +214,35 @@ def test_no_thread_outlives_its_object(each_plant):
         client.Admin(each_plant.settings(bootstrap_servers=[nowhere], timeout_seconds=1))
     assert time.monotonic() - began < 10
     until(lambda: set(threading.enumerate()) <= before, 10)
+
+
+def test_a_confluent_client_that_hangs_is_left_behind(plant):
+    """librdkafka's own threads cannot be made to hang, so stand-ins do."""
+    released, settings = threading.Event(), plant.settings(client="confluent", timeout_seconds=1)
+
+    class Stuck:
+        def close(self):
+            released.wait()
+
+        __del__ = close
+
+        def list_offsets(self, asked, **_):
+            return {at: Future() for at in asked}
+
+    plant.create()
+    admin = confluent.Admin(plant.settings(client="confluent"))
+    admin._admin, admin._settings, admin._longest = Stuck(), settings, 0.1
+    reader, member, writer = confluent.Reader(settings), confluent.Member(settings), confluent.Writer(settings)
+    for each in reader, member:
+        each.close()
+        each._consumer = Stuck()
+    writer._producer = Stuck()
+    try:
+        with pytest.raises(Interrupted, match="no answer in time"):
+            admin.offsets(plant.topics.readings, [0], end=True)
+        within(30, lambda: [each.close() for each in (admin, reader, member, writer)])
+    finally:
+        released.set()
 
 
 def test_client_settings_pass_through(each_plant, make):

@@ -22,6 +22,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, Ne
 from streambayes.errors import StreambayesError
 from streambayes.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Records, Topic
 from streambayes.kafka.clients.failures import AUTHENTICATION, failure, misconfigured, unreachable
+from streambayes.kafka.clients.patience import within
 from streambayes.kafka.settings import KafkaSettings
 
 _silence = logging.Logger("librdkafka", logging.CRITICAL + 1)
@@ -44,6 +45,14 @@ def _translated(settings: KafkaSettings, *harmless: int) -> Iterator[None]:
     except KafkaException as error:
         if error.args[0].code() not in harmless:
             raise _failure(settings, error.args[0]) from None
+    except TimeoutError:
+        raise failure(settings, None, "no answer in time") from None
+
+
+def _end(settings: KafkaSettings, call: Callable[..., None], *arguments: Any) -> None:
+    """Closing a client, or dropping the last reference to one, waits for librdkafka's threads with no time limit."""
+    with suppress(KafkaException, TimeoutError):
+        within(settings.timeout_seconds, call, *arguments)
 
 
 def _open(kind: Any, settings: KafkaSettings, own: Mapping[str, Any]) -> Any:
@@ -87,6 +96,8 @@ class Admin:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._limit: dict[str, Any] = {"request_timeout": settings.timeout_seconds}
+        self._longest = 2 * settings.timeout_seconds
+        """To wait for a result. It guards against a request whose own time-out never fires."""
         complaints: list[KafkaError] = []
         self._admin = _open(AdminClient, settings, {"error_cb": complaints.append})
         deadline = time.monotonic() + settings.timeout_seconds
@@ -117,39 +128,43 @@ class Admin:
 
     def identity(self, topic: str) -> str:
         with _translated(self._settings):
-            found = self._admin.describe_topics(TopicCollection([topic]), **self._limit)[topic].result().topic_id
+            described = self._admin.describe_topics(TopicCollection([topic]), **self._limit)[topic]
+            found = described.result(self._longest).topic_id
         halves = found.get_most_significant_bits(), found.get_least_significant_bits()
         return struct.pack(">qq", *halves).hex() if any(halves) else ""
 
     def _cleanup(self, topic: str) -> str | None:
         asked = ConfigResource(ResourceType.TOPIC, topic)
         with _translated(self._settings, KafkaError.TOPIC_AUTHORIZATION_FAILED):
-            return self._admin.describe_configs([asked], **self._limit)[asked].result()["cleanup.policy"].value
+            configs = self._admin.describe_configs([asked], **self._limit)[asked].result(self._longest)
+            return configs["cleanup.policy"].value
         return None
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         with _translated(self._settings, KafkaError.TOPIC_ALREADY_EXISTS):
             new = NewTopic(topic, partitions, config=dict(config))
-            self._admin.create_topics([new], **self._limit)[topic].result()
+            self._admin.create_topics([new], **self._limit)[topic].result(self._longest)
 
     def grow(self, topic: str, partitions: int) -> None:
         with _translated(self._settings):
-            self._admin.create_partitions([NewPartitions(topic, partitions)], **self._limit)[topic].result()
+            self._admin.create_partitions([NewPartitions(topic, partitions)], **self._limit)[topic].result(
+                self._longest
+            )
 
     def offsets(self, topic: str, partitions: Collection[int], *, end: bool) -> dict[int, int]:
         asked = {TopicPartition(topic, n): OffsetSpec.latest() if end else OffsetSpec.earliest() for n in partitions}
         with _translated(self._settings):
             found = self._admin.list_offsets(asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, **self._limit)
-            return {at.partition: future.result().offset for at, future in found.items()}
+            return {at.partition: future.result(self._longest).offset for at, future in found.items()}
 
     def members(self) -> int:
         name = self._settings.name
         with _translated(self._settings, KafkaError.GROUP_ID_NOT_FOUND):
-            return len(self._admin.describe_consumer_groups([name], **self._limit)[name].result().members)
+            return len(self._admin.describe_consumer_groups([name], **self._limit)[name].result(self._longest).members)
         return 0
 
     def close(self) -> None:
-        self._admin = None
+        _end(self._settings, setattr, self, "_admin", None)
 
 
 class Member:
@@ -203,8 +218,7 @@ class Member:
         return None
 
     def close(self) -> None:
-        with suppress(KafkaException):
-            self._consumer.close()
+        _end(self._settings, self._consumer.close)
 
 
 class Reader:
@@ -254,8 +268,7 @@ class Reader:
         return batches
 
     def close(self) -> None:
-        with suppress(KafkaException):
-            self._consumer.close()
+        _end(self._settings, self._consumer.close)
 
 
 class Writer:
@@ -315,4 +328,4 @@ class Writer:
             raise failure(self._settings, None, f"no answer in {self._seconds:g} s")
 
     def close(self) -> None:
-        self._producer = None
+        _end(self._settings, setattr, self, "_producer", None)

@@ -1,7 +1,6 @@
 """The adapter for kafka-python 3. `contract` says what each method does."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ from kafka.structs import OffsetAndMetadata, TopicPartition
 from streambayes.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Interrupted, Records, Topic
 from streambayes.kafka.clients.failures import failure, misconfigured, unreachable
 from streambayes.kafka.clients.kafka_python_mends import Connections
+from streambayes.kafka.clients.patience import within
 from streambayes.kafka.settings import KafkaSettings
 
 logging.getLogger("kafka").propagate = False  # It logs each attempt to connect. What matters also comes as an error.
@@ -30,6 +30,8 @@ def _translated(settings: KafkaSettings) -> Iterator[None]:
     except errors.KafkaError as error:
         cause = next((each for each in error.args if isinstance(each, errors.KafkaError)), error)
         raise failure(settings, getattr(cause, "errno", None), str(error)) from None
+    except TimeoutError:
+        raise failure(settings, None, "no answer in time") from None
 
 
 def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
@@ -78,25 +80,6 @@ def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
             if isinstance(error, errors.KafkaConfigurationError | TypeError | ValueError):
                 raise misconfigured(settings, str(error)) from None
             raise
-
-
-def _within(settings: KafkaSettings, seconds: float, call: Callable[..., Any], *arguments: Any) -> Any:
-    """Makes a call that has no time-out of its own. If the time runs out, its thread is left behind."""
-    outcome: dict[str, Any] = {}
-
-    def work() -> None:
-        try:
-            outcome["result"] = call(*arguments)
-        except Exception as error:
-            outcome["error"] = error
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    with _translated(settings):
-        if "result" in outcome:
-            return outcome["result"]
-        raise outcome.get("error") or errors.KafkaTimeoutError(f"no answer in {seconds:g} s")
 
 
 class Admin:
@@ -296,11 +279,13 @@ class Writer:
         topic = self._settings.topics.readings
         marks = {TopicPartition(topic, n): OffsetAndMetadata(offset, "", -1) for n, offset in offsets.items()}
         self.flush()
-        _within(self._settings, self._seconds, self._producer.send_offsets_to_transaction, marks, assignment.group)
+        with _translated(self._settings):
+            within(self._seconds, self._producer.send_offsets_to_transaction, marks, assignment.group)
 
     def commit(self) -> None:
         self.flush()  # After some failed sends kafka-python starts afresh, and its commit then reports success.
-        _within(self._settings, self._seconds, self._producer.commit_transaction)
+        with _translated(self._settings):
+            within(self._seconds, self._producer.commit_transaction)
 
     def flush(self) -> None:
         sent, self._sent = self._sent, []
