@@ -20,6 +20,7 @@ from streambayes.kafka.settings import KafkaSettings
 from streambayes.kafka.topics import ensure_all
 from streambayes.kafka.worker import Worker
 from streambayes.service.settings import ServiceSettings
+from tests.monitor.serving import get
 
 CLIENTS = ["kafka-python", "confluent"]
 HURRIED = {"session_seconds": 6 if os.environ.get("STREAMBAYES_TEST_KAFKA") else 3, "snapshot_seconds": 0.5}
@@ -35,13 +36,26 @@ def until(condition, seconds=60, what=None):
     return result
 
 
+def served(url, wanted=""):
+    """The first good answer that holds `wanted`. A busy worker gives a 503, or an older answer."""
+
+    def answer():
+        status, body = get(url)
+        return status == 200 and wanted in body and body
+
+    return until(answer, what=url)
+
+
 class WorkerThread(threading.Thread):
     def __init__(self, worker):
         super().__init__(daemon=True)
         self.worker, self.error, self.stations, self.ready = worker, None, {}, False
+        self.pauses = 0
+        """How often it has stopped being ready. That may be too brief to see."""
         worker.beat = self.beat
 
     def beat(self, stations, ready, *_):
+        self.pauses += self.ready and not ready
         self.stations, self.ready = stations, ready
 
     def run(self):
@@ -173,6 +187,7 @@ class Plant:
         until(lambda: thread.ready or thread.error)
         self.drain()
         thread.stop()
+        self.settle()
         return thread
 
     def refusal(self, service=None, **changes):

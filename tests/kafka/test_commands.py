@@ -7,7 +7,6 @@ import shlex
 import subprocess
 from itertools import islice
 from pathlib import Path
-from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from streambayes.line.simulator import fish_line
 from streambayes.service.settings import ServiceSettings
 from tests.cli.running import call
 from tests.kafka.broker import free_port, java
-from tests.kafka.plant import logged, until
+from tests.kafka.plant import logged, served, until
 from tests.kafka.verifier import BAD, Feeder, stored_station, verify
 
 GAUSSIAN = ServiceSettings(model="gaussian")
@@ -88,9 +87,8 @@ def test_probes_status_alarms_and_the_log(plant):
     [entry] = until(lambda: logged(worker, "Dashboard"))
     url = entry["message"].split()[-1].rstrip("/")
     plant.drain()
-    assert urlopen(f"{url}/healthz").status == urlopen(f"{url}/readyz").status == 200
-    assert b"streambayes_lag" in urlopen(f"{url}/metrics").read()
-    assert json.load(urlopen(f"{url}/api/status"))["partitions"] == [0]
+    assert served(f"{url}/healthz") and served(f"{url}/readyz") and served(f"{url}/metrics", "streambayes_lag")
+    assert json.loads(served(f"{url}/api/status", "default"))["partitions"] == [0]
     worker.terminate()
     assert worker.wait(30) == 0
 

@@ -184,7 +184,8 @@ def test_a_stop_and_a_rebalance_during_a_restore(each_plant):
 def test_a_member_that_never_joins_is_replaced(plant):
     members = iter([SimpleNamespace(poll=lambda: time.sleep(0.05), close=lambda: None)])
     adapter = with_parts(plant.client, Member=lambda settings: next(members, None) or plant.client.Member(settings))
-    worker = plant.thread(adapter=adapter, timeout_seconds=1)
+    plant.create()
+    worker = plant.thread(adapter=adapter, timeout_seconds=3)
     assert until(lambda: worker.stations).keys() == {0}
 
 
@@ -206,6 +207,6 @@ def test_an_idle_worker_that_is_displaced_once_takes_its_place_again(each_plant)
     until(lambda: worker.ready)
     with closing(each_plant.client.Member(each_plant.settings(worker_id="stable"))) as intruder:
         until(intruder.poll)
-        until(lambda: not worker.ready)
+        until(lambda: worker.pauses)
     until(lambda: worker.ready)
     worker.stop()

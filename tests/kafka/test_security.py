@@ -1,7 +1,6 @@
 """TLS, SASL and access rights, on the test broker's secure listener."""
 
 import time
-from urllib.request import urlopen
 
 import pytest
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ACLResourcePatternType, ResourcePattern, ResourceType
@@ -9,7 +8,7 @@ from kafka.admin import ACL, ACLOperation, ACLPermissionType, ACLResourcePattern
 from streambayes.errors import StreambayesError
 from streambayes.kafka.clients.contract import Interrupted
 from tests.kafka.broker import USERS
-from tests.kafka.plant import logged, until
+from tests.kafka.plant import logged, served, until
 from tests.kafka.verifier import Feeder, verify
 
 RIGHTS = {
@@ -46,12 +45,12 @@ def test_a_worker_over_tls_with_sasl_shows_no_secret(each_plant, secure, tmp_pat
     Feeder(plant)(300)
     plant.drain()
     url = logged(worker, "Dashboard")[0]["message"].split()[-1].rstrip("/")
-    shown = [urlopen(url + path).read() for path in ("/api/status", "/metrics")]
+    shown = [served(url + "/api/status", "spread"), served(url + "/metrics", "spread")]
     worker.terminate()
     assert worker.wait(30) == 0
     verify(plant)
     shown += [worker.log.read_bytes(), *(each.value() or b"" for each in plant.records(plant.topics.state))]
-    assert not any(b"s3cret" in each for each in shown)
+    assert not any("s3cret" in str(each) for each in shown)
 
 
 def test_a_wrong_password_stops_at_once(each_plant, secure):
@@ -66,7 +65,7 @@ def test_a_wrong_password_stops_at_once(each_plant, secure):
 
 def test_a_certificate_that_is_not_trusted(each_plant, secure):
     del secure["ssl_ca_file"]
-    error = each_plant.refusal(**secure, sasl_password=USERS["plant"], timeout_seconds=2)
+    error = each_plant.refusal(**secure, sasl_password=USERS["plant"], timeout_seconds=6)
     assert "certificate verify failed" in str(error)
 
 
