@@ -11,7 +11,7 @@ from kafka import KafkaProducer, TopicPartition
 
 from streambayes.errors import InputError, StreambayesError
 from streambayes.kafka.clients import confluent
-from streambayes.kafka.clients.contract import LARGEST_RECORD, Interrupted, Records, Topic
+from streambayes.kafka.clients.contract import LARGEST_RECORD, Assignment, Interrupted, Records, Topic
 from streambayes.kafka.clients.patience import within
 from streambayes.kafka.topics import wait_for
 from tests.kafka.broker import free_port
@@ -221,10 +221,13 @@ def test_a_confluent_client_that_hangs_is_left_behind(plant):
     released, settings = threading.Event(), plant.settings(client="confluent", timeout_seconds=1)
 
     class Stuck:
-        def close(self):
+        def close(self, *_):
             released.wait()
 
-        __del__ = close
+        __del__ = send_offsets_to_transaction = close
+
+        def flush(self, _):
+            return 0
 
         def list_offsets(self, asked, **_):
             return {at: Future() for at in asked}
@@ -238,6 +241,8 @@ def test_a_confluent_client_that_hangs_is_left_behind(plant):
         each._consumer = Stuck()
     writer._producer = Stuck()
     try:
+        with pytest.raises(Interrupted, match="no answer in time"):
+            writer.send_offsets({0: 1}, Assignment((0,), None))
         with pytest.raises(Interrupted, match="no answer in time"):
             admin.offsets(plant.topics.readings, [0], end=True)
         within(30, lambda: [each.close() for each in (admin, reader, member, writer)])

@@ -309,10 +309,11 @@ class Writer:
                 produce(topic, value, key, partition)
 
     def send_offsets(self, offsets: Mapping[int, int], assignment: Assignment) -> None:
+        """librdkafka gives its time-out to the requests alone. If a broker's restart strands one, it waits for ever."""
         marks = [TopicPartition(self._settings.topics.readings, n, offset) for n, offset in offsets.items()]
         self.flush()
         with _translated(self._settings):
-            self._producer.send_offsets_to_transaction(marks, assignment.group, self._seconds)
+            within(self._seconds, self._producer.send_offsets_to_transaction, marks, assignment.group, self._seconds)
 
     def commit(self) -> None:
         self.flush()
