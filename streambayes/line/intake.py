@@ -15,6 +15,7 @@ from streambayes.line.settings import LineSettings
 from streambayes.line.values import (
     Label,
     checked_length,
+    is_minus,
     label_key,
     may_be_digits,
     read_category,
@@ -161,9 +162,7 @@ class Intake:
         try:
             meaning = read_value(value)
             if meaning is None:
-                known = self._tables[name][1] if name in self._tables else ()
-                sign = read_category(value, known) or read_category(value, listed or ())
-                return Cell(name, True, sign) if sign and not numeric and self._model.takes_categories else None
+                return None if numeric else self._minus(name, value, listed or ())
             if isinstance(meaning, float):
                 if not coded:
                     return Cell(name, False, meaning)
@@ -173,6 +172,13 @@ class Intake:
             return INVALID if numeric or not self._model.takes_categories else Cell(name, True, read_category(value))
         except InputError as error:
             raise InputError(f"the feature {shown(name)}: {error}") from None
+
+    def _minus(self, name: str, value: Any, listed: Container[object]) -> Cell | None:
+        """A dash is a category beside a plus, which the model or the source may have."""
+        known = self._tables[name][1] if name in self._tables else ()
+        if self._model.takes_categories and (is_minus(value, known) or is_minus(value, listed)):
+            return Cell(name, True, value.strip())
+        return None
 
     def place(self, cell: Cell) -> tuple[int, float] | None:
         """A cell's column and the number that stands there, if the model has them."""

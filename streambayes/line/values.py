@@ -68,8 +68,11 @@ def read_category(value: object, others: Container[object] = ()) -> Label | None
     >>> read_category("-", ["+"])
     '-'
     """
-    minus = isinstance(value, str) and value.strip() in _DASHES and "+" in others
-    return _integer_or_text(value) if minus or read_value(value) is not None else None
+    return _integer_or_text(value) if is_minus(value, others) or read_value(value) is not None else None
+
+
+def is_minus(value: object, others: Container[object]) -> bool:
+    return isinstance(value, str) and value.strip() in _DASHES and "+" in others
 
 
 def read_label(value: object) -> Label | None:
