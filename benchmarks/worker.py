@@ -20,7 +20,8 @@ from river.naive_bayes import GaussianNB
 
 from benchmarks.harness import compare, simulated
 from tests.kafka.broker import Broker, free_port
-from tests.kafka.plant import CLIENTS, Plant, logged, until
+from tests.kafka.plant import CLIENTS, Plant, logged
+from tests.waiting import until
 
 FEATURES, CLASSES = 16, 7
 READINGS, PEER_READINGS = 200_000, 10_000

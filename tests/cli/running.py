@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -25,11 +24,3 @@ def call(capfd, *arguments):
     with pytest.raises(SystemExit) as exit:
         main(list(map(str, arguments)))
     return exit.value.code, *capfd.readouterr()
-
-
-def eventually(condition):
-    """Waits for another process. The deadline only ends a test that would hang."""
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)

@@ -4,8 +4,9 @@ import re
 import signal
 import subprocess
 
-from tests.cli.running import COMMAND, call, eventually
+from tests.cli.running import COMMAND, call
 from tests.monitor.serving import get
+from tests.waiting import until
 
 
 def test_a_short_demo_logs_its_whole_script_in_plain_text(capfd):
@@ -46,7 +47,7 @@ def test_in_a_terminal_it_shows_live_scores_and_serves_until_ctrl_c():
         try:
             shown(r"Accuracy \d+\.\d % lately")
             url = shown(r"http://127\.0\.0\.1:\d+/")
-            eventually(lambda: '"name":"fish"' in get(url + "api/status")[1])
+            until(lambda: '"name":"fish"' in get(url + "api/status")[1])
             demo.send_signal(signal.SIGINT)
             shown("Balanced accuracy")
             assert demo.wait(30) == 0

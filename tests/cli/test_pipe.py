@@ -11,9 +11,10 @@ import pytest
 from streambayes import GaussianBayes, load, save
 from streambayes.errors import InputError
 from streambayes.service.pipe.state_file import StateFile, station_from
-from tests.cli.running import COMMAND, call, eventually, run
+from tests.cli.running import COMMAND, call, run
 from tests.monitor.serving import get
 from tests.service.streams import encoded, labelled, station, untidy
+from tests.waiting import until
 
 READING = {"id": 1, "x": {"tail": 10.0, "light": 5.0}}
 
@@ -84,8 +85,8 @@ def test_an_idle_pipe_saves_serves_its_status_and_keeps_others_from_its_state(tm
     with piping("--state", path, "--http", "127.0.0.1:0") as process:
         address = re.search(r"http://[\d.:]+", process.stderr.readline().decode())[0]
         ask(process, {**READING, "line": "belt-2", "y": "cod"})
-        eventually(lambda: "belt-2" in get(f"{address}/api/status")[1])
-        eventually(lambda: stored(path).lines)
+        until(lambda: "belt-2" in get(f"{address}/api/status")[1])
+        until(lambda: stored(path).lines)
         with pytest.raises(InputError, match="another pipe is using"), closing(StateFile(path)) as second:
             second.resume()
     with closing(StateFile(path)) as after_the_kill:
@@ -100,7 +101,7 @@ def test_a_save_that_fails_is_tried_again_while_the_answers_go_on(tmp_path):
         ask(process, {**READING, "y": "cod"})
         assert any(b"could not be saved" in line for line in process.stderr)
         (tmp_path / "unmounted").rename(tmp_path / "disk")
-        eventually(lambda: stored(tmp_path / "disk" / "state").tally.labels)
+        until(lambda: stored(tmp_path / "disk" / "state").tally.labels)
         assert ask(process, READING)["prediction"] == "cod"
 
 

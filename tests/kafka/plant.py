@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from collections import defaultdict
 from contextlib import closing, suppress
 
@@ -21,19 +20,11 @@ from streambayes.kafka.topics import ensure_all
 from streambayes.kafka.worker import Worker
 from streambayes.service.settings import ServiceSettings
 from tests.monitor.serving import get
+from tests.waiting import until
 
 CLIENTS = ["kafka-python", "confluent"]
 HURRIED = {"session_seconds": 6 if os.environ.get("STREAMBAYES_TEST_KAFKA") else 3, "snapshot_seconds": 0.5}
 """With its defaults, a broker allows no session shorter than 6 s."""
-
-
-def until(condition, seconds=60, what=None):
-    """Waits for a true result and gives it."""
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"waited {seconds} s for {what or condition}"
-        time.sleep(0.05)
-    return result
 
 
 def served(url, wanted=""):

@@ -21,8 +21,9 @@ import msgspec
 from confluent_kafka import TopicPartition
 
 from tests.kafka.broker import Broker
-from tests.kafka.plant import CLIENTS, Plant, logged, until
+from tests.kafka.plant import CLIENTS, Plant, logged
 from tests.kafka.verifier import Feeder, flowing, stored_station, traffic, verify
+from tests.waiting import until
 
 NAMES = ("first", "second", None)
 

@@ -17,8 +17,9 @@ from streambayes.line.simulator import fish_line
 from streambayes.service.settings import ServiceSettings
 from tests.cli.running import call
 from tests.kafka.broker import free_port, java
-from tests.kafka.plant import logged, served, until
+from tests.kafka.plant import logged, served
 from tests.kafka.verifier import BAD, Feeder, stored_station, verify
+from tests.waiting import until
 
 GAUSSIAN = ServiceSettings(model="gaussian")
 

@@ -15,7 +15,7 @@ from streambayes.kafka.clients.contract import LARGEST_RECORD, Assignment, Inter
 from streambayes.kafka.clients.patience import within
 from streambayes.kafka.topics import wait_for
 from tests.kafka.broker import free_port
-from tests.kafka.plant import until
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -234,7 +234,7 @@ def test_a_confluent_client_that_hangs_is_left_behind(plant):
 
     plant.create()
     admin = confluent.Admin(plant.settings(client="confluent"))
-    admin._admin, admin._settings, admin._longest = Stuck(), settings, 0.1
+    admin._admin, admin._settings = Stuck(), settings
     reader, member, writer = confluent.Reader(settings), confluent.Member(settings), confluent.Writer(settings)
     for each in reader, member:
         each.close()

@@ -12,9 +12,10 @@ import pytest
 
 from streambayes.kafka.clients.contract import Interrupted
 from streambayes.service.settings import ServiceSettings
-from tests.kafka.plant import CLIENTS, logged, until
+from tests.kafka.plant import CLIENTS, logged
 from tests.kafka.tripwire import KINDS, STEPS, wired, with_parts
 from tests.kafka.verifier import Feeder, flowing, stored_station, verify
+from tests.waiting import until
 
 TRIPWIRE = "tests.kafka.tripwire"
 

@@ -9,8 +9,8 @@ from streambayes.formats.messages import DEEPEST
 from streambayes.kafka.outputs import LARGEST_KEY, MOST_RECORDS
 from streambayes.line import limits
 from streambayes.service.settings import ServiceSettings
-from tests.kafka.plant import until
 from tests.kafka.verifier import stored_station, verify
+from tests.waiting import until
 
 GOOD = b'{"id": "good", "line": "sound", "x": {"tail": 11}, "y": "bass"}'
 

@@ -18,8 +18,9 @@ from streambayes.kafka.maintenance import export, stopped_service
 from streambayes.kafka.sending import send_readings
 from streambayes.kafka.topics import STATE_CONFIG
 from streambayes.service.settings import ServiceSettings
-from tests.kafka.plant import CLIENTS, until
+from tests.kafka.plant import CLIENTS
 from tests.kafka.verifier import Feeder, stored_station, traffic, verify
+from tests.waiting import until
 
 
 @pytest.fixture

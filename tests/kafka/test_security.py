@@ -8,8 +8,9 @@ from kafka.admin import ACL, ACLOperation, ACLPermissionType, ACLResourcePattern
 from streambayes.errors import StreambayesError
 from streambayes.kafka.clients.contract import Interrupted
 from tests.kafka.broker import USERS
-from tests.kafka.plant import logged, served, until
+from tests.kafka.plant import logged, served
 from tests.kafka.verifier import Feeder, verify
+from tests.waiting import until
 
 RIGHTS = {
     ResourceType.TOPIC: ("CREATE", "DESCRIBE_CONFIGS", "READ", "WRITE"),

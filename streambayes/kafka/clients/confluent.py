@@ -95,9 +95,6 @@ def _column(field: Callable[[Message], Any], messages: list[Message]) -> list[An
 class Admin:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        self._limit: dict[str, Any] = {"request_timeout": settings.timeout_seconds}
-        self._longest = 2 * settings.timeout_seconds
-        """To wait for a result. It guards against a request whose own time-out never fires."""
         complaints: list[KafkaError] = []
         self._admin = _open(AdminClient, settings, {"error_cb": complaints.append})
         deadline = time.monotonic() + settings.timeout_seconds
@@ -128,40 +125,41 @@ class Admin:
 
     def identity(self, topic: str) -> str:
         with _translated(self._settings):
-            described = self._admin.describe_topics(TopicCollection([topic]), **self._limit)[topic]
-            found = described.result(self._longest).topic_id
+            found = self._ask(self._admin.describe_topics, TopicCollection([topic]))[topic].topic_id
         halves = found.get_most_significant_bits(), found.get_least_significant_bits()
         return struct.pack(">qq", *halves).hex() if any(halves) else ""
 
     def _cleanup(self, topic: str) -> str | None:
         asked = ConfigResource(ResourceType.TOPIC, topic)
         with _translated(self._settings, KafkaError.TOPIC_AUTHORIZATION_FAILED):
-            configs = self._admin.describe_configs([asked], **self._limit)[asked].result(self._longest)
-            return configs["cleanup.policy"].value
+            return self._ask(self._admin.describe_configs, [asked])[asked]["cleanup.policy"].value
         return None
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         with _translated(self._settings, KafkaError.TOPIC_ALREADY_EXISTS):
-            new = NewTopic(topic, partitions, config=dict(config))
-            self._admin.create_topics([new], **self._limit)[topic].result(self._longest)
+            self._ask(self._admin.create_topics, [NewTopic(topic, partitions, config=dict(config))])
 
     def grow(self, topic: str, partitions: int) -> None:
         with _translated(self._settings):
-            self._admin.create_partitions([NewPartitions(topic, partitions)], **self._limit)[topic].result(
-                self._longest
-            )
+            self._ask(self._admin.create_partitions, [NewPartitions(topic, partitions)])
 
     def offsets(self, topic: str, partitions: Collection[int], *, end: bool) -> dict[int, int]:
         asked = {TopicPartition(topic, n): OffsetSpec.latest() if end else OffsetSpec.earliest() for n in partitions}
         with _translated(self._settings):
-            found = self._admin.list_offsets(asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, **self._limit)
-            return {at.partition: future.result(self._longest).offset for at, future in found.items()}
+            found = self._ask(self._admin.list_offsets, asked, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+        return {at.partition: result.offset for at, result in found.items()}
 
     def members(self) -> int:
         name = self._settings.name
         with _translated(self._settings, KafkaError.GROUP_ID_NOT_FOUND):
-            return len(self._admin.describe_consumer_groups([name], **self._limit)[name].result(self._longest).members)
+            return len(self._ask(self._admin.describe_consumer_groups, [name])[name].members)
         return 0
+
+    def _ask(self, call: Callable[..., Any], asked: Any, **named: Any) -> dict[Any, Any]:
+        """A request's results. The wait for each has a limit too, in case the request's own never fires."""
+        seconds = self._settings.timeout_seconds
+        futures = call(asked, request_timeout=seconds, **named)
+        return {key: future.result(2 * seconds) for key, future in futures.items()}
 
     def close(self) -> None:
         _end(self._settings, setattr, self, "_admin", None)
