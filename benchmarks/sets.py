@@ -4,9 +4,9 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from streambayes.formats.recordings.feeding import as_messages
-from streambayes.formats.recordings.recording import Choices, Recording
 from streambayes.line.readings import Readings
+from streambayes.recordings.feeding import as_messages
+from streambayes.recordings.recording import Choices, Recording
 
 FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
 TIME_ORDERED = ("occupancy", "electricity", "insects", "outdoor")

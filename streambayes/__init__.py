@@ -6,9 +6,11 @@ Names load on first use, so that a command imports only what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from streambayes.migrations.pickles import register_former_modules
+
 if TYPE_CHECKING:
     from streambayes.formats.model_file import load, save
-    from streambayes.line.decisions import LeastCost
+    from streambayes.line.deciding.least_cost import LeastCost
     from streambayes.line.line import Line
     from streambayes.line.settings import LineSettings
     from streambayes.models.adaptive import AdaptiveBayes
@@ -21,12 +23,14 @@ _HOMES = {
     "AdaptiveBayes": "models.adaptive",
     "CategoricalBayes": "models.categorical",
     "GaussianBayes": "models.gaussian",
-    "LeastCost": "line.decisions",
+    "LeastCost": "line.deciding.least_cost",
     "Line": "line.line",
     "LineSettings": "line.settings",
     "load": "formats.model_file",
     "save": "formats.model_file",
 }
+
+register_former_modules()
 
 
 def __getattr__(name: str) -> Any:

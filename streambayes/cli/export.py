@@ -23,14 +23,14 @@ def command(
 
     A line that is spread over partitions is merged into one model.
     """
-    from streambayes.kafka.settings import KafkaSettings
     from streambayes.service.sources import config_file
+    from streambayes.transports.kafka.settings import KafkaSettings
 
     settings = options.settings(KafkaSettings, flags)
     check_outputs([out], [config_file(flags)])
 
     from streambayes.formats.model_file import save
-    from streambayes.kafka.maintenance import export
+    from streambayes.transports.kafka.maintenance import export
 
     model, offsets = export(settings, line)
     save(model, out)

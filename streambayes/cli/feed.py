@@ -14,7 +14,7 @@ from streambayes.cli import cluster, options, reading
 from streambayes.errors import InputError
 
 if TYPE_CHECKING:
-    from streambayes.formats.recordings.recording import Recording
+    from streambayes.recordings.recording import Recording
 
 SIMULATED = "simulated"
 LARGEST_BATCH = 5000
@@ -50,8 +50,8 @@ def command(
             sys.stdout.buffer.write(b"".join([each.data + b"\n" for each in batch]))
             sys.stdout.buffer.flush()
         return
-    from streambayes.kafka.sending import send_readings
-    from streambayes.kafka.settings import KafkaSettings
+    from streambayes.transports.kafka.sending import send_readings
+    from streambayes.transports.kafka.settings import KafkaSettings
 
     settings = options.settings(KafkaSettings, flags)
     sent = send_readings(settings, ([(each.line, each.data) for each in batch] for batch in batches))
@@ -65,12 +65,12 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags) -> Itera
 
     name = line_name(line)
     if files == [SIMULATED]:
-        from streambayes.line.simulator import fish_line
+        from streambayes.recordings.simulator import fish_line
 
         reading.refuse_table_options(flags, "the simulated line sends messages")
         messages: Iterator[Message] = (Message(**message, line=line) for message in fish_line())
     else:
-        from streambayes.formats.recordings.feeding import as_messages
+        from streambayes.recordings.feeding import as_messages
 
         settings = options.settings(LineSettings, flags)
         recording = reading.open_recording(files, flags, settings)
@@ -96,8 +96,8 @@ def _as_it_is(data: bytes) -> _Outgoing:
 
 def _warn_of_codes(recording: "Recording") -> None:
     """A message cannot say that a number is a code."""
-    from streambayes.formats.recordings.choices import listed
-    from streambayes.line.values import read_value
+    from streambayes.line.intake.values import read_value
+    from streambayes.recordings.choices import listed
 
     categories = recording.columns.categories if recording.columns else {}
     coded = [name for name, each in categories.items() if any(type(read_value(v)) is float for v in each.values)]

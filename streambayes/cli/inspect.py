@@ -47,7 +47,7 @@ def _model_in(file: Path, line: str | None) -> "BayesClassifier":
         return model
 
     from streambayes.service.merging import merged_model
-    from streambayes.service.pipe.state_file import station_from
+    from streambayes.transports.pipe.state_file import station_from
 
     station = station_from(data, str(file))
     if line is None and len(station.lines) == 1:

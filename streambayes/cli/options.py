@@ -85,8 +85,8 @@ def takes(group: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
 def settings(kind: "type[Settings]", flags: Flags) -> "Settings":
     """A command's settings of one kind, from its flags, the variables and the file that all commands may share."""
-    from streambayes.kafka.settings import KafkaSettings
     from streambayes.service.settings import ServiceSettings
     from streambayes.service.sources import read_settings
+    from streambayes.transports.kafka.settings import KafkaSettings
 
     return read_settings(kind, flags, others=(ServiceSettings, KafkaSettings))

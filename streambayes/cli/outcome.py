@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from streambayes.errors import InputError
-from streambayes.formats.recordings.choices import listed
-from streambayes.formats.recordings.columns import LABEL
-from streambayes.formats.recordings.recording import Recording
-from streambayes.formats.recordings.roles import CATEGORICAL, NUMERIC
 from streambayes.line.line import Line
+from streambayes.recordings.choices import listed
+from streambayes.recordings.inference.columns import LABEL
+from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
+from streambayes.recordings.recording import Recording
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier

@@ -17,9 +17,9 @@ from streambayes.formats.atomic import check_outputs, replacing
 from streambayes.formats.text import printable
 
 if TYPE_CHECKING:
-    from streambayes.service.pipe.state_file import StateFile
     from streambayes.service.settings import ServiceSettings
     from streambayes.service.station import Station
+    from streambayes.transports.pipe.state_file import StateFile
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +46,8 @@ def command(
     settings = options.settings(ServiceSettings, flags)
     check_outputs([state, dead_letters, scores], [settings.load, config_file(flags), "/dev/stdin"])
 
-    from streambayes.service.pipe.loop import Pipe
-    from streambayes.service.pipe.state_file import StateFile
+    from streambayes.transports.pipe.loop import Pipe
+    from streambayes.transports.pipe.state_file import StateFile
 
     with ExitStack() as stack:
         monitor = None
@@ -87,7 +87,7 @@ def _station(settings: "ServiceSettings", file: "StateFile | None") -> "Station"
         station = Station(settings, start)
     else:
         station.reconfigure(settings, start)
-        log.info("Resuming after %s messages.", f"{station.tally.messages:,}")
+        log.info("Resuming after %s messages.", f"{station.counters.messages:,}")
     if file is not None:
         file.save(station)
     warm_up(station.settings, start)
@@ -95,8 +95,8 @@ def _station(settings: "ServiceSettings", file: "StateFile | None") -> "Station"
 
 
 def _summary(station: "Station") -> str:
-    tally = station.tally
-    text = f"Readings: {tally.readings:,}. Labels: {tally.labels:,}. Dead letters: {tally.dead_letters:,}."
+    counters = station.counters
+    text = f"Readings: {counters.readings:,}. Labels: {counters.labels:,}. Dead letters: {counters.dead_letters:,}."
     if len(station.lines) == 1:
         [(name, scores)] = station.scores().items()
         if scores["scored"]:

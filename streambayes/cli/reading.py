@@ -9,9 +9,9 @@ from streambayes.cli.options import Flags, Group, flag
 from streambayes.errors import InputError
 
 if TYPE_CHECKING:
-    from streambayes.formats.recordings.recording import Recording
     from streambayes.line.settings import LineSettings
     from streambayes.models.base import BayesClassifier
+    from streambayes.recordings.recording import Recording
 
 Files = Annotated[
     list[str],
@@ -45,8 +45,8 @@ def open_recording(
     files: list[str], flags: Flags, settings: "LineSettings", model: "BayesClassifier | None" = None
 ) -> "Recording":
     """The recording, once its options have been checked against each other and against its columns."""
-    from streambayes.formats.recordings.choices import Choices, listed
-    from streambayes.formats.recordings.recording import Recording
+    from streambayes.recordings.choices import Choices, listed
+    from streambayes.recordings.recording import Recording
 
     for one, other in (("shuffle", "keep_order"), ("label", "no_labels")):
         if one in flags and other in flags:

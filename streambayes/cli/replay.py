@@ -29,7 +29,7 @@ def command(
     """Test-then-train over a recording: predict each row, score the prediction, then learn the row."""
     from streambayes.cli.replaying import model_settings, play
     from streambayes.formats.atomic import check_outputs, replacing
-    from streambayes.formats.predictions import PredictionsFile
+    from streambayes.recordings.predictions import PredictionsFile
     from streambayes.service.sources import config_file
 
     settings = model_settings(flags)

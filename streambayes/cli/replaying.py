@@ -9,16 +9,16 @@ from streambayes.cli.outcome import Outcome
 from streambayes.cli.progress import progress
 from streambayes.errors import InputError
 from streambayes.formats.messages import element_bytes, line_name
-from streambayes.formats.predictions import PredictionsFile
-from streambayes.formats.recordings.ahead import ahead
-from streambayes.formats.recordings.choices import listed
-from streambayes.formats.recordings.columns import Columns
-from streambayes.formats.recordings.recording import Recording
-from streambayes.formats.recordings.roles import CATEGORICAL, NUMERIC
-from streambayes.line.costs import CostTable
+from streambayes.line.deciding.costs import CostTable
 from streambayes.line.line import Line
 from streambayes.line.playback import Playback
 from streambayes.models.kinds import KINDS
+from streambayes.recordings.ahead import ahead
+from streambayes.recordings.choices import listed
+from streambayes.recordings.inference.columns import Columns
+from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
+from streambayes.recordings.predictions import PredictionsFile
+from streambayes.recordings.recording import Recording
 from streambayes.service.settings import ServiceSettings
 
 if TYPE_CHECKING:
@@ -139,16 +139,18 @@ def _play_messages(
                     taken = [None if at in refused else data for at, data in enumerate(messages)]
                     answers = dict(zip(handled.sources, handled.answers, strict=True))
                     table.add_messages(taken, answers, station.lines, kind if len(stations) > 1 else None)
-            advance(first.tally.messages, part.share)
+            advance(first.counters.messages, part.share)
     if not first.lines:
         raise InputError(f"no message could be used. The first: {first_refusal}")
     if first_refusal:
-        recording.note(f"Refused, as by the service: {first.tally.dead_letters:,} messages. The first: {first_refusal}")
+        recording.note(
+            f"Refused, as by the service: {first.counters.dead_letters:,} messages. The first: {first_refusal}"
+        )
     names = [line_name(flags["line"])] if "line" in flags else list(first.lines)
     if names[0] not in first.lines:
         raise InputError(f"--line {flags['line']}: the messages have no such line. They have {listed(first.lines)}")
     played = {kind: {name: each.lines[name] for name in names if name in each.lines} for kind, each in stations.items()}
-    return Outcome(recording, played, dead_letters=first.tally.dead_letters)
+    return Outcome(recording, played, dead_letters=first.counters.dead_letters)
 
 
 def _split(data: bytes) -> list[bytes]:

@@ -41,9 +41,9 @@ def command(
         raise InputError("--from-beginning needs --all or --partition N, since a partition's lines share its position")
 
     from streambayes.formats import model_file
-    from streambayes.kafka.maintenance import stopped_service
-    from streambayes.kafka.settings import KafkaSettings
     from streambayes.service.settings import ServiceSettings
+    from streambayes.transports.kafka.maintenance import stopped_service
+    from streambayes.transports.kafka.settings import KafkaSettings
 
     kafka, fresh = options.settings(KafkaSettings, flags), options.settings(ServiceSettings, flags)
     model = model_file.load(load) if load else None

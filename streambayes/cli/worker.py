@@ -20,15 +20,15 @@ def command(*, flags: options.Flags) -> None:
     It reads NAME.readings and writes NAME.predictions, NAME.metrics and NAME.dead-letters. Its state is in NAME.state.
     Start more workers under the same name to share the partitions. SIGTERM or Ctrl-C stops it cleanly.
     """
-    from streambayes.kafka.logs import log_as_json
-    from streambayes.kafka.settings import KafkaSettings
     from streambayes.service.settings import ServiceSettings
+    from streambayes.transports.kafka.logs import log_as_json
+    from streambayes.transports.kafka.settings import KafkaSettings
 
     service, kafka = options.settings(ServiceSettings, flags), options.settings(KafkaSettings, flags)
     log_as_json()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # Until it joins the group there is nothing to finish.
 
-    from streambayes.kafka.worker import Worker
+    from streambayes.transports.kafka.worker import Worker
 
     with ExitStack() as stack:
         worker = Worker(kafka, service, service.loaded_model())

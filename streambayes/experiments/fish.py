@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streambayes.errors import InputError
-from streambayes.formats.recordings.matlab import read_matlab
-from streambayes.line.limits import LARGEST_NUMBER
+from streambayes.line.intake.limits import LARGEST_NUMBER
 from streambayes.models.gaussian import GaussianBayes
+from streambayes.recordings.readers.matlab import read_matlab
 
 TRAIN, TEST = 2500, 500
 CLASSES = (1, -1)

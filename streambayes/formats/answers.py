@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from streambayes.formats.messages import Id, encode
-from streambayes.line.values import Label, label_text
+from streambayes.line.intake.values import Label, label_text
 
 if TYPE_CHECKING:
     from streambayes.line.predictions import Predictions

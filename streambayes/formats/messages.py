@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from streambayes.errors import InputError
-from streambayes.line.values import LONGEST_TEXT, read_id
+from streambayes.line.intake.values import LONGEST_TEXT, read_id
 
 DEFAULT_LINE = "default"
 LARGEST_MESSAGE = 8 << 20

@@ -15,8 +15,8 @@ import numpy as np
 from msgspec import msgpack
 
 from streambayes.errors import InputError
+from streambayes.migrations import FORMAT, check_format, upgraded
 
-VERSION = 1
 LONGEST_HEADER = 80
 
 _HEADER = re.compile(rb"streambayes ([a-z-]{1,20}) (\d{1,9}) (\d{1,20}) ([0-9a-f]{8})\n")
@@ -34,7 +34,7 @@ def pack(kind: str, tree: Any) -> bytes:
         body = msgpack.encode(_packed(tree))
     except (TypeError, OverflowError, UnicodeError) as error:
         raise InputError(f"cannot store this {kind}: {error}. Name classes and features by text or numbers") from None
-    return b"streambayes %s %d %d %08x\n%s" % (kind.encode(), VERSION, len(body), zlib.crc32(body), body)
+    return b"streambayes %s %d %d %08x\n%s" % (kind.encode(), FORMAT, len(body), zlib.crc32(body), body)
 
 
 def kind_of(data: bytes) -> str | None:
@@ -50,25 +50,20 @@ def packed_length(data: bytes) -> int:
 
 
 def unpack(kind: str, data: bytes, name: str = "the stored state") -> Any:
-    """The tree that `pack` was given. `name` says in an error what the bytes are."""
+    """The tree that `pack` was given, in the current format. `name` says in an error what the bytes are."""
     header = _HEADER.match(data)
     if header is None:
         raise InputError(f"{name} is {'not' if data else 'empty, so it is not'} a streambayes {kind} file")
     if header[1].decode() != kind:
         raise InputError(f"{name} is a streambayes {header[1].decode()} file, not a {kind} file")
-    if int(header[2]) > VERSION:
-        raise InputError(
-            f"{name} has format version {int(header[2])}, and this release reads up to {VERSION}. Upgrade streambayes"
-        )
+    check_format(int(header[2]), name)
     body = memoryview(data)[header.end() :]
     with restoring(name):
-        if int(header[2]) < 1:
-            raise ValueError("it has no format version")
         if len(body) != int(header[3]):
             raise ValueError(f"it holds {len(body):,} bytes of the {int(header[3]):,} that were written")
         if zlib.crc32(body) != int(header[4], 16):
             raise ValueError("its checksum is wrong")
-        return msgpack.decode(body, ext_hook=_unpacked)
+        return upgraded(kind, msgpack.decode(body, ext_hook=_unpacked), int(header[2]))
 
 
 @contextmanager

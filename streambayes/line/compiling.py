@@ -6,7 +6,7 @@ from typing import Any
 
 from numba import float64, int32, int64
 
-from streambayes.models.compiled.jit import SoleEntry
+from streambayes.compiled.jit import SoleEntry
 
 INT, INTS, INT_ROWS, SMALL_INT_ROWS = int64, int64[::1], int64[:, ::1], int32[:, ::1]
 FLOAT, FLOATS, FLOAT_ROWS = float64, float64[::1], float64[:, ::1]

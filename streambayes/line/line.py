@@ -15,17 +15,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from streambayes.errors import InputError
-from streambayes.line.core import Core
-from streambayes.line.intake import Cell
-from streambayes.line.memory import Memory
+from streambayes.line.health.watch import Watch
+from streambayes.line.intake.encoder import Cell
+from streambayes.line.intake.memory import Memory
+from streambayes.line.intake.values import LONGEST_TEXT, Label, read_id, shown
 from streambayes.line.predictions import Answer, Predictions
 from streambayes.line.queue import LABELLED, Queue
-from streambayes.line.scoreboard import FOREIGNS, LABELS, ROWS, SCORED
-from streambayes.line.scores import scores_of
+from streambayes.line.scoring.scoreboard import FOREIGNS, LABELS, ROWS, SCORED
+from streambayes.line.scoring.scores import scores_of
 from streambayes.line.settings import LineSettings, ModelSettings
-from streambayes.line.values import LONGEST_TEXT, Label, read_id, shown
-from streambayes.line.waiting import Waiting
-from streambayes.line.watch import Watch
+from streambayes.line.stages import Stages
+from streambayes.line.waiting.store import Waiting
 from streambayes.models.steps import LEARN, PREDICT
 
 if TYPE_CHECKING:
@@ -67,9 +67,9 @@ class Line:
                 f"a line takes AdaptiveBayes, GaussianBayes or CategoricalBayes, not {type(model).__name__}"
             )
         self._prepare(settings, name, waiting, memory)
-        self._core = Core(model, self.settings, self._memory, Watch())
-        self._core.growth.check_start(name)
-        self._core.growth.claim()
+        self._stages = Stages(model, self.settings, self._memory, Watch())
+        self._stages.growth.check_start(name)
+        self._stages.growth.claim()
 
     def _prepare(
         self, settings: LineSettings | None, name: str, waiting: Waiting | None, memory: Memory | None
@@ -94,7 +94,7 @@ class Line:
         made = self._made.pop()
         if len(made) > 1:  # Readings that were submitted before this one keep their answers for `flush`.
             self._made.append(made[:-1])
-        return Predictions(made, self._core.classes, self._core.actions)[-1]
+        return Predictions(made, self._stages.classes, self._stages.actions)[-1]
 
     def label(self, id: object, y: object) -> None:
         """Score the prediction that the waiting reading `id` was given, and learn the reading."""
@@ -113,7 +113,7 @@ class Line:
             queue = self._new_queue()
         if id is not None and not (type(id) is str and 0 < len(id) <= LONGEST_TEXT):
             id = read_id(id)
-        intake = self._core.intake
+        intake = self._stages.intake
         code = -1 if y is None else intake.usual_code(y)
         values = intake.usual_row(x)
         if values is None or code is None or not predict:
@@ -138,14 +138,14 @@ class Line:
         if name is None:
             raise InputError("a label needs the id of its reading, or the reading's features as x")
         key = self._holder, name
-        code = self._core.intake.usual_code(y)
+        code = self._stages.intake.usual_code(y)
         if code is None:
-            label, code = self._core.intake.label(y)
+            label, code = self._stages.intake.label(y)
             if label is None:
                 raise InputError(f"the label for the id {shown(name)} is empty: give the class as y")
             if code is None and key in self._waiting:
                 self._grow([], [label])
-                queue, code = self._new_queue(), self._core.intake.label(y)[1]
+                queue, code = self._new_queue(), self._stages.intake.label(y)[1]
         record = self._waiting.take(key)
         if record is None or code is None:
             raise self._unknown(name, queue)
@@ -154,8 +154,8 @@ class Line:
     def flush(self) -> Predictions:
         """Run what is queued, and give the answers to the readings that were submitted since the last flush."""
         self._run()
-        core, parts = self._core, self._made
-        width = core.layout.shape.made
+        stages, parts = self._stages, self._made
+        width = stages.layout.shape.made
         if len(parts) == 1 and parts[0].shape[1] == width:
             made = parts[0]
         else:
@@ -164,13 +164,13 @@ class Line:
                 made[start : start + len(part), : part.shape[1]] = part
                 start += len(part)
         self._made, self._submitted = [], 0
-        return Predictions(made, core.classes, core.actions)
+        return Predictions(made, stages.classes, stages.actions)
 
     def _admit(
         self, x: Mapping[str, Any], y: object, values: bytes | None, code: int | None, predict: bool
     ) -> tuple[bytes, int]:
         """The row and class code, where they are not the usual ones. The model grows only once all has passed."""
-        intake = self._core.intake
+        intake = self._stages.intake
         values, cells, invalid = intake.row(x) if values is None else (values, [], 0)
         label = None
         if code is None:
@@ -180,12 +180,12 @@ class Line:
         if cells or code is None:
             self._grow(cells, [label] if code is None and label is not None else [])
             return self._admit(x, y, intake.usual_row(x), code, predict)
-        self._core.invalid_values += invalid
+        self._stages.invalid_values += invalid
         return values, code
 
     def _grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
         self._run()
-        self._core.grow(cells, labels)
+        self._stages.grow(cells, labels)
 
     def _unknown(self, name: str, queue: Queue) -> InputError:
         self._unknown_labels += 1
@@ -199,54 +199,54 @@ class Line:
     def _new_queue(self) -> Queue:
         if self._queue is not None:
             self._run()
-        self._core.follow_model()
-        self._queue = Queue(self._core.layout)
+        self._stages.follow_model()
+        self._queue = Queue(self._stages.layout)
         return self._queue
 
     def _run(self) -> None:
         queue, self._queue = self._queue, None
         if queue is None or not queue.rows:
             return
-        if self._core.follow_model():
+        if self._stages.follow_model():
             raise RuntimeError("the model gained a feature or class outside its line while readings were queued")
-        made = queue.run(self._core)
+        made = queue.run(self._stages)
         if len(made):
             self._made.append(made)
 
     @property
-    def core(self) -> Core:
+    def stages(self) -> Stages:
         """For sources that bring whole arrays, such as `Playback`. Everything queued has been run."""
         self._run()
-        self._core.follow_model()
-        return self._core
+        self._stages.follow_model()
+        return self._stages
 
     @property
     def model(self) -> "BayesClassifier":
-        return self.core.model
+        return self.stages.model
 
     @property
     def watch(self) -> Watch:
-        return self.core.watch
+        return self.stages.watch
 
     @property
     def proba_size(self) -> int:
         """About how many characters an answer's probabilities take. Nothing queued is run for this."""
-        return self._core.proba_size
+        return self._stages.proba_size
 
     @property
     def fallback(self) -> Label | None:
         """The decision for a reading with no prediction."""
-        return self._core.policy.fallback
+        return self._stages.policy.fallback
 
     def counts(self) -> dict[str, int]:
-        core = self.core
-        totals = core.board.totals.tolist()
+        stages = self.stages
+        totals = stages.board.totals.tolist()
         return {
             "rows": totals[ROWS],
             "scored": totals[SCORED],
             "labels": totals[LABELS],
             "foreign": totals[FOREIGNS],
-            "invalid_values": core.invalid_values,
+            "invalid_values": stages.invalid_values,
             "waiting": self._waiting.held.get(self._holder, 0),
             "evicted": self._waiting.evicted[self._holder],
             "reused_ids": self._reused_ids,
@@ -255,34 +255,36 @@ class Line:
 
     def scores(self) -> dict[str, Any]:
         """The counts and every score, ready for JSON. `recent` has the scores of the latest scored readings."""
-        core = self.core
-        names = core.classes, core.actions, core.policy.table
+        stages = self.stages
+        names = stages.classes, stages.actions, stages.policy.table
         return {
             **self.counts(),
-            "features": [name for name in dict.fromkeys(core.model.columns.names) if name not in core.intake.ignored],
-            "classes": core.classes.copy(),
-            **scores_of(core.board.overall(), *names),
-            "recent": scores_of(core.board.recent(), *names),
+            "features": [
+                name for name in dict.fromkeys(stages.model.columns.names) if name not in stages.intake.ignored
+            ],
+            "classes": stages.classes.copy(),
+            **scores_of(stages.board.overall(), *names),
+            "recent": scores_of(stages.board.recent(), *names),
         }
 
     def reconfigure(self, settings: LineSettings) -> None:
         """Use other settings from here on. What was learned, scored and is waiting stays."""
-        old = self.core
-        self._core = Core(old.model, settings, self._memory, old.watch, old.counts())
+        old = self.stages
+        self._stages = Stages(old.model, settings, self._memory, old.watch, old.counts())
         self.settings = settings
         old.growth.release()
-        self._core.growth.claim()
+        self._stages.growth.claim()
 
     def close(self) -> None:
         """Give back the line's share of both budgets. Its waiting readings are dropped."""
-        self.core.growth.release()
+        self.stages.growth.release()
         self._waiting.drop(self._holder)
 
     def state(self) -> dict[str, Any]:
         """All but the settings and unflushed answers. A `Waiting` that the line was given is stored by its owner."""
         state = {
             "version": VERSION,
-            **self.core.state(),
+            **self.stages.state(),
             "reused_ids": self._reused_ids,
             "unknown_labels": self._unknown_labels,
         }
@@ -310,9 +312,9 @@ class Line:
             segments = {int(number): segment for number, segment in state["waiting"]["segments"].items()}
             line._waiting = Waiting.restore(state["waiting"]["head"], segments)
         line._reused_ids, line._unknown_labels = int(state["reused_ids"]), int(state["unknown_labels"])
-        line._core = Core.restore(state, line.settings, line._memory)
-        line._core.check_waiting(line._waiting.take_restored(line._holder))
-        line._core.growth.claim()
+        line._stages = Stages.restore(state, line.settings, line._memory)
+        line._stages.check_waiting(line._waiting.take_restored(line._holder))
+        line._stages.growth.claim()
         return line
 
     def __reduce__(self) -> tuple[Any, ...]:

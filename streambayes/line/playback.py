@@ -8,15 +8,15 @@ import numpy as np
 from streambayes.errors import InputError
 from streambayes.line.arrays import widened
 from streambayes.line.compiling import INT, INT_ROWS, INTS, loop
-from streambayes.line.core import Core
-from streambayes.line.intake import INVALID, Cell
+from streambayes.line.intake.encoder import INVALID, Cell
+from streambayes.line.intake.values import Label, label_key
 from streambayes.line.line import Line
 from streambayes.line.predictions import Predictions
 from streambayes.line.queue import LABELLED
 from streambayes.line.readings import Coded, Readings
+from streambayes.line.stages import Stages
 from streambayes.line.steps import SCORE
-from streambayes.line.values import Label, label_key
-from streambayes.models.steps import LABEL, LEARN, PREDICT, ROW, TODO
+from streambayes.models.steps import LABEL, LEARN, OPERATIONS, PREDICT, ROW
 
 _CHUNK_BYTES = 1 << 19
 """Rows go through the model in chunks that stay in the processor's cache."""
@@ -43,14 +43,14 @@ class Playback:
         self._played = 0
         # A ring: row i of the recording is row `i % len` of each of these.
         self._codes = np.zeros(0, np.int64)
-        self._rows = line.core.layout.shape.blank(0)
+        self._rows = line.stages.layout.shape.blank(0)
 
     def push(self, readings: Readings) -> Predictions:
         """Play the next rows. Those that are only learned have no prediction and no decision."""
-        core = self.line.core
-        batch = _Batch(core, readings)
-        chunk = max(_CHUNK_BYTES // core.layout.size, 256)
-        self._make_room(core, len(readings), chunk)
+        stages = self.line.stages
+        batch = _Batch(stages, readings)
+        chunk = max(_CHUNK_BYTES // stages.layout.size, 256)
+        self._make_room(stages, len(readings), chunk)
         values, made, _ = self._rows
         answers = np.empty((len(readings), made.shape[1]))
         start = 0
@@ -59,36 +59,36 @@ class Playback:
             count = min(chunk, len(readings) - start, len(self._codes) - first, len(self._codes) - self._pending())
             ring, rows = slice(first, first + count), slice(start, start + count)
             batch.fill(values[ring], rows)
-            core.invalid_values += core.intake.clean(values[ring])
+            stages.invalid_values += stages.intake.clean(values[ring])
             self._codes[ring] = batch.codes[rows]
-            self._run(core, self._played, self._played + count, self._played + count)
+            self._run(stages, self._played, self._played + count, self._played + count)
             answers[rows] = made[ring]
             self._played += count
             start += count
-        return Predictions(answers, core.classes, core.actions)
+        return Predictions(answers, stages.classes, stages.actions)
 
     def finish(self) -> None:
         """Let the labels come that are still on their way."""
-        core, pending = self.line.core, self._pending()
-        self._make_room(core, 0, 0)
+        stages, pending = self.line.stages, self._pending()
+        self._make_room(stages, 0, 0)
         if pending:
-            self._run(core, self._played + self._lag - pending, self._played + self._lag, self._played)
+            self._run(stages, self._played + self._lag - pending, self._played + self._lag, self._played)
             self._codes[:] = -1
 
     def _pending(self) -> int:
         return min(self._lag, self._played)
 
-    def _run(self, core: Core, start: int, stop: int, rows: int) -> None:
+    def _run(self, stages: Stages, start: int, stop: int, rows: int) -> None:
         steps = np.empty((2 * (stop - start), 3), np.int64)
         count = _schedule.checked(steps, self._codes, start, stop, rows, self._lag, self._train, self._labelled)
-        core.run(steps[:count], *self._rows)
+        stages.run(steps[:count], *self._rows)
 
-    def _make_room(self, core: Core, coming: int, chunk: int) -> None:
+    def _make_room(self, stages: Stages, coming: int, chunk: int) -> None:
         """Widen the ring with the model. It has its full length before it first wraps, so no row ever moves."""
         length = held = len(self._codes)
         if self._played <= held < self._played + coming:
             length = max(held, min(2 * (self._played + coming), self._lag + chunk))
-        shape = core.layout.shape
+        shape = stages.layout.shape
         if length != held or shape != tuple(part.shape[1] for part in self._rows):
             rows = shape.blank(length)
             for new, old in zip(rows, self._rows, strict=True):
@@ -99,8 +99,8 @@ class Playback:
 class _Batch:
     """Readings in a model's columns and codes. Making one grows the model to fit them."""
 
-    def __init__(self, core: Core, readings: Readings) -> None:
-        intake, columns = core.intake, core.model.columns
+    def __init__(self, stages: Stages, readings: Readings) -> None:
+        intake, columns = stages.intake, stages.model.columns
         self._numbers = np.asarray(readings.numbers, np.float64)
         coded, sources = {}, {}
         for source, name in enumerate(readings.numeric):
@@ -112,19 +112,19 @@ class _Batch:
         coded.update(readings.categorical)
         cells = {name: [intake.cell(name, value, values) for value in values] for name, (_, values) in coded.items()}
         news = [Cell(name, False, 0.0) for name in sources if name not in columns.numbers]
-        news += _new_cells(core, coded, cells)
-        labels = _new_classes(core, readings.labels)
+        news += _new_cells(stages, coded, cells)
+        labels = _new_classes(stages, readings.labels)
         if news or labels:
-            core.grow(news, labels)
+            stages.grow(news, labels)
 
-        self.codes = _class_codes(core, readings.labels)
+        self.codes = _class_codes(stages, readings.labels)
         self._sources = _as_slice(list(sources.values()))
         self._targets = _as_slice([columns.numbers[name] for name in sources])
         self._whole = len(sources) == len(columns.names)
         self._coded: list[tuple[int, np.ndarray, np.ndarray]] = []
         for name, column in coded.items():
             invalid = np.array([cell is INVALID for cell in cells[name]] + [False])
-            core.invalid_values += int(invalid[column.codes].sum()) if invalid.any() else 0
+            stages.invalid_values += int(invalid[column.codes].sum()) if invalid.any() else 0
             places = [None if cell is None or cell is INVALID else intake.place(cell) for cell in cells[name]]
             numbers = np.array([np.nan if place is None else place[1] for place in [*places, None]], np.float64)
             self._coded += [(target, numbers, column.codes) for target in {place[0] for place in places if place}]
@@ -137,36 +137,36 @@ class _Batch:
             values[:, target] = numbers[codes[rows]]
 
 
-def _new_cells(core: Core, coded: dict[str, Coded], cells: dict[str, list[Cell | None]]) -> list[Cell]:
+def _new_cells(stages: Stages, coded: dict[str, Coded], cells: dict[str, list[Cell | None]]) -> list[Cell]:
     """The categories that the model lacks, in the order that row after row would bring them."""
     found = []
     for name, column in coded.items():
         new = {
             code: cell
             for code, cell in enumerate(cells[name])
-            if cell is not None and cell is not INVALID and core.intake.place(cell) is None
+            if cell is not None and cell is not INVALID and stages.intake.place(cell) is None
         }
         found += [(row, new[code]) for row, code in _first_rows(column, list(new))]
     return [cell for _, cell in sorted(found, key=lambda pair: pair[0])]
 
 
-def _new_classes(core: Core, labels: Coded) -> list[Label]:
+def _new_classes(stages: Stages, labels: Coded) -> list[Label]:
     """The classes that the model lacks, in the order that they come and as they are first written."""
-    unknown = [code for code, label in enumerate(labels.values) if core.intake.usual_code(label) is None]
+    unknown = [code for code, label in enumerate(labels.values) if stages.intake.usual_code(label) is None]
     new: dict[str, Label] = {}
     for _, code in _first_rows(labels, unknown):
-        label, known = core.intake.label(labels.values[code])
+        label, known = stages.intake.label(labels.values[code])
         if known is None and label is not None:
             new.setdefault(label_key(label), label)
     return list(new.values())
 
 
-def _class_codes(core: Core, labels: Coded) -> np.ndarray:
+def _class_codes(stages: Stages, labels: Coded) -> np.ndarray:
     table = np.full(len(labels.values) + 1, -1, np.int64)
     present = np.zeros(len(table), np.bool_)
     present[labels.codes] = True
     for code in np.flatnonzero(present[:-1]).tolist():
-        table[code] = cast(int, core.intake.label(labels.values[code])[1])
+        table[code] = cast(int, stages.intake.label(labels.values[code])[1])
     return table[labels.codes]
 
 
@@ -195,16 +195,16 @@ def _schedule(
     for moment in range(start, stop):
         if moment < rows:
             row = moment % len(codes)
-            code, todo = -1, PREDICT
+            code, operations = -1, PREDICT
             if moment < train:
-                code, todo = codes[row], LEARN if codes[row] >= 0 else PREDICT
+                code, operations = codes[row], LEARN if codes[row] >= 0 else PREDICT
             elif lag == 0 and codes[row] >= 0:
-                code, todo = codes[row], PREDICT | labelled
-            steps[count, ROW], steps[count, LABEL], steps[count, TODO] = row, code, todo
+                code, operations = codes[row], PREDICT | labelled
+            steps[count, ROW], steps[count, LABEL], steps[count, OPERATIONS] = row, code, operations
             count += 1
         if lag > 0 and moment - lag >= train:
             row = (moment - lag) % len(codes)
             if codes[row] >= 0:
-                steps[count, ROW], steps[count, LABEL], steps[count, TODO] = row, codes[row], labelled
+                steps[count, ROW], steps[count, LABEL], steps[count, OPERATIONS] = row, codes[row], labelled
                 count += 1
     return count

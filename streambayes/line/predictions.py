@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streambayes.line.intake.values import Label
 from streambayes.line.steps import DECISION, FOREIGN
-from streambayes.line.values import Label
 from streambayes.models.steps import HEAD, KNOWN, PREDICTION
 
 

@@ -4,9 +4,9 @@ import struct
 
 import numpy as np
 
-from streambayes.line.core import Core
-from streambayes.line.records import Layout
+from streambayes.line.stages import Stages
 from streambayes.line.steps import MISSED, SCORE
+from streambayes.line.waiting.records import Layout
 from streambayes.models.steps import LEARN, REMEMBERED
 
 LABELLED = SCORE | LEARN | REMEMBERED
@@ -30,8 +30,8 @@ class Queue:
         self._late: list[tuple[int, bytes | bytearray, bytes | bytearray]] = []  # Rows that are not new readings.
         self._unfilled: dict[str, tuple[int, bytearray]] = {}
 
-    def add(self, values: bytes, code: int, todo: int) -> None:
-        self._steps += _STEP(self.rows, code, todo)
+    def add(self, values: bytes, code: int, operations: int) -> None:
+        self._steps += _STEP(self.rows, code, operations)
         self._values += values
         self.rows += 1
 
@@ -54,7 +54,7 @@ class Queue:
         self._late.append((self.rows, self._layout.blank_made, self._layout.blank_memos))
         self.add(self._layout.blank_values, -1, MISSED)
 
-    def run(self, core: Core) -> np.ndarray:
+    def run(self, stages: Stages) -> np.ndarray:
         """Returns the rows of `made` for the new readings."""
         layout, rows, values = self._layout, self.rows, self._values
         a, b, c = len(layout.blank_values), len(layout.blank_made), len(layout.blank_memos)
@@ -66,8 +66,8 @@ class Queue:
         steps = np.ndarray((len(self._steps) // 24, 3), np.int64, self._steps)
         value_rows = np.ndarray((rows, shape.values), np.float64, values)
         made_rows = np.ndarray((rows, shape.made), np.float64, made)
-        core.invalid_values += core.intake.clean(value_rows)
-        core.run(steps, value_rows, made_rows, np.ndarray((rows, shape.memos), np.int16, memos))
+        stages.invalid_values += stages.intake.clean(value_rows)
+        stages.run(steps, value_rows, made_rows, np.ndarray((rows, shape.memos), np.int16, memos))
         header, join = layout.header, b"".join
         for row, record in self._unfilled.values():
             end = row + 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streambayes.line.values import Label
+from streambayes.line.intake.values import Label
 
 
 class Coded(NamedTuple):

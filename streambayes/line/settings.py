@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_validator
 
-from streambayes.line.costs import checked_costs
+from streambayes.line.deciding.costs import checked_costs
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier

@@ -1,6 +1,6 @@
 """What the line adds to the model's steps and to its record of a prediction (see `models/steps.py`)."""
 
-# Bits of a step's TODO.
+# Bits of a step's OPERATIONS.
 SCORE = 8
 """The step brings the label of a reading whose prediction is in `made`."""
 MISSED = 16

@@ -10,13 +10,13 @@ from river import base
 
 from streambayes.models import explaining, merging
 from streambayes.models.arguments import checked_weight, checked_weights
+from streambayes.models.buffers import UNUSUAL, SampleBuffers
 from streambayes.models.columns import Columns, plain
-from streambayes.models.core import NO_WEIGHTS, Core
 from streambayes.models.design import Design, cost, rounded_up
-from streambayes.models.desk import UNUSUAL, Desk
 from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
-from streambayes.models.steps import HEAD, LABEL, LEARN, PREDICT, PREDICTION, ROW, TODO
+from streambayes.models.statistics import NO_WEIGHTS, Statistics
+from streambayes.models.steps import HEAD, LABEL, LEARN, OPERATIONS, PREDICT, PREDICTION, ROW
 
 
 class BayesClassifier(Readable, base.Classifier):
@@ -25,7 +25,7 @@ class BayesClassifier(Readable, base.Classifier):
     kind: ClassVar[str]
 
     def __init__(self, design: Design) -> None:
-        self._core = Core(design)
+        self._stats = Statistics(design)
 
     @property
     def _multiclass(self) -> bool:
@@ -33,53 +33,53 @@ class BayesClassifier(Readable, base.Classifier):
 
     def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learns a sample as if it had come `w` times. An absent key, None and NaN are missing values."""
-        core = self._core
-        with core.lock:
-            desk = core.desk
+        stats = self._stats
+        with stats.lock:
+            buffers = stats.buffers
             try:
-                if desk and w == 1 and type(x) is dict:
-                    whole = x if len(x) == desk.width else desk.blank | x
-                    desk.put(*desk.pick(whole))
-                    if len(whole) == desk.width and desk.learners[y]() >= 0:
+                if buffers and w == 1 and type(x) is dict:
+                    whole = x if len(x) == buffers.width else buffers.blank | x
+                    buffers.put(*buffers.pick(whole))
+                    if len(whole) == buffers.width and buffers.learners[y]() >= 0:
                         return
             except UNUSUAL:
                 pass
             self._learn_unusual(x, y, w)
 
     def _learn_unusual(self, x: Mapping[Any, Any], y: Any, w: float) -> None:
-        core = self._core
-        core.check_label(y)
+        stats = self._stats
+        stats.check_label(y)
         if not checked_weight(w):
             return
-        row = core.columns.row(x, learning=True)
-        label = core.label_code(y)
-        core.fit()
-        if w == 1 and core.engine.learned[label]:
-            desk = core.desk = core.desk or Desk(core)
-            desk.put(*row)
-            desk.learners[y]()
+        row = stats.columns.row(x, learning=True)
+        label = stats.label_code(y)
+        stats.fit()
+        if w == 1 and stats.engine.learned[label]:
+            buffers = stats.buffers = stats.buffers or SampleBuffers(stats)
+            buffers.put(*row)
+            buffers.learners[y]()
         else:
-            desk = core.desk if core.engine.learned[label] else None
-            core.run(np.array([[0, label, LEARN]]), np.array([row], float), weights=np.array([w], float))
-            core.desk = desk
+            buffers = stats.buffers if stats.engine.learned[label] else None
+            stats.run(np.array([[0, label, LEARN]]), np.array([row], float), weights=np.array([w], float))
+            stats.buffers = buffers
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """The chance of each class learned so far. Features that were never learned are ignored."""
-        core = self._core
-        with core.lock:
-            desk = core.desk
+        stats = self._stats
+        with stats.lock:
+            buffers = stats.buffers
             try:
-                if desk and type(x) is dict and not desk.holes:
-                    desk.put(*desk.pick(x if len(x) >= desk.width else desk.blank | x))
-                    if desk.predict() >= 0:
-                        return dict(zip(desk.labels, desk.chances))  # noqa: B905 (a keyword slows the call)
+                if buffers and type(x) is dict and not buffers.holes:
+                    buffers.put(*buffers.pick(x if len(x) >= buffers.width else buffers.blank | x))
+                    if buffers.predict() >= 0:
+                        return dict(zip(buffers.labels, buffers.chances))  # noqa: B905 (a keyword slows the call)
             except UNUSUAL:
                 pass
-            core.fit()
-            desk = core.desk = core.desk or Desk(core)
-            desk.put(*core.columns.row(x, learning=False))
-            desk.predict()
-            return {label: desk.chances[core.codes[label]] for label in desk.learners}
+            stats.fit()
+            buffers = stats.buffers = stats.buffers or SampleBuffers(stats)
+            buffers.put(*stats.columns.row(x, learning=False))
+            buffers.predict()
+            return {label: buffers.chances[stats.codes[label]] for label in buffers.learners}
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         """The likeliest class, or None while nothing is learned."""
@@ -93,10 +93,10 @@ class BayesClassifier(Readable, base.Classifier):
         """
         from streambayes.models.batches import Batch, checked_labels
 
-        core = self._core
-        with core.lock:
-            batch = Batch(X, core.columns, learning=True)
-            labels = checked_labels(y, batch.size, core)
+        stats = self._stats
+        with stats.lock:
+            batch = Batch(X, stats.columns, learning=True)
+            labels = checked_labels(y, batch.size, stats)
             weights = NO_WEIGHTS if w is None or (isinstance(w, Real) and w == 1) else checked_weights(w, batch.size)
             if not weights.all():
                 rows = np.flatnonzero(weights)
@@ -106,38 +106,38 @@ class BayesClassifier(Readable, base.Classifier):
                 return
             values = batch.rows()
             for label in dict.fromkeys(labels):
-                core.label_code(label)
+                stats.label_code(label)
             steps = np.empty((len(labels), 3), np.int64)
-            steps[:, ROW], steps[:, TODO] = np.arange(len(labels)), LEARN
-            steps[:, LABEL] = np.fromiter(map(core.codes.__getitem__, labels), np.int64, len(labels))
-            core.run(steps, values, weights=weights)
+            steps[:, ROW], steps[:, OPERATIONS] = np.arange(len(labels)), LEARN
+            steps[:, LABEL] = np.fromiter(map(stats.codes.__getitem__, labels), np.int64, len(labels))
+            stats.run(steps, values, weights=weights)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of the caller's kind with a column for each class, or an array in the order of `classes`."""
-        with self._core.lock:
+        with self._stats.lock:
             batch, made = self._predict_many(X)
-            return batch.as_table(made[:, HEAD + np.flatnonzero(self._core.engine.learned)], self.classes)
+            return batch.as_table(made[:, HEAD + np.flatnonzero(self._stats.engine.learned)], self.classes)
 
     def predict_many(self, X: Any) -> Any:
-        with self._core.lock:
+        with self._stats.lock:
             batch, made = self._predict_many(X)
-            return batch.as_column(made[:, PREDICTION].astype(np.intp), self._core.labels)
+            return batch.as_column(made[:, PREDICTION].astype(np.intp), self._stats.labels)
 
     def _predict_many(self, X: Any) -> tuple[Any, np.ndarray]:
         from streambayes.models.batches import Batch
 
-        core = self._core
-        batch = Batch(X, core.columns, learning=False)
+        stats = self._stats
+        batch = Batch(X, stats.columns, learning=False)
         steps = np.zeros((batch.size, 3), np.int64)
-        steps[:, ROW], steps[:, TODO] = np.arange(batch.size), PREDICT
-        made = np.empty((batch.size, HEAD + len(core.labels)))
-        core.run(steps, batch.rows(), made, idle=UNCOUNTED)
+        steps[:, ROW], steps[:, OPERATIONS] = np.arange(batch.size), PREDICT
+        made = np.empty((batch.size, HEAD + len(stats.labels)))
+        stats.run(steps, batch.rows(), made, idle=UNCOUNTED)
         return batch, made
 
     def debug_one(self, x: dict[Any, Any]) -> str:
         """A prediction in words: each class's chance, what each view says, and which features drove it."""
-        with self._core.lock:
-            return explaining.explain(self._core, self.predict_proba_one, x, self.trust)
+        with self._stats.lock:
+            return explaining.explain(self._stats, self.predict_proba_one, x, self.trust)
 
     def merge(self, other: Self, common: Self | None = None) -> Self:
         """A new model of both streams. `common` is a model that both started from, which then counts once."""
@@ -147,8 +147,8 @@ class BayesClassifier(Readable, base.Classifier):
         merged = self.clone()
         with ExitStack() as held:
             for model in sorted((self, other, common or other), key=id):  # One order, so that two merges never jam.
-                held.enter_context(model._core.lock)
-            merging.merge(merged._core, self._core, other._core, common._core if common else None)
+                held.enter_context(model._stats.lock)
+            merging.merge(merged._stats, self._stats, other._stats, common._stats if common else None)
         return merged
 
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
@@ -166,36 +166,36 @@ class BayesClassifier(Readable, base.Classifier):
             else plain(value)
             for name, value in self._get_params().items()
         }
-        return {"kind": self.kind, "parameters": parameters, "core": self._core.state()}
+        return {"kind": self.kind, "parameters": parameters, "core": self._stats.state()}
 
     # What a line needs, to work on whole batches with no Python for each row.
 
     @property
     def columns(self) -> Columns:
-        return self._core.columns
+        return self._stats.columns
 
     @property
     def labels(self) -> list[Any]:
         """The classes by code, learned or only registered."""
-        return self._core.labels
+        return self._stats.labels
 
     def label_code(self, label: Hashable) -> int:
-        return self._core.label_code(label)
+        return self._stats.label_code(label)
 
     @property
     def memo_width(self) -> int:
-        return self._core.memo_width
+        return self._stats.memo_width
 
     def run(self, steps: np.ndarray, values: np.ndarray, made: np.ndarray, memos: np.ndarray, idle: int) -> int:
         """Takes the steps that `models.steps` describes, and returns how many readings have come since a label."""
-        return self._core.run(steps, values, made, memos, idle)
+        return self._stats.run(steps, values, made, memos, idle)
 
     def cost(self, features: int, classes: int, categorical: int = 0, categories: int = 0) -> int:
         """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""
         if not self.takes_numbers:
             categorical = features
-        arrays = cost(self._core.design, features - categorical, categorical, classes, rounded_up(categories))
-        return arrays + 120 * categories + 4000 * len(self._core.views) + 20_000
+        arrays = cost(self._stats.design, features - categorical, categorical, classes, rounded_up(categories))
+        return arrays + 120 * categories + 4000 * len(self._stats.views) + 20_000
 
     @property
     def nbytes(self) -> int:
@@ -208,9 +208,9 @@ class NumericBayes(BayesClassifier):
 
     def novelty_one(self, x: dict[Any, Any]) -> float:
         """The share of learned samples that were more typical than `x`, from 0 to 1."""
-        with self._core.lock:
+        with self._stats.lock:
             self.predict_proba_one(x)
-            return 1 - self._core.engine.odder
+            return 1 - self._stats.engine.odder
 
 
 def _summary(model: object) -> str:

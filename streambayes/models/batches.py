@@ -9,7 +9,7 @@ import numpy as np
 from river.utils import dataframe
 
 from streambayes.models.columns import Columns
-from streambayes.models.core import Core
+from streambayes.models.statistics import Statistics
 from streambayes.models.steps import LARGEST
 
 
@@ -146,16 +146,16 @@ def _numeric_columns(frame: Any) -> list[bool]:
     return [kind.is_numeric() or kind == nw.Boolean for kind in frame.schema.values()]
 
 
-def checked_labels(labels: Any, size: int, core: Core) -> list[Any]:
+def checked_labels(labels: Any, size: int, stats: Statistics) -> list[Any]:
     labels = _as_list(labels)
     if len(labels) != size:
         raise ValueError(f"there are {size} samples and {len(labels)} labels: give one label for each")
     try:
-        distinct = set(labels) - core.codes.keys()
+        distinct = set(labels) - stats.codes.keys()
     except TypeError:
         distinct = labels
     for label in distinct:
-        core.check_label(label)
+        stats.check_label(label)
     return labels
 
 

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from streambayes.models.compiled.lanes import WIDTH, padded
-from streambayes.models.compiled.structs import Struct
+from streambayes.compiled.lanes import WIDTH, padded
+from streambayes.compiled.structs import Struct
 from streambayes.models.kernels import novelty
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.glitches import Gate

@@ -5,30 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.models.core import Core
+from streambayes.models.statistics import Statistics
 
 Predict = Callable[[dict[Any, Any]], dict[Any, float]]
 
 
-def explain(core: Core, predict: Predict, x: dict[Any, Any], trust: dict[str, float]) -> str:
+def explain(stats: Statistics, predict: Predict, x: dict[Any, Any], trust: dict[str, float]) -> str:
     chances = predict(x)
     if not chances:
         return "Nothing is learned yet."
-    ranked = sorted(chances, key=lambda label: -core.engine.logs[core.codes[label]])  # Chances can round to 0.
+    ranked = sorted(chances, key=lambda label: -stats.engine.logs[stats.codes[label]])  # Chances can round to 0.
     parts = [_table(("Class", "Probability"), [(label, f"{chances[label]:.1%}") for label in ranked])]
     if trust:
-        codes = [core.codes[label] for label in ranked]
-        favourites = dict(zip(core.views, np.argmax(core.engine.evidence[:, codes], axis=1), strict=True))
+        codes = [stats.codes[label] for label in ranked]
+        favourites = dict(zip(stats.views, np.argmax(stats.engine.evidence[:, codes], axis=1), strict=True))
         views = [(name, f"{share:.0%}", ranked[favourites[name]]) for name, share in trust.items()]
         parts.append(_table(("View", "Trust", "Favours"), views))
     if len(ranked) > 1:
         # A feature's push is what the log-odds of the two likeliest classes lose without it.
-        codes = [core.codes[label] for label in ranked[:2]]
-        odds = _log_odds(core, *codes)
+        codes = [stats.codes[label] for label in ranked[:2]]
+        odds = _log_odds(stats, *codes)
         x, pushes = dict(x), {}
         for name in x:
             predict(x | {name: None})
-            pushes[name] = _less(odds, _log_odds(core, *codes))
+            pushes[name] = _less(odds, _log_odds(stats, *codes))
         names = sorted(pushes, key=lambda name: -abs(pushes[name]))
         heading = f"Log-odds for {_shown(ranked[0])} over {_shown(ranked[1])}"
         shown = {name: format(push, "+.2f" if abs(push) < 1e6 else "+.2e") for name, push in pushes.items()}
@@ -36,8 +36,8 @@ def explain(core: Core, predict: Predict, x: dict[Any, Any], trust: dict[str, fl
     return "\n\n".join(parts)
 
 
-def _log_odds(core: Core, first: int, second: int) -> float:
-    return _less(core.engine.logs.item(first), core.engine.logs.item(second))
+def _log_odds(stats: Statistics, first: int, second: int) -> float:
+    return _less(stats.engine.logs.item(first), stats.engine.logs.item(second))
 
 
 def _less(first: float, second: float) -> float:

@@ -16,5 +16,5 @@ def restore_model(state: dict[str, Any]) -> BayesClassifier:
         name: dict(value) if isinstance(value, list) else value for name, value in state["parameters"].items()
     }
     model: BayesClassifier = KINDS[state["kind"]](**parameters)
-    model._core.restore(state["core"])
+    model._stats.restore(state["core"])
     return model

@@ -1,6 +1,6 @@
 """Two cores into one, by Chan's formula for means and scatters and by sums for counts.
 
-A core that both started from enters the same sums with a negative sign, faded as far as it has faded in the second.
+A stats that both started from enters the same sums with a negative sign, faded as far as it has faded in the second.
 """
 
 import math
@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.models.core import NO_ROWS, Core
 from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.glitches import FENCE
 from streambayes.models.kernels.triangles import cells
+from streambayes.models.statistics import NO_ROWS, Statistics
 
 _LONGEST_STEP = 1e152
 """The square of a longer one, added to others, would overflow."""
@@ -20,9 +20,9 @@ _LONGEST_STEP = 1e152
 
 @dataclass
 class _Part:
-    """A core, and where each of its classes, slots, columns and categories lies in the result."""
+    """A stats, and where each of its classes, slots, columns and categories lies in the result."""
 
-    core: Core
+    stats: Statistics
     classes: np.ndarray
     slots: np.ndarray
     columns: np.ndarray
@@ -34,10 +34,10 @@ class _Part:
         return 1.0 if self.since is None else -math.exp2(-self.since * fading)
 
 
-def merge(result: Core, first: Core, second: Core, common: Core | None) -> None:
+def merge(result: Statistics, first: Statistics, second: Statistics, common: Statistics | None) -> None:
     """Fills `result`, which is new and of the same design."""
     slots: dict[int, int] = {}
-    parts = [_register(result, core, slots) for core in (first, second, common) if core]
+    parts = [_register(result, stats, slots) for stats in (first, second, common) if stats]
     if common:
         parts[2].since = second.engine.clock - common.engine.clock
         if not (_descends(first, common) and _descends(second, common)):
@@ -57,21 +57,23 @@ def merge(result: Core, first: Core, second: Core, common: Core | None) -> None:
     result.run(np.zeros((0, 3), np.int64), NO_ROWS)  # With no steps, the engine builds the factors that are due.
 
 
-def _descends(core: Core, common: Core) -> bool:
+def _descends(stats: Statistics, common: Statistics) -> bool:
     """Whether a core has learned at least as many samples of each class."""
-    samples = dict(zip(core.labels, core.engine.samples.tolist(), strict=False))
+    samples = dict(zip(stats.labels, stats.engine.samples.tolist(), strict=False))
     return all(samples.get(label, 0) >= common.engine.samples[code] for label, code in common.codes.items())
 
 
-def _register(result: Core, core: Core, slots: dict[int, int]) -> _Part:
-    core.fit()
-    columns = [result.columns.add(*column) for column in zip(core.columns.names, core.columns.categorical, strict=True)]
-    categories = np.zeros(core.columns.category_count, int)
-    for column, codes in core.columns.codes.items():
+def _register(result: Statistics, stats: Statistics, slots: dict[int, int]) -> _Part:
+    stats.fit()
+    columns = [
+        result.columns.add(*column) for column in zip(stats.columns.names, stats.columns.categorical, strict=True)
+    ]
+    categories = np.zeros(stats.columns.category_count, int)
+    for column, codes in stats.columns.codes.items():
         categories[list(codes.values())] = [result.columns.code(columns[column], category) for category in codes]
-    placed = [slots.setdefault(columns[column], len(slots)) for column in core.sample.columns[: core.sample.size]]
-    classes = [result.label_code(label) for label in core.labels]
-    return _Part(core, np.array(classes, int), np.array(placed, int), np.array(columns, int), categories)
+    placed = [slots.setdefault(columns[column], len(slots)) for column in stats.sample.columns[: stats.sample.size]]
+    classes = [result.label_code(label) for label in stats.labels]
+    return _Part(stats, np.array(classes, int), np.array(placed, int), np.array(columns, int), categories)
 
 
 def _add(total: np.ndarray, added: np.ndarray, sign: float, *places: np.ndarray) -> None:
@@ -80,11 +82,11 @@ def _add(total: np.ndarray, added: np.ndarray, sign: float, *places: np.ndarray)
     total[at] = np.maximum(0, total[at] + sign * added[tuple(slice(len(axis)) for axis in places)])
 
 
-def _merge_records(result: Core, parts: list[_Part]) -> None:
+def _merge_records(result: Statistics, parts: list[_Part]) -> None:
     engine, sample, calibration = result.engine, result.sample, result.calibration
     met = np.zeros(len(sample.live), bool)
     for part in parts:
-        other, size = part.core, len(part.slots)
+        other, size = part.stats, len(part.slots)
         engine.clock += int(part.sign()) * other.engine.clock
         _add(engine.samples, other.engine.samples, part.sign(), part.classes)
         differs = met[part.slots] & (sample.first[part.slots] != other.sample.first[:size])
@@ -104,23 +106,23 @@ def _merge_records(result: Core, parts: list[_Part]) -> None:
 
 def _merge_tables(view: Any, name: str, parts: list[_Part]) -> None:
     for part in parts:
-        other = part.core.views[name]
+        other = part.stats.views[name]
         sign = part.sign(view.fading) / other.unit
         _add(view.counts, other.counts, sign, part.categories, part.classes)
         _add(view.totals, other.totals, sign, part.columns, part.classes)
         new = other.learned[: len(part.categories)] > view.learned[part.categories]
         view.learned[part.categories[new]] = 1
-        np.add.at(view.distinct, part.columns[part.core.columns.state()["owners"][new]], 1)
+        np.add.at(view.distinct, part.columns[part.stats.columns.state()["owners"][new]], 1)
 
 
 def _merge_priors(view: Any, name: str, parts: list[_Part]) -> None:
     for part in parts:
         if len(part.classes) and (part.since is None or not view.follows):
             rows = part.classes if view.follows else np.zeros(1, int)
-            _add(view.counts, part.core.views[name].counts, part.sign(view.fading), rows, part.classes)
+            _add(view.counts, part.stats.views[name].counts, part.sign(view.fading), rows, part.classes)
 
 
-def _merge_gaussians(result: Core, name: str, parts: list[_Part]) -> None:
+def _merge_gaussians(result: Statistics, name: str, parts: list[_Part]) -> None:
     view: Gaussians = result.views[name]
     size = result.sample.size
     if view.own_clock:
@@ -134,7 +136,7 @@ def _merge_gaussians(result: Core, name: str, parts: list[_Part]) -> None:
             for sign, step in _merge_units(view, name, parts, label, size):
                 matrix += sign * (step**2 if view.diagonal else np.outer(step, step))
         for part in parts:
-            other, count = part.core.views[name], len(part.slots)
+            other, count = part.stats.views[name], len(part.slots)
             for own in [0] if view.tied else np.flatnonzero(part.classes == scatter):
                 sign = part.sign(view.scatter_fading) * _faded(other, other.scatter_times[own], view.scatter_fading)
                 view.masses[scatter] = max(0, view.masses[scatter] + sign * other.masses[own])
@@ -155,7 +157,7 @@ def _merge_units(view: Gaussians, name: str, parts: list[_Part], label: int, siz
     """Sets a class's means. Returns the signed steps from the parts' means, whose outer products join the scatter."""
     found = []
     for part in parts:
-        other, count = part.core.views[name], len(part.slots)
+        other, count = part.stats.views[name], len(part.slots)
         for own in np.flatnonzero(part.classes == label):
             for unit in range(own * view.components, (own + 1) * view.components):
                 sign = part.sign(view.mean_fading) * _faded(other, other.unit_times[unit], view.mean_fading)
@@ -191,17 +193,17 @@ def _sound(matrix: np.ndarray) -> np.ndarray:
     return (directions * np.maximum(sizes, 0)) @ directions.T * scale * scale[:, None]
 
 
-def _merge_guards(result: Core, parts: list[_Part]) -> None:
+def _merge_guards(result: Statistics, parts: list[_Part]) -> None:
     """The stack is the mean of both, by samples learned. The gate admits what either admitted."""
     stack, gate = result.stack, result.gate
-    if samples := sum(part.core.engine.clock for part in parts):
+    if samples := sum(part.stats.engine.clock for part in parts):
         for field in ("weights", "covariance", "gap", "errors", "returns"):
-            mean = sum(getattr(part.core.stack, field) * (part.core.engine.clock / samples) for part in parts)
+            mean = sum(getattr(part.stats.stack, field) * (part.stats.engine.clock / samples) for part in parts)
             stack.restore(stack.state() | {field: mean})
     gate.lowest[:] = gate.low[:] = math.inf
     gate.highest[:] = gate.high[:] = -math.inf
     for part in parts:
-        other, at = part.core.gate, np.ix_(part.classes, part.slots)
+        other, at = part.stats.gate, np.ix_(part.classes, part.slots)
         used = np.s_[: len(part.classes), : len(part.slots)]
         gate.counts[at] += other.counts[used]
         for field, widen in (("lowest", np.fmin), ("low", np.fmin), ("high", np.fmax), ("highest", np.fmax)):

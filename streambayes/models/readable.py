@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from streambayes.models.core import Core
 from streambayes.models.kernels.triangles import cells
+from streambayes.models.statistics import Statistics
 
 T = TypeVar("T")
 
@@ -17,8 +17,8 @@ def _locked(read: Callable[[Any], T]) -> Callable[[Any], T]:
 
     @functools.wraps(read)
     def locked(model: "Readable") -> T:
-        with model._core.lock:
-            model._core.fit()
+        with model._stats.lock:
+            model._stats.fit()
             return read(model)
 
     return locked
@@ -27,15 +27,15 @@ def _locked(read: Callable[[Any], T]) -> Callable[[Any], T]:
 class Readable:
     """Each property is a copy, taken from the view that forgets least. What a kind of model lacks is empty."""
 
-    _core: Core
+    _stats: Statistics
 
     @property
     def takes_numbers(self) -> bool:
-        return bool(self._core.gaussians)
+        return bool(self._stats.gaussians)
 
     @property
     def takes_categories(self) -> bool:
-        return bool(self._core.tables)
+        return bool(self._stats.tables)
 
     @property
     @_locked
@@ -48,7 +48,7 @@ class Readable:
     def features(self) -> list[Any]:
         """The features learned, numeric and categorical."""
         learned = {*self._slots(), *self._categorical()}
-        return [name for name in dict.fromkeys(self._core.columns.names) if name in learned]
+        return [name for name in dict.fromkeys(self._stats.columns.names) if name in learned]
 
     @property
     @_locked
@@ -60,7 +60,7 @@ class Readable:
     @_locked
     def counts(self) -> dict[Any, float]:
         """The weight of each class, less what has been forgotten."""
-        return {label: self._core.priors[0].counts.item(0, code) for label, code in self._learned().items()}
+        return {label: self._stats.priors[0].counts.item(0, code) for label, code in self._learned().items()}
 
     @property
     @_locked
@@ -69,7 +69,7 @@ class Readable:
         slots = self._slots()
         return {
             label: {name: view.means.item(code, slot) for name, slot in slots.items() if view.seen[code, slot]}
-            for view in self._core.gaussians[:1]
+            for view in self._stats.gaussians[:1]
             for label, code in self._learned().items()
         }
 
@@ -79,8 +79,8 @@ class Readable:
         """Each class's maximum-likelihood covariance, without the prior. Tied classes share the pooled one."""
         slots = list(self._slots().values())
         covariances = {}
-        for view in self._core.gaussians[:1]:
-            at = cells(self._core.sample.size)[np.ix_(slots, slots)]
+        for view in self._stats.gaussians[:1]:
+            at = cells(self._stats.sample.size)[np.ix_(slots, slots)]
             for label, code in self._learned().items():
                 scatter = 0 if view.tied else code
                 matrix = np.diag(view.squares[scatter, slots]) if view.diagonal else view.scatters[scatter][at]
@@ -101,7 +101,7 @@ class Readable:
         """`tables[feature][class][category]`, for the categories that the class has had."""
         tables = {}
         for name, column in self._categorical().items():
-            view, codes = self._core.tables[0], self._core.columns.codes[column]
+            view, codes = self._stats.tables[0], self._stats.columns.codes[column]
             counts = (view.counts[list(codes.values())] / view.unit).T.tolist()
             tables[name] = {
                 label: {category: count for category, count in zip(codes, counts[code], strict=True) if count}
@@ -113,38 +113,38 @@ class Readable:
     @_locked
     def trust(self) -> dict[str, float]:
         """Each view's share of the weight, among those that have features to look at. Empty without a choice."""
-        core = self._core
-        in_use = [*core.priors, *core.gaussians * bool(core.sample.size), *core.tables * bool(self._categorical())]
-        weights = zip(core.views, core.stack.weights[: core.stacked].tolist(), strict=False)
-        return _shares({name: weight for name, weight in weights if core.views[name] in in_use})
+        stats = self._stats
+        in_use = [*stats.priors, *stats.gaussians * bool(stats.sample.size), *stats.tables * bool(self._categorical())]
+        weights = zip(stats.views, stats.stack.weights[: stats.stacked].tolist(), strict=False)
+        return _shares({name: weight for name, weight in weights if stats.views[name] in in_use})
 
     @property
     @_locked
     def importances(self) -> dict[Any, float]:
         """What each feature alone tells about the class (mutual information), as shares, largest first."""
-        core, classes = self._core, list(self._learned().values())
+        stats, classes = self._stats, list(self._learned().values())
         information = {}
         for name, slot in self._slots().items():
-            view = core.gaussians[0]
-            ratio = view.between.item(slot) / view.pooled_variance.item(slot) if core.sample.live[slot] else 0.0
+            view = stats.gaussians[0]
+            ratio = view.between.item(slot) / view.pooled_variance.item(slot) if stats.sample.live[slot] else 0.0
             information[name] = float(np.minimum(0.5 * np.log1p(ratio), np.log(len(classes))))
         for name, column in self._categorical().items():
-            joint = core.tables[0].counts[np.ix_(list(core.columns.codes[column].values()), classes)]
+            joint = stats.tables[0].counts[np.ix_(list(stats.columns.codes[column].values()), classes)]
             joint = joint / max(joint.sum(), 1e-290)
             information[name] = _entropy(joint.sum(0)) + _entropy(joint.sum(1)) - _entropy(joint)
         return _shares(dict(sorted(information.items(), key=lambda item: -item[1])))
 
     def _learned(self) -> dict[Any, int]:
-        return {self._core.labels[code]: code for code in np.flatnonzero(self._core.engine.learned).tolist()}
+        return {self._stats.labels[code]: code for code in np.flatnonzero(self._stats.engine.learned).tolist()}
 
     def _slots(self) -> dict[Any, int]:
-        columns = self._core.sample.columns[: self._core.sample.size].tolist()
-        return {self._core.columns.names[columns[slot]]: slot for slot in np.argsort(columns).tolist()}
+        columns = self._stats.sample.columns[: self._stats.sample.size].tolist()
+        return {self._stats.columns.names[columns[slot]]: slot for slot in np.argsort(columns).tolist()}
 
     def _categorical(self) -> dict[Any, int]:
-        core = self._core
-        texts, numeric = core.columns.texts.items(), self._slots()
-        return {name: column for name, column in texts if core.tables[0].distinct[column] and name not in numeric}
+        stats = self._stats
+        texts, numeric = stats.columns.texts.items(), self._slots()
+        return {name: column for name, column in texts if stats.tables[0].distinct[column] and name not in numeric}
 
 
 def _entropy(shares: np.ndarray) -> float:

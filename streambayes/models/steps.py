@@ -6,9 +6,9 @@ LIGHTEST, HEAVIEST = 1e-100, 1e15
 """Of a weight that is not 0."""
 
 # The columns of `steps`: which row of `values`, which class, and what to do.
-ROW, LABEL, TODO = range(3)
+ROW, LABEL, OPERATIONS = range(3)
 
-# The bits of TODO, done in this order. Higher bits are the caller's.
+# The bits of OPERATIONS, done in this order. Higher bits are the caller's.
 PREDICT = 1
 LEARN = 2
 REMEMBERED = 4

@@ -12,9 +12,9 @@ from rich.live import Live
 from rich.text import Text
 
 from streambayes.formats.text import printable
-from streambayes.line.simulator import ROUND, SCRIPT, fish_line
 from streambayes.monitor.server import Monitor
 from streambayes.monitor.summary import class_counts, class_table, print_summary, share
+from streambayes.recordings.simulator import ROUND, SCRIPT, fish_line
 from streambayes.service.station import Station
 
 SECONDS_A_ROUND = 60.0

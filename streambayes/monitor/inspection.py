@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streambayes.formats.text import printable
-from streambayes.line.values import label_text
+from streambayes.line.intake.values import label_text
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from prometheus_client import generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from prometheus_client.stages import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from streambayes.line.alarms import KINDS
-from streambayes.line.scores import shares_of
+from streambayes.line.health.alarms import KINDS
+from streambayes.line.scoring.scores import shares_of
 from streambayes.monitor.status import Service
 from streambayes.monitor.view import line_brief
 
@@ -86,7 +86,7 @@ def service_metrics(service: Service) -> bytes:
 def _add_partition(families: _Families, service: Service, partition: int) -> None:
     station = service.stations[partition]
     labels: dict[str, object] = {"partition": partition}
-    for name, count in station.tally.counts().items():
+    for name, count in station.counters.counts().items():
         families.add(f"{name}_total", count, labels)
     families.add("waiting_readings", len(station.waiting), labels)
     families.add("lag_messages", (service.lag or {}).get(partition), labels)
@@ -103,7 +103,7 @@ def _add_lines(families: _Families, service: Service) -> None:
     for partition, name, line in islice(service.lines(), MOST_LINES):
         labels: dict[str, object] = {"partition": partition, "line": name}
         totals, counts = line.watch.totals, line.counts()
-        recent = shares_of(line.core.board.recent(), line.core.classes)
+        recent = shares_of(line.stages.board.recent(), line.stages.classes)
         figures = {
             "readings_total": totals["readings"],
             "scored_total": totals["scored"],

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from streambayes.line.alarms import KEPT
+from streambayes.line.health.alarms import KEPT
 from streambayes.monitor.view import line_brief, line_view
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Clock:
 
     def sample(self, service: Service) -> None:
         now, wall = time.monotonic(), time.time()
-        readings = {partition: station.tally.readings for partition, station in service.stations.items()}
+        readings = {partition: station.counters.readings for partition, station in service.stations.items()}
         if self._readings:
             taken = sum(max(0, count - self._readings.get(partition, count)) for partition, count in readings.items())
             self.times.append(wall)
@@ -89,7 +89,7 @@ def status(service: Service, clock: Clock, line: str | None = None, partition: i
             name: sum(count[name] for count in counts)
             for name in ("messages", "readings", "labels", "waiting", "dead_letters")
         },
-        "causes": [cause for station in stations for cause in list(station.tally.causes)[::-1][:share]],
+        "causes": [cause for station in stations for cause in list(station.counters.causes)[::-1][:share]],
         "lag": None if service.lag is None else sum(service.lag.values()),
         "throughput": {"time": list(clock.times), "readings_per_second": list(clock.rates)},
         "lines": briefs,

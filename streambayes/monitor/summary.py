@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streambayes.formats.text import printable
-from streambayes.line.alarms import KINDS, Alarm
+from streambayes.line.health.alarms import KINDS, Alarm
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streambayes.line.alarms import KINDS
-from streambayes.line.values import label_text
+from streambayes.line.health.alarms import KINDS
+from streambayes.line.intake.values import label_text
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line

@@ -7,10 +7,10 @@ from streambayes.errors import InputError
 from streambayes.formats import messages as contract
 from streambayes.formats.answers import Answer, Refusal, as_arrays, encoded_answers
 from streambayes.formats.messages import Message, Refused, decode, encode, line_name
+from streambayes.line.intake.values import shown
 from streambayes.line.line import Line
-from streambayes.line.values import shown
-from streambayes.service.roster import Roster
-from streambayes.service.tally import Tally
+from streambayes.service.counters import Counters
+from streambayes.service.registry import LineRegistry
 
 _UNANSWERED = -1
 MOST_ANSWERED = 64 << 20
@@ -37,12 +37,12 @@ class _Visit(NamedTuple):
 class Batch:
     """Lines take the messages in order, since they share budgets. Each then runs once, and the answers are sorted."""
 
-    def __init__(self, roster: Roster, tally: Tally) -> None:
+    def __init__(self, registry: LineRegistry, counters: Counters) -> None:
         self.visits: dict[str, _Visit] = {}
-        self._roster = roster
-        self._tally = tally
+        self._registry = registry
+        self._counters = counters
         self._spellings: dict[object, _Visit] = {}
-        self._waits = not roster.settings.sampled_only
+        self._waits = not registry.settings.sampled_only
         self._sources: list[int] = []  # For each place, its message.
         self._arrays: list[tuple[int, int]] = []  # The places of each array's answers.
         self._errors: dict[int, bytes] = {}
@@ -51,7 +51,7 @@ class Batch:
 
     def handle(self, messages: Sequence[bytes | None], enough: float) -> tuple[int, Handled]:
         """Takes messages until their answers' probabilities pass `enough` characters, and says how many it took."""
-        largest, take, taken = self._roster.settings.max_message_bytes, self._take, len(messages)
+        largest, take, taken = self._registry.settings.max_message_bytes, self._take, len(messages)
         for source, data in enumerate(messages):
             if self._answered > enough:
                 taken = source
@@ -64,7 +64,7 @@ class Batch:
                     self._take_array(message, source, data)  # type: ignore[arg-type]
             except Refused as refused:
                 self._refuse(refused, Refusal(source, str(refused), None, data or b""))
-        self._tally.messages += taken
+        self._counters.messages += taken
         return taken, Handled(*self._grouped(self._answers()), self._refusals)
 
     def _take(self, message: Message, source: int) -> None:
@@ -92,14 +92,14 @@ class Batch:
     def _take_first(self, message: Message, source: int) -> None:
         """Finds or opens the message's line. A line whose first reading is refused is closed again."""
         name = line_name(message.line)
-        line = self._roster.lines.get(name)
+        line = self._registry.lines.get(name)
         if line is None and message.x is None:
             raise InputError(
                 f"no reading with the id {shown(message.id)} is waiting for a label: the line {shown(name)} has had"
                 " no readings. Likely causes: the reading named another line, was refused, or went to another partition"
             )
         if name not in self.visits:
-            visited = line or self._roster.open(name, self._roster.start)
+            visited = line or self._registry.open(name, self._registry.start)
             self.visits[name] = _Visit(visited, [], [], visited.counts()["labels"])
         self._spellings[message.line] = self.visits[name]
         try:
@@ -107,7 +107,7 @@ class Batch:
         except Refused:
             if line is None:
                 del self.visits[name], self._spellings[message.line]
-                self._roster.close(name)
+                self._registry.close(name)
             raise
 
     def _take_array(self, elements: Iterable[Message | Refused], source: int, data: bytes) -> None:
@@ -129,10 +129,10 @@ class Batch:
 
     def _refuse(self, refused: Refused, refusal: Refusal) -> None:
         self._refusals.append(refusal)
-        self._tally.dead_letters += 1
-        self._tally.causes.append(refusal.cause)
+        self._counters.dead_letters += 1
+        self._counters.causes.append(refusal.cause)
         if refused.id is not None:
-            answer = Answer(refused.id, refused.line, None, {}, self._roster.fallback, False, refusal.cause)
+            answer = Answer(refused.id, refused.line, None, {}, self._registry.fallback, False, refusal.cause)
             self._errors[len(self._sources)] = encode(answer)
             self._sources.append(refusal.source)
 
@@ -142,8 +142,8 @@ class Batch:
             answers[place] = answer
         for name, (line, ids, places, labels_before) in self.visits.items():
             made = line.flush()
-            self._tally.readings += len(ids)
-            self._tally.labels += line.counts()["labels"] - labels_before
+            self._counters.readings += len(ids)
+            self._counters.labels += line.counts()["labels"] - labels_before
             if ids:
                 for place, answer in zip(places, encoded_answers(ids, name, made), strict=True):
                     answers[place] = answer

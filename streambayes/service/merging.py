@@ -21,10 +21,10 @@ def merged_model(stations: Iterable[Station], line: str) -> "BayesClassifier":
     for station in stations:
         names.update(station.lines)
         if line in station.lines:
-            origin = station.roster.origins[line]
+            origin = station.registry.origins[line]
             models.setdefault(origin, []).append(station.lines[line].model)
             if origin is not None and origin not in starts:
-                starts[origin] = station.roster.starting_model(origin)
+                starts[origin] = station.registry.starting_model(origin)
     if not models:
         raise InputError(no_such_line(line, names))
     try:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import LARGEST_MESSAGE
-from streambayes.line.limits import WAITING_BYTES
+from streambayes.line.intake.limits import WAITING_BYTES
 from streambayes.line.settings import LineSettings, ModelSettings
 
 if TYPE_CHECKING:

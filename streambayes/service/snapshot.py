@@ -2,7 +2,7 @@
 
 | part | holds |
 | --- | --- |
-| `head` | the settings, the tally, and the list of the other parts |
+| `head` | the settings, the counters, and the list of the other parts |
 | `line/DIGEST` | a line, with its model and its scores |
 | `waiting/N` | a segment of the readings that wait for labels |
 | `start/DIGEST` | a model that lines started from |
@@ -16,10 +16,10 @@ from typing import Any
 from streambayes.errors import InputError
 from streambayes.formats.state import pack, restoring, unpack
 from streambayes.line.line import Line
-from streambayes.line.waiting import Waiting
-from streambayes.service.roster import Roster, digest
+from streambayes.line.waiting.store import Waiting
+from streambayes.service.counters import Counters
+from streambayes.service.registry import LineRegistry, digest
 from streambayes.service.settings import ServiceSettings
-from streambayes.service.tally import Tally
 
 _LOCAL_SETTINGS = {"load", "http"}
 
@@ -31,17 +31,17 @@ class Journal:
         self.stored = set(stored)
         self.changed_lines: set[str] = set()
 
-    def changes(self, roster: Roster, tally: Tally) -> tuple[dict[str, bytes], list[str]]:
+    def changes(self, registry: LineRegistry, counters: Counters) -> tuple[dict[str, bytes], list[str]]:
         """The parts to write and the names to delete. From now on they count as stored."""
-        makers = _makers(roster, tally)
-        changed = {"head", *map(_line_part, self.changed_lines), *map(_waiting_part, roster.waiting.take_changed())}
+        makers = _makers(registry, counters)
+        changed = {"head", *map(_line_part, self.changed_lines), *map(_waiting_part, registry.waiting.take_changed())}
         written = {name: make() for name, make in makers.items() if name in changed or name not in self.stored}
         deleted = sorted(self.stored - makers.keys())
         self.stored, self.changed_lines = set(makers), set()
         return written, deleted
 
 
-def restore(parts: Mapping[str, bytes], name: str) -> tuple[Roster, Tally]:
+def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counters]:
     def stored(part: str) -> bytes:
         if part not in parts:
             raise InputError(f"it lacks the part {part!r}")
@@ -58,25 +58,27 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[Roster, Tally]:
         if not head["model_chosen"]:
             settings.model_fields_set.remove("model")
         segments = {number: tree(_waiting_part(number)) for number in head["waiting"]["segments"]}
-        roster = Roster(settings, Waiting.restore(head["waiting"], segments))
-        roster.starts = {origin: stored(f"start/{origin}") for origin in head["starts"]}
-        roster.start, roster.origins = head["start"], dict(head["origins"])
-        if {digest(data) for data in roster.starts.values()} != {roster.start, *roster.origins.values()} - {None}:
+        registry = LineRegistry(settings, Waiting.restore(head["waiting"], segments))
+        registry.starts = {origin: stored(f"start/{origin}") for origin in head["starts"]}
+        registry.start, registry.origins = head["start"], dict(head["origins"])
+        if {digest(data) for data in registry.starts.values()} != {registry.start, *registry.origins.values()} - {None}:
             raise ValueError("a starting model is not the one that was stored")
-        for line in roster.origins:
+        for line in registry.origins:
             state = tree(_line_part(line))
-            roster.lines[line] = Line.restore(state, settings, name=line, waiting=roster.waiting, memory=roster.memory)
-        return roster, Tally.restore(head["tally"])
+            registry.lines[line] = Line.restore(
+                state, settings, name=line, waiting=registry.waiting, memory=registry.memory
+            )
+        return registry, Counters.restore(head["tally"])
 
 
-def _makers(roster: Roster, tally: Tally) -> dict[str, Callable[[], bytes]]:
-    makers: dict[str, Callable[[], bytes]] = {"head": partial(_packed, "head", _head, roster, tally)}
-    for name, line in roster.lines.items():
+def _makers(registry: LineRegistry, counters: Counters) -> dict[str, Callable[[], bytes]]:
+    makers: dict[str, Callable[[], bytes]] = {"head": partial(_packed, "head", _head, registry, counters)}
+    for name, line in registry.lines.items():
         makers[_line_part(name)] = partial(_packed, "line", line.state)
-    for number in roster.waiting.segments():
-        makers[_waiting_part(number)] = partial(_packed, "waiting", roster.waiting.segment, number)
-    for origin in roster.starts_in_use():
-        makers[f"start/{origin}"] = partial(roster.starts.__getitem__, origin)
+    for number in registry.waiting.segments():
+        makers[_waiting_part(number)] = partial(_packed, "waiting", registry.waiting.segment, number)
+    for origin in registry.starts_in_use():
+        makers[f"start/{origin}"] = partial(registry.starts.__getitem__, origin)
     return makers
 
 
@@ -84,17 +86,17 @@ def _packed(kind: str, state: Callable[..., Any], *arguments: object) -> bytes:
     return pack(kind, state(*arguments))
 
 
-def _head(roster: Roster, tally: Tally) -> dict[str, Any]:
+def _head(registry: LineRegistry, counters: Counters) -> dict[str, Any]:
     """Holds every setting that bears on a result, so that a later release's defaults cannot change a re-run."""
-    settings = roster.settings.model_dump(include=set(ServiceSettings.model_fields) - _LOCAL_SETTINGS)
+    settings = registry.settings.model_dump(include=set(ServiceSettings.model_fields) - _LOCAL_SETTINGS)
     return {
         "settings": json.dumps(settings),
-        "model_chosen": "model" in roster.settings.model_choices(),
-        "tally": tally.state(),
-        "start": roster.start,
-        "starts": roster.starts_in_use(),
-        "origins": roster.origins,
-        "waiting": roster.waiting.head(),
+        "model_chosen": "model" in registry.settings.model_choices(),
+        "tally": counters.state(),
+        "start": registry.start,
+        "starts": registry.starts_in_use(),
+        "origins": registry.origins,
+        "waiting": registry.waiting.head(),
     }
 
 

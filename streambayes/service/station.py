@@ -1,7 +1,7 @@
 """The service without its I/O: messages in, answers and dead letters out.
 
 What a station answers and what it becomes depend on its messages and their order alone: not on how they are cut into
-batches, nor on whether it was stored and restored in between. A refused message changes nothing but the tally.
+batches, nor on whether it was stored and restored in between. A refused message changes nothing but the counters.
 """
 
 import math
@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from streambayes.line import line as lines
 from streambayes.line.line import Line
-from streambayes.line.waiting import Waiting
+from streambayes.line.waiting.store import Waiting
 from streambayes.service import snapshot
 from streambayes.service.batch import Batch, Handled
-from streambayes.service.roster import Roster
+from streambayes.service.counters import Counters
+from streambayes.service.registry import LineRegistry
 from streambayes.service.settings import ServiceSettings
-from streambayes.service.tally import Tally
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -30,38 +30,38 @@ class Station:
     """
 
     def __init__(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
-        self.roster = Roster(settings)
-        self.roster.start = None if start is None else self.roster.keep(start)
-        self.tally = Tally()
+        self.registry = LineRegistry(settings)
+        self.registry.start = None if start is None else self.registry.keep(start)
+        self.counters = Counters()
         self._journal = snapshot.Journal()
         self._active: dict[str, None] = {}
         self._alarming: dict[str, None] = {}
 
     @property
     def lines(self) -> Mapping[str, Line]:
-        return self.roster.lines
+        return self.registry.lines
 
     @property
     def waiting(self) -> Waiting:
-        return self.roster.waiting
+        return self.registry.waiting
 
     @property
     def settings(self) -> ServiceSettings:
-        return self.roster.settings
+        return self.registry.settings
 
     def handle(self, messages: Sequence[bytes | None]) -> Handled:
         return self.handle_some(messages, math.inf)[1]
 
     def handle_some(self, messages: Sequence[bytes | None], enough: float = 16 << 20) -> tuple[int, Handled]:
         """Stops early once the answers take about `enough` bytes, and says how many messages it took."""
-        batch = Batch(self.roster, self.tally)
+        batch = Batch(self.registry, self.counters)
         result = batch.handle(messages, enough)
         self._touch(batch.visits)
         return result
 
     def counts(self) -> dict[str, int]:
         """A few figures that any two runs over the same messages share."""
-        return self.tally.counts() | {"lines": len(self.lines), "waiting": len(self.waiting)}
+        return self.counters.counts() | {"lines": len(self.lines), "waiting": len(self.waiting)}
 
     def scores(self, names: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
         return {name: self.lines[name].scores() for name in (self.lines if names is None else names)}
@@ -79,20 +79,20 @@ class Station:
         return alarms
 
     def reconfigure(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
-        self.roster.reconfigure(settings, start)
+        self.registry.reconfigure(settings, start)
         self._journal.changed_lines.update(self.lines)
 
     def reset(self, line: str) -> bool:
         """Forgets a line, with its scores and its waiting readings. Says whether there was one."""
         known = line in self.lines
         if known:
-            self.roster.close(line)
+            self.registry.close(line)
         return known
 
     def replace(self, line: str, model: "BayesClassifier") -> None:
         """Starts a line over from a copy of `model`."""
         self.reset(line)
-        self.roster.open(line, self.roster.keep(model))
+        self.registry.open(line, self.registry.keep(model))
         self._touch([line])
 
     def parts(self) -> dict[str, bytes]:
@@ -102,13 +102,13 @@ class Station:
 
     def changes(self) -> tuple[dict[str, bytes], list[str]]:
         """The parts to write and the names to delete, since the last `parts`, `changes` or `restore`."""
-        return self._journal.changes(self.roster, self.tally)
+        return self._journal.changes(self.registry, self.counters)
 
     @classmethod
     def restore(cls, parts: Mapping[str, bytes], name: str = "the stored state") -> Self:
         """The station that gave these parts, under the settings and the starting model that it had then."""
         station = cls(ServiceSettings())
-        station.roster, station.tally = snapshot.restore(parts, name)
+        station.registry, station.counters = snapshot.restore(parts, name)
         station._journal = snapshot.Journal(parts)
         station._alarming = dict.fromkeys(station.lines)
         return station

@@ -11,7 +11,7 @@ from streambayes.cli import feed
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 from tests.cli.running import COMMAND, call
-from tests.formats.recordings.tables import HEADER, as_csv, changed, save, table
+from tests.recordings.tables import HEADER, as_csv, changed, save, table
 
 GAPPY = changed("tilt", lambda _: "inf", changed("colour", lambda _: "?", table(300), only=3), only=8)
 EXPORT = changed("species", lambda _: "", sorted(GAPPY, key=lambda row: row[-1]), only=20)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, load, save
-from streambayes.service.pipe.state_file import StateFile
+from streambayes.transports.pipe.state_file import StateFile
 from tests.cli.running import call
 from tests.service.streams import labelled, send, station
 

@@ -2,8 +2,8 @@ import csv
 import struct
 
 from tests.cli.running import call, run
-from tests.formats.recordings.tables import save, table
-from tests.formats.recordings.test_formats import as_parquet, frame_of
+from tests.recordings.tables import save, table
+from tests.recordings.test_formats import as_parquet, frame_of
 
 
 def test_a_parquet_file_that_lost_its_middle_gets_one_message(tmp_path):

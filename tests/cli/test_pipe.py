@@ -10,7 +10,7 @@ import pytest
 
 from streambayes import GaussianBayes, load, save
 from streambayes.errors import InputError
-from streambayes.service.pipe.state_file import StateFile, station_from
+from streambayes.transports.pipe.state_file import StateFile, station_from
 from tests.cli.running import COMMAND, call, run
 from tests.monitor.serving import get
 from tests.service.streams import encoded, labelled, station, untidy
@@ -101,7 +101,7 @@ def test_a_save_that_fails_is_tried_again_while_the_answers_go_on(tmp_path):
         ask(process, {**READING, "y": "cod"})
         assert any(b"could not be saved" in line for line in process.stderr)
         (tmp_path / "unmounted").rename(tmp_path / "disk")
-        until(lambda: stored(tmp_path / "disk" / "state").tally.labels)
+        until(lambda: stored(tmp_path / "disk" / "state").counters.labels)
         assert ask(process, READING)["prediction"] == "cod"
 
 
@@ -110,7 +110,7 @@ def test_the_state_is_saved_when_the_reader_of_the_answers_goes_away(tmp_path):
         process.stdout.close()
         _, notes = process.communicate(json.dumps({**READING, "y": "cod"}).encode())
     assert (process.returncode, b"Error" in notes) == (1, False)
-    assert stored(tmp_path / "state").tally.labels == 1
+    assert stored(tmp_path / "state").counters.labels == 1
 
 
 def test_a_signal_stops_a_pipe_whose_answers_nobody_reads(tmp_path):
@@ -121,7 +121,7 @@ def test_a_signal_stops_a_pipe_whose_answers_nobody_reads(tmp_path):
         process.terminate()
         assert process.wait() == 1
         assert b"nothing is reading the output" in process.stderr.read()
-    assert stored(tmp_path / "state").tally.readings == 5000
+    assert stored(tmp_path / "state").counters.readings == 5000
 
 
 def test_a_state_that_cannot_be_used_is_left_as_it_is(tmp_path, capfd):

@@ -10,7 +10,7 @@ from river import datasets, evaluate, metrics
 from streambayes import GaussianBayes
 from streambayes.cli import progress
 from tests.cli.running import call, run
-from tests.formats.recordings.tables import HEADER, as_csv, changed, save, table
+from tests.recordings.tables import HEADER, as_csv, changed, save, table
 
 ROWS = table(300)
 

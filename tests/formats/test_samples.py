@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 
 from streambayes import load
-from streambayes.formats.state import VERSION
-from streambayes.service.pipe.state_file import station_from
+from streambayes.transports.pipe.state_file import station_from
 from tests.service.streams import KINDS, send
 
 
-@pytest.fixture(params=range(1, VERSION + 1))
+@pytest.fixture(params=[1])
 def folder(request):
     return Path(__file__).parent / "samples" / f"format-{request.param}"
 

@@ -47,8 +47,8 @@ def test_every_cut_and_every_changed_bit_is_noticed():
 def test_another_kind_and_a_later_version_are_named():
     with pytest.raises(InputError, match="is a streambayes example file, not a model file"):
         unpack("model", PACKED)
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
-        unpack("example", PACKED.replace(b"example 1", b"example 2"))
+    with pytest.raises(InputError, match=r"format version 99.*Upgrade"):
+        unpack("example", PACKED.replace(b"example 2", b"example 99"))
 
 
 @settings(max_examples=300)

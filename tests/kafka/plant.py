@@ -14,11 +14,11 @@ from kafka import TopicPartition as At
 from kafka.errors import KafkaError as AdminError
 from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
-from streambayes.kafka.clients.contract import client_of
-from streambayes.kafka.settings import KafkaSettings
-from streambayes.kafka.topics import ensure_all
-from streambayes.kafka.worker import Worker
 from streambayes.service.settings import ServiceSettings
+from streambayes.transports.kafka.clients.contract import client_of
+from streambayes.transports.kafka.settings import KafkaSettings
+from streambayes.transports.kafka.topics import ensure_all
+from streambayes.transports.kafka.worker import Worker
 from tests.monitor.serving import get
 from tests.waiting import until
 

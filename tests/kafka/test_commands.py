@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from streambayes import GaussianBayes, load, save
-from streambayes.kafka.sending import partition_of, send_readings
-from streambayes.line.simulator import fish_line
+from streambayes.recordings.simulator import fish_line
 from streambayes.service.settings import ServiceSettings
+from streambayes.transports.kafka.sending import partition_of, send_readings
 from tests.cli.running import call
 from tests.kafka.broker import free_port, java
 from tests.kafka.plant import logged, served

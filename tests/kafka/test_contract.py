@@ -10,10 +10,10 @@ from confluent_kafka import Producer
 from kafka import KafkaProducer, TopicPartition
 
 from streambayes.errors import InputError, StreambayesError
-from streambayes.kafka.clients import confluent
-from streambayes.kafka.clients.contract import LARGEST_RECORD, Assignment, Interrupted, Records, Topic
-from streambayes.kafka.clients.patience import within
-from streambayes.kafka.topics import wait_for
+from streambayes.transports.kafka.clients import confluent
+from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Assignment, Interrupted, Records, Topic
+from streambayes.transports.kafka.clients.patience import within
+from streambayes.transports.kafka.topics import wait_for
 from tests.kafka.broker import free_port
 from tests.waiting import until
 

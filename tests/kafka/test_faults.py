@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from streambayes.kafka.clients.contract import Interrupted
 from streambayes.service.settings import ServiceSettings
+from streambayes.transports.kafka.clients.contract import Interrupted
 from tests.kafka.plant import CLIENTS, logged
 from tests.kafka.tripwire import KINDS, STEPS, wired, with_parts
 from tests.kafka.verifier import Feeder, flowing, stored_station, verify

@@ -6,9 +6,9 @@ from collections import Counter
 from kafka.admin import ConfigResource
 
 from streambayes.formats.messages import DEEPEST
-from streambayes.kafka.outputs import LARGEST_KEY, MOST_RECORDS
-from streambayes.line import limits
+from streambayes.line.intake import limits
 from streambayes.service.settings import ServiceSettings
+from streambayes.transports.kafka.outputs import LARGEST_KEY, MOST_RECORDS
 from tests.kafka.verifier import stored_station, verify
 from tests.waiting import until
 

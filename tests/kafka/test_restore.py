@@ -12,12 +12,12 @@ from kafka.record import MemoryRecords
 from kafka.structs import OffsetAndMetadata
 
 from streambayes.errors import InputError
-from streambayes.kafka import store
-from streambayes.kafka.clients.contract import Records
-from streambayes.kafka.maintenance import export, stopped_service
-from streambayes.kafka.sending import send_readings
-from streambayes.kafka.topics import STATE_CONFIG
 from streambayes.service.settings import ServiceSettings
+from streambayes.transports.kafka import store
+from streambayes.transports.kafka.clients.contract import Records
+from streambayes.transports.kafka.maintenance import export, stopped_service
+from streambayes.transports.kafka.sending import send_readings
+from streambayes.transports.kafka.topics import STATE_CONFIG
 from tests.kafka.plant import CLIENTS
 from tests.kafka.verifier import Feeder, stored_station, traffic, verify
 from tests.waiting import until
@@ -129,7 +129,7 @@ def test_readings_from_transactions_and_an_emptied_log(plant):
     verify(plant)
     plant.admin.delete_records({TopicPartition(plant.topics.readings, 0): 102})
     plant.work()
-    assert stored_station(plant, 0)[0].tally.messages == 50
+    assert stored_station(plant, 0)[0].counters.messages == 50
 
 
 def test_the_snapshots_offset_is_no_longer_in_the_log(plant, feed):
@@ -140,7 +140,7 @@ def test_the_snapshots_offset_is_no_longer_in_the_log(plant, feed):
     assert export(plant.settings(), "spread")[1] == {0: 300}
     assert reset(plant, "keep_snapshots") == [0]
     plant.work()
-    assert stored_station(plant, 0)[0].tally.messages == 400
+    assert stored_station(plant, 0)[0].counters.messages == 400
     assert reset(plant, "keep_snapshots") == []
 
 
@@ -151,7 +151,7 @@ def test_the_readings_topic_was_made_anew(plant, feed):
     feed(50)
     reset(plant, "keep_snapshots")
     plant.work()
-    assert stored_station(plant, 0)[0].tally.messages == 350
+    assert stored_station(plant, 0)[0].counters.messages == 350
 
 
 def test_a_readings_topic_that_feed_makes_anew_has_the_services_partitions(plant):
@@ -171,7 +171,7 @@ def test_a_new_readings_topic_that_is_longer_than_the_old_one_loses_nothing(plan
     stops(plant, "was it made anew?")
     reset(plant, *remedy)
     plant.work(client="confluent")
-    assert stored_station(plant, 0)[0].tally.messages == (800 if remedy == ("keep_snapshots",) else 500)
+    assert stored_station(plant, 0)[0].counters.messages == (800 if remedy == ("keep_snapshots",) else 500)
 
 
 def test_counts_that_differ_from_the_stored_ones(plant, feed):
@@ -199,7 +199,7 @@ def test_a_damaged_snapshot(plant, feed, key):
     stops(plant, "streambayes reset --partition 0")
     assert reset(plant, "start_over", [0], False) == {0: 300}
     plant.work()
-    assert stored_station(plant, 0)[0].tally.messages == 100
+    assert stored_station(plant, 0)[0].counters.messages == 100
     answered_once(plant)
 
 

@@ -6,7 +6,7 @@ import pytest
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ACLResourcePatternType, ResourcePattern, ResourceType
 
 from streambayes.errors import StreambayesError
-from streambayes.kafka.clients.contract import Interrupted
+from streambayes.transports.kafka.clients.contract import Interrupted
 from tests.kafka.broker import USERS
 from tests.kafka.plant import logged, served
 from tests.kafka.verifier import Feeder, verify

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from streambayes.cli import options
 from streambayes.errors import InputError
-from streambayes.kafka import partition, store
-from streambayes.kafka.clients.contract import Batch
-from streambayes.kafka.clients.failures import failure
-from streambayes.kafka.schedule import Schedule
-from streambayes.kafka.settings import KafkaSettings
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
+from streambayes.transports.kafka import partition, store
+from streambayes.transports.kafka.clients.contract import Batch
+from streambayes.transports.kafka.clients.failures import failure
+from streambayes.transports.kafka.schedule import Schedule
+from streambayes.transports.kafka.settings import KafkaSettings
 
 PARTS = st.dictionaries(st.sampled_from(["head", "line/1", "line/10", "waiting/1"]), st.binary(max_size=40))
 
@@ -69,7 +69,7 @@ def test_pieces_cover_a_batch_and_end_where_it_does(values):
         seen = []
         for piece, _ in held.handle(Batch(0, offsets, values, values, 50)):
             seen += piece.values
-            assert held.station.tally.messages == len(seen) == sum(offset < held.offset for offset in offsets)
+            assert held.station.counters.messages == len(seen) == sum(offset < held.offset for offset in offsets)
     assert (seen, held.offset) == (values, 50)
 
 

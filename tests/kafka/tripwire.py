@@ -6,8 +6,8 @@ import sys
 from types import SimpleNamespace
 
 from streambayes.cli.app import main
-from streambayes.kafka import worker
-from streambayes.kafka.store import SNAPSHOT
+from streambayes.transports.kafka import worker
+from streambayes.transports.kafka.store import SNAPSHOT
 
 STEPS = ("begun", "first sent", "all sent", "offsets sent", "committed")
 KINDS = ("answers", "snapshot")

@@ -10,10 +10,10 @@ from itertools import count, islice, zip_longest
 import msgspec
 
 from streambayes.formats.state import pack
-from streambayes.kafka.clients.contract import client_of
-from streambayes.kafka.restore import Restorer
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
+from streambayes.transports.kafka.clients.contract import client_of
+from streambayes.transports.kafka.restore import Restorer
 
 BAD = (
     b"not json",
@@ -117,7 +117,7 @@ def verify(plant, service=None, start=None, changes=None):
         assert restored.scores() == station.scores()
         for name, line in station.lines.items():
             assert pack("model", restored.lines[name].model.state()) == pack("model", line.model.state()), name
-        totals.update(readings=station.tally.readings, dead_letters=len(letters), alarms=len(alarms))
+        totals.update(readings=station.counters.readings, dead_letters=len(letters), alarms=len(alarms))
     return totals
 
 

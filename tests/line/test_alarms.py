@@ -12,7 +12,7 @@ from streambayes.line.line import Line
 from streambayes.line.playback import Playback
 from streambayes.line.readings import Coded, Readings
 from streambayes.line.settings import LineSettings
-from streambayes.line.waiting import Waiting
+from streambayes.line.waiting.store import Waiting
 
 BOTH = pytest.mark.parametrize("kind", [GaussianBayes, AdaptiveBayes])
 

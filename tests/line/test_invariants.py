@@ -15,7 +15,7 @@ from streambayes.formats.state import pack, unpack
 from streambayes.line import playback as playback_module
 from streambayes.line.line import warm_up
 from streambayes.line.playback import Playback
-from streambayes.line.waiting import Waiting
+from streambayes.line.waiting.store import Waiting
 from tests.line.streams import MODELS, events, frozen, in_columns, samples, samples_for, send, taught
 
 SETTINGS = LineSettings(window=40, ranges={"gloss": (-2, 2)}, false_alarm_rate=0.05, foreign_action="bin")

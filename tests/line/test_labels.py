@@ -3,7 +3,7 @@ import pytest
 
 from streambayes import GaussianBayes, Line, LineSettings
 from streambayes.errors import InputError
-from streambayes.line.waiting import Waiting
+from streambayes.line.waiting.store import Waiting
 from tests.line.streams import taught
 
 SHORT = {"length": 2, "tail": 0}

@@ -4,9 +4,9 @@ import pytest
 
 from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line, LineSettings
 from streambayes.errors import InputError
-from streambayes.line import limits
-from streambayes.line.memory import Memory
-from streambayes.line.waiting import Waiting
+from streambayes.line.intake import limits
+from streambayes.line.intake.memory import Memory
+from streambayes.line.waiting.store import Waiting
 from tests.line.streams import MODELS, send, taught
 
 

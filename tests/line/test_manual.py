@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from streambayes.line import limits, values
+from streambayes.line.intake import limits, values
 
 PAGE = (Path(__file__).parents[2] / "docs" / "line.md").read_text(encoding="utf-8")
 

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line, LineSettings
 from streambayes.errors import InputError
-from streambayes.line import decisions, simulator, values
 from streambayes.line import line as line_module
+from streambayes.line.deciding import least_cost as decisions
+from streambayes.line.intake import values
+from streambayes.recordings import simulator
 from tests.line.streams import MODELS, frozen, samples, taught
 
 

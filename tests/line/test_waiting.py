@@ -4,8 +4,8 @@ import pytest
 
 from streambayes import GaussianBayes, Line
 from streambayes.errors import InputError
-from streambayes.line import waiting as waiting_module
-from streambayes.line.waiting import Waiting
+from streambayes.line.waiting import store as waiting_module
+from streambayes.line.waiting.store import Waiting
 from tests.line.naive_line import Room
 from tests.line.streams import taught
 

@@ -8,11 +8,11 @@ import pytest
 
 from streambayes import GaussianBayes
 from streambayes.formats.state import pack, unpack
-from streambayes.line.alarms import KEPT, AlarmLog
+from streambayes.line.health.alarms import KEPT, AlarmLog
+from streambayes.line.health.watch import Watch
 from streambayes.line.line import Line
 from streambayes.line.playback import Playback
-from streambayes.line.simulator import ROUND, fish_line
-from streambayes.line.watch import Watch
+from streambayes.recordings.simulator import ROUND, fish_line
 from tests.line.streams import frozen, in_columns, samples, send
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from streambayes.models.compiled.functions import exp, log
-from streambayes.models.compiled.lanes import WIDTH, load, store
+from streambayes.compiled.functions import exp, log
+from streambayes.compiled.lanes import WIDTH, load, store
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -46,7 +46,7 @@ def python(*arguments, folder=ROOT, **variables):
 
 
 INNER = """
-from streambayes.models.compiled.jit import kernel
+from streambayes.compiled.jit import kernel
 
 @kernel
 def step(number):
@@ -55,7 +55,7 @@ def step(number):
 OUTER = """
 import logging
 from numba import int64
-from streambayes.models.compiled.jit import SoleEntry
+from streambayes.compiled.jit import SoleEntry
 from streambayes_inner import step
 
 def twice(number):

@@ -183,10 +183,10 @@ def test_a_bad_setting_is_refused_by_name(kind, name, wrong):
 def test_a_state_whose_parts_do_not_fit_is_refused(make):
     model = taught(make(), samples_for(make(), 30))
     for damage in (
-        lambda core: core["labels"].pop(),
-        lambda core: core["labels"].append(core["labels"][0]),
-        lambda core: core["columns"]["names"].pop(),
-        lambda core: core["columns"]["categorical"].__setitem__(0, not core["columns"]["categorical"][0]),
+        lambda stats: stats["labels"].pop(),
+        lambda stats: stats["labels"].append(stats["labels"][0]),
+        lambda stats: stats["columns"]["names"].pop(),
+        lambda stats: stats["columns"]["categorical"].__setitem__(0, not stats["columns"]["categorical"][0]),
     ):
         state = model.state()
         damage(state["core"])

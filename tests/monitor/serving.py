@@ -9,8 +9,8 @@ from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
-from streambayes.line.simulator import fish_line
 from streambayes.monitor import server
+from streambayes.recordings.simulator import fish_line
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from streambayes.line.values import label_text
+from streambayes.line.intake.values import label_text
 from streambayes.monitor.report import write_report
 from tests.cli.running import call
 from tests.monitor.serving import NAMES, SCRIPT, awkward, fish, serving, station, status

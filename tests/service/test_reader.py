@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streambayes.service.pipe.reader import LineReader
+from streambayes.transports.pipe.reader import LineReader
 
 
 def read_in_pieces(pieces, largest=100):

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from streambayes.errors import InputError
-from streambayes.service.pipe.state_file import StateFile
+from streambayes.transports.pipe.state_file import StateFile
 from tests.service.streams import labelled, send, station
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from streambayes import GaussianBayes, Line
 from streambayes.formats.answers import LARGEST_ANSWER
-from streambayes.line import limits
+from streambayes.line.intake import limits
 from streambayes.monitor.inspection import description
 from streambayes.monitor.metrics import service_metrics
 from streambayes.monitor.status import Service
@@ -67,7 +67,7 @@ def test_a_label_is_learned_once_and_a_stray_one_opens_no_line():
     assert "labelled before" in causes[0]
     assert "the line 'belt' has had no readings" in causes[1]
     assert (list(service.lines), service.lines["default"].model.counts) == (["default"], {"bass": 1})
-    assert list(service.tally.causes) == causes
+    assert list(service.counters.causes) == causes
 
 
 def test_a_reading_that_is_only_learned_gets_no_answer_and_no_score():
@@ -109,14 +109,14 @@ def test_an_answer_too_large_for_one_message_is_split():
 
 
 @pytest.mark.parametrize("line", ["default", "new"])
-def test_a_refused_reading_changes_nothing_but_the_tally(line):
+def test_a_refused_reading_changes_nothing_but_the_counters(line):
     service = station()
     send(service, *labelled(20))
-    before, used = service.parts(), service.roster.memory.used_bytes
+    before, used = service.parts(), service.registry.memory.used_bytes
     [answer], [cause] = send(service, {"id": 1, "line": line, "x": {"fin": 1, "tail": [2]}, "y": "eel"})
     assert (answer["line"], answer["prediction"], answer["error"]) == (line, None, cause)
     assert {**service.parts(), "head": None} == {**before, "head": None}
-    assert service.roster.memory.used_bytes == used
+    assert service.registry.memory.used_bytes == used
 
 
 def test_the_lines_are_limited_and_those_that_exist_go_on():
@@ -149,7 +149,7 @@ def test_batches_make_no_difference(kind):
     messages = untidy(400)
     whole = station(model=kind)
     expected = transcript(whole, messages)
-    assert whole.tally.dead_letters > 10
+    assert whole.counters.dead_letters > 10
     for size in (1, 37):
         cut = station(model=kind)
         starts = range(0, len(messages), size)
@@ -179,7 +179,7 @@ MESSAGES = st.fixed_dictionaries(
 def test_any_messages_get_sound_answers_and_leave_a_state_that_opens(kind, messages):
     service = station(model=kind)
     answers, _ = send(service, *messages)
-    assert service.tally.messages == len(messages)
+    assert service.counters.messages == len(messages)
     for answer in answers:
         assert sum(answer["proba"].values()) == pytest.approx(0 if answer["prediction"] is None else 1)
     assert type(service).restore(service.parts()).scores() == service.scores()
@@ -192,7 +192,7 @@ def test_large_answers_end_a_batch_early_and_an_array_at_its_limit(monkeypatch):
     service = station(model="gaussian")
     service.handle(encoded(taught))
     taken, handled = service.handle_some(encoded(queries), 10_000)
-    assert taken == len(handled.answers) == 10 and service.tally.messages == 20
+    assert taken == len(handled.answers) == 10 and service.counters.messages == 20
 
     handled = service.handle(encoded([queries, queries[0]]))
     assert [each.element for each in handled.refusals] == list(range(100, 150))

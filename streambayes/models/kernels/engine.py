@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numba import float64, int16, int64
 
-from streambayes.models.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
+from streambayes.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
 from streambayes.models.kernels.learning import learn, rebuild
 from streambayes.models.kernels.predicting import Engine, assess, engine_at, infer, report
 from streambayes.models.kernels.stacking import read_memo, write_memo
-from streambayes.models.steps import LABEL, LARGEST, LEARN, PREDICT, REMEMBERED, ROW, TODO
+from streambayes.models.steps import LABEL, LARGEST, LEARN, OPERATIONS, PREDICT, REMEMBERED, ROW
 
 UNCOUNTED = -1
 """As `idle`: the readings are not a stream, so no time passes between them."""
@@ -34,25 +34,25 @@ def _run(
     thread = release_gil() if len(steps) >= _LONG_RUN else 0
     rebuild(engine)
     for step in range(len(steps)):
-        row, todo = steps[step, ROW], steps[step, TODO]
-        if not todo & (PREDICT | LEARN):
+        row, operations = steps[step, ROW], steps[step, OPERATIONS]
+        if not operations & (PREDICT | LEARN):
             continue
-        if not _take(engine, values[row], LARGEST if todo & LEARN else math.inf):
+        if not _take(engine, values[row], LARGEST if operations & LEARN else math.inf):
             idle = REFUSED
             break
-        if todo & REMEMBERED and not todo & PREDICT:
+        if operations & REMEMBERED and not operations & PREDICT:
             engine.home, engine.inferred = memos[row, 0], UNCOUNTED
             read_memo(engine.stack, engine.classes, memos[row])
         elif not engine.fresh:
             assess(engine)
-        if todo & PREDICT:
+        if operations & PREDICT:
             infer(engine, max(idle, 0))
             report(engine, made[row])
             idle += idle != UNCOUNTED
-            if len(memos) and not todo & LEARN:
+            if len(memos) and not operations & LEARN:
                 memos[row, 0] = engine.home
                 write_memo(engine.stack, engine.classes, memos[row])
-        if todo & LEARN:
+        if operations & LEARN:
             if engine.stack.views:
                 infer(engine, 0)
             learn(engine, steps[step, LABEL], weights[step] if len(weights) else 1.0, idle)

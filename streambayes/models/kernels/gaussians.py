@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.functions import log
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
-from streambayes.models.compiled.structs import Struct, finder, real, reals, whole
+from streambayes.compiled.functions import log
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
+from streambayes.compiled.structs import Struct, finder, real, reals, whole
 from streambayes.models.kernels.marginals import marginalise
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import whiten

@@ -12,8 +12,8 @@ A class with fewer than `GROWN` readings sets no yardstick, and its second absur
 
 import math
 
-from streambayes.models.compiled.jit import kernel
-from streambayes.models.compiled.structs import Struct, reals, whole, wholes
+from streambayes.compiled.jit import kernel
+from streambayes.compiled.structs import Struct, reals, whole, wholes
 from streambayes.models.kernels.sample import Sample, drop
 
 FENCE = 200.0

@@ -2,7 +2,7 @@
 
 import math
 
-from streambayes.models.compiled.jit import kernel
+from streambayes.compiled.jit import kernel
 from streambayes.models.kernels.gaussians import gaussians_at
 from streambayes.models.kernels.glitches import admit
 from streambayes.models.kernels.mixtures import choose_unit, line_up

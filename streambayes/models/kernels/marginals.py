@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.lanes import WIDTH, fma, load, spread, store, total
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import WIDTH, fma, load, spread, store, total
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import panel
 

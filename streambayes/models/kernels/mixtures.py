@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streambayes.models.compiled.functions import log
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.lanes import (
+from streambayes.compiled.functions import log
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import (
     WIDTH,
     fma,
     item,

@@ -2,9 +2,9 @@
 
 import math
 
-from streambayes.models.compiled.jit import kernel
-from streambayes.models.compiled.lanes import WIDTH, load, store
-from streambayes.models.compiled.structs import Struct, real, reals
+from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import WIDTH, load, store
+from streambayes.compiled.structs import Struct, real, reals
 
 BINS = 256
 _GROUP = 16

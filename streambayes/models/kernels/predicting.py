@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.functions import exp
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.lanes import WIDTH, load, spread, store, total, where_positive
-from streambayes.models.compiled.structs import Struct, finder, part, real, reals, whole, wholes
+from streambayes.compiled.functions import exp
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_positive
+from streambayes.compiled.structs import Struct, finder, part, real, reals, whole, wholes
 from streambayes.models.kernels.gaussians import FAR, gaussians_at, weigh
 from streambayes.models.kernels.glitches import Gate, screen
 from streambayes.models.kernels.mixtures import weigh_mixtures

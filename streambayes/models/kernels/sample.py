@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.structs import Struct, reals, whole, wholes
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.structs import Struct, reals, whole, wholes
 
 
 class Sample(Struct):

@@ -6,8 +6,8 @@ so it happens on a schedule counted in samples, and rank-one updates carry the f
 
 import math
 
-from streambayes.models.compiled.jit import kernel
-from streambayes.models.compiled.lanes import WIDTH, fma, larger, load, root, smaller, spread, store, where_positive
+from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import WIDTH, fma, larger, load, root, smaller, spread, store, where_positive
 from streambayes.models.kernels.gaussians import Gaussians, peak
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import factorise, panel

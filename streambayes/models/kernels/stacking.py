@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.jit import kernel
-from streambayes.models.compiled.lanes import (
+from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import (
     WIDTH,
     fma,
     least,
@@ -22,7 +22,7 @@ from streambayes.models.compiled.lanes import (
     total,
     where_positive,
 )
-from streambayes.models.compiled.structs import Struct, real, reals, whole, wholes
+from streambayes.compiled.structs import Struct, real, reals, whole, wholes
 
 GRAIN = 1000.0
 """Doubts are whole numbers of 1 / GRAIN, so that 16 bits hold one exactly while its reading waits for a label."""

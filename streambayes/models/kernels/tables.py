@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from streambayes.models.compiled.functions import log
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.lanes import WIDTH, load, store, where_positive
-from streambayes.models.compiled.structs import Struct, finder, real, reals, whole
+from streambayes.compiled.functions import log
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import WIDTH, load, store, where_positive
+from streambayes.compiled.structs import Struct, finder, real, reals, whole
 from streambayes.models.kernels.sample import Sample
 
 

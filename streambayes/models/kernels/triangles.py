@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.lanes import (
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import (
     WIDTH,
     Lanes,
     fma,

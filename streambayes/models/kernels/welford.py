@@ -2,8 +2,8 @@
 
 import math
 
-from streambayes.models.compiled.jit import inlined, kernel
-from streambayes.models.compiled.lanes import (
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import (
     WIDTH,
     Lanes,
     fma,

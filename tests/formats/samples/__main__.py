@@ -9,15 +9,15 @@ from contextlib import closing
 from pathlib import Path
 
 from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, save
-from streambayes.formats.state import VERSION
-from streambayes.service.pipe.state_file import StateFile
+from streambayes.migrations import FORMAT
+from streambayes.transports.pipe.state_file import StateFile
 from tests.service.streams import labelled, send, station
 
 QUERY = {"tail": 11.2, "light": 4.1, "colour": "grey"}
 
 
 def main():
-    folder = Path(__file__).parent / f"format-{VERSION}"
+    folder = Path(__file__).parent / f"format-{FORMAT}"
     folder.mkdir(exist_ok=True)
     messages = labelled(60)
     for number, message in enumerate(messages):

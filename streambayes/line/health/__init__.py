@@ -1,0 +1,1 @@
+"""Checks on the sensors and the labels, and the alarms that they raise."""

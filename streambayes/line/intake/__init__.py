@@ -1,0 +1,1 @@
+"""From raw values to a model's rows: what values mean, and how a line grows within its limits."""

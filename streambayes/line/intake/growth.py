@@ -1,0 +1,147 @@
+"""How a model gains features, categories and classes: within the limits and the memory budget, or not at all."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from streambayes.errors import InputError
+from streambayes.line.intake import limits
+from streambayes.line.intake.encoder import Cell
+from streambayes.line.intake.memory import Memory
+from streambayes.line.intake.values import Label, checked_length, shown
+from streambayes.line.scoring.scoreboard import WINDOW_BYTES
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+# About the bytes that a line needs beside its model's statistics.
+_LINE = 128 << 10
+_FEATURE = 8 << 10
+_COUNT = 16
+
+_CATEGORY_STEP = 64
+"""Room is claimed for this many categories at a time, since working out a claim is slow."""
+
+
+class Growth:
+    """Holds one line's claim on the memory budget."""
+
+    def __init__(self, model: "BayesClassifier", memory: Memory, window: int, widenings: int) -> None:
+        self.widenings = widenings
+        self._model = model
+        self._memory = memory
+        self._cost = lru_cache(2)(model.cost)
+        self._window = window
+        self._claimed = 0
+        self._characters = _characters(category for codes in model.columns.codes.values() for category in codes)
+
+    def check_start(self, line: str) -> None:
+        self._memory.check(self._need(), f"the new line {shown(line)}")
+
+    def claim(self) -> None:
+        """Bring the claim up to date with the model."""
+        need = self._need()
+        self._memory.used_bytes += need - self._claimed
+        self._claimed = need
+
+    def release(self) -> None:
+        self._memory.used_bytes -= self._claimed
+        self._claimed = 0
+
+    def add(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
+        """Register the new features and categories among `cells`, and the new classes `labels`, in order."""
+        model, columns = self._model, self._model.columns
+        features = [
+            (name, categorical)
+            for name, categorical in dict.fromkeys(cell[:2] for cell in cells)
+            if name not in (columns.texts if categorical else columns.numbers)
+        ]
+        categories = list(dict.fromkeys((cell.name, cell.value) for cell in cells if cell.categorical))
+        numeric = [name for name, categorical in features if not categorical]
+        self._check_features([name for name, _ in features], numeric)
+        self._check_categories(categories)
+        self._check_classes(labels)
+        characters = _characters(category for _, category in categories)
+        need = self._need(len(features), len(features) - len(numeric), len(labels), len(categories), characters)
+        self._memory.check(need - self._claimed, _named(features, categories, labels))
+        try:
+            for label in labels:  # First, since a model with fixed priors may refuse.
+                model.label_code(label)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        for name, categorical in features:
+            columns.add(name, categorical)
+        for name, category in categories:
+            columns.code(columns.texts[name], category)
+        self._characters += characters
+        self.widenings += bool(numeric)
+
+    def _check_features(self, names: Sequence[str], numeric: Sequence[str]) -> None:
+        for name in names:
+            if not isinstance(name, str | int):
+                raise InputError(f"a feature's name must be text or an integer, not {shown(name)}")
+            checked_length(name, "a feature's name")
+        room = max(limits.FEATURES - len(self._model.columns.names), 0)
+        if len(names) > room:
+            raise InputError(
+                f"the feature {shown(names[room])} would pass the limit of {limits.FEATURES:,} features on a line: "
+                "use the same names in every reading, or ignore some"
+            )
+        if numeric and self.widenings >= limits.WIDENINGS:
+            raise InputError(
+                f"the feature {shown(numeric[0])} would pass the limit of {limits.WIDENINGS} readings that bring new "
+                "numeric features to a line: use the same names in every reading"
+            )
+
+    def _check_categories(self, categories: Sequence[tuple[str, Label]]) -> None:
+        columns = self._model.columns
+        added: Counter[str] = Counter()
+        for name, category in categories:
+            checked_length(category, f"a category of the feature {shown(name)}")
+            added[name] += 1
+            known = len(columns.codes[columns.texts[name]]) if name in columns.texts else 0
+            if known + added[name] > limits.CATEGORIES:
+                raise InputError(
+                    f"the value {shown(category)} would pass the limit of {limits.CATEGORIES:,} categories in the "
+                    f"feature {shown(name)}: ignore that feature if it is an id, a time or free text"
+                )
+
+    def _check_classes(self, labels: Sequence[Label]) -> None:
+        room = max(limits.CLASSES - len(self._model.labels), 0)
+        if len(labels) > room:
+            raise InputError(
+                f"the label {shown(labels[room])} would pass the limit of {limits.CLASSES} classes on a line: "
+                "check that labels are classes, not ids or measurements"
+            )
+
+    def _need(
+        self, features: int = 0, coded: int = 0, classes: int = 0, categories: int = 0, characters: int = 0
+    ) -> int:
+        """The bytes that the line would need with this much more."""
+        model, columns = self._model, self._model.columns
+        features += len(columns.names)
+        classes += len(model.labels)
+        categories = -(-(columns.category_count + categories) // _CATEGORY_STEP) * _CATEGORY_STEP
+        return (
+            _LINE
+            + WINDOW_BYTES * self._window
+            + _FEATURE * features
+            + self._cost(features, classes, len(columns.texts) + coded, categories)
+            + _COUNT * classes**2
+            + 4 * (self._characters + characters)
+        )
+
+
+def _characters(categories: Iterable[object]) -> int:
+    return sum(len(str(category)) for category in categories)
+
+
+def _named(
+    features: Sequence[tuple[str, bool]], categories: Sequence[tuple[str, Label]], labels: Sequence[Label]
+) -> str:
+    if features:
+        return f"the feature {shown(features[-1][0])}"
+    if labels:
+        return f"the class {shown(labels[-1])}"
+    return f"the value {shown(categories[-1][1])} of the feature {shown(categories[-1][0])}"

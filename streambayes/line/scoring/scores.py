@@ -1,0 +1,104 @@
+"""The scores of a tally, ready for JSON. A score that is undefined is `None`."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from streambayes.line.deciding.costs import CostTable
+from streambayes.line.intake.values import Label, label_key, label_text
+from streambayes.line.scoring.scoreboard import ScoreCounts
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def scores_of(
+    tally: ScoreCounts, classes: Sequence[Label], actions: Sequence[Label], table: CostTable | None
+) -> dict[str, Any]:
+    names = [label_text(label) for label in classes]
+    right, true, predicted = _margins(tally)
+    scored, hits = sum(true), sum(right)
+    recalls = [hit / count for hit, count in zip(right, true, strict=True) if count]
+    chance_hits = sum(a * b for a, b in zip(true, predicted, strict=True)) / max(scored, 1)
+    return {
+        "scored": scored,
+        **shares_of(tally, classes),
+        "accuracy_interval": _wilson(hits, scored),
+        "balanced_accuracy": _share(sum(recalls), len(recalls)),
+        "kappa": _share(hits - chance_hits, scored - chance_hits),
+        "kappa_t": _share(hits - tally.last_hits, scored - tally.last_hits),
+        "kappa_m": _share(hits - tally.majority_hits, scored - tally.majority_hits),
+        "log_loss": _share(tally.loss, scored),
+        "confusion": {
+            name: dict(zip(names, row, strict=True)) for name, row in zip(names, tally.confusion.tolist(), strict=True)
+        },
+        "actions": _action_scores(tally.sent, classes, actions),
+        "mean_cost": None if table is None else _mean_cost(tally.sent, classes, actions, table),
+    }
+
+
+def shares_of(tally: ScoreCounts, classes: Sequence[Label]) -> dict[str, Any]:
+    """The scores that hold no table of class by class, and so are quick to give."""
+    right, true, predicted = _margins(tally)
+    scored = sum(true)
+    return {
+        "accuracy": _share(sum(right), scored),
+        "baselines": {"majority": _share(tally.majority_hits, scored), "repeat_last": _share(tally.last_hits, scored)},
+        "per_class": {
+            label_text(label): {"precision": _share(hit, guessed), "recall": _share(hit, count), "count": count}
+            for label, hit, guessed, count in zip(classes, right, predicted, true, strict=True)
+        },
+    }
+
+
+def _margins(tally: ScoreCounts) -> tuple[list[int], list[int], list[int]]:
+    """For each class: how often it was rightly predicted, was the label, and was predicted."""
+    confusion = tally.confusion
+    return confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
+
+
+def _action_scores(sent: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:
+    """Purity and yield are those of the class whose bin the action is, so an action such as `reject` has neither."""
+    owners = {label_key(label): code for code, label in enumerate(classes)}
+    true = sent.sum(axis=1).tolist()
+    scored = sum(true)
+    bins: dict[str, np.ndarray] = {}
+    for name, counts in zip(map(label_text, actions), sent.T, strict=True):
+        bins[name] = bins[name] + counts if name in bins else counts  # The class true and a setting's "true" are one.
+    scores = {}
+    for name, counts in bins.items():
+        owner, received = owners.get(label_key(name)), int(counts.sum())
+        scores[name] = {
+            "purity": None if owner is None else _share(int(counts[owner]), received),
+            "yield": None if owner is None else _share(int(counts[owner]), true[owner]),
+            "share": _share(received, scored),
+        }
+    return scores
+
+
+def _mean_cost(sent: np.ndarray, classes: Sequence[Label], actions: Sequence[Label], table: CostTable) -> float | None:
+    """Over the readings whose true class and action the table has a cell for."""
+    cells = [(code, column) for code, action in enumerate(actions) if (column := table.column(action)) is not None]
+    cost, count = 0.0, 0
+    for label, counts in zip(classes, sent.tolist(), strict=True):
+        if label in table:
+            row = table.row(label)
+            cost += sum(counts[code] * row[column] for code, column in cells)
+            count += sum(counts[code] for code, _ in cells)
+    return _share(cost, count)
+
+
+def _wilson(hits: int, scored: int) -> list[float] | None:
+    """Wilson's 95 % interval, which stays honest with few readings and near 100 %."""
+    if not scored:
+        return None
+    centre = hits + _Z**2 / 2
+    reach = _Z * math.sqrt(hits * (scored - hits) / scored + _Z**2 / 4)
+    accuracy, total = hits / scored, scored + _Z**2
+    return [min(max((centre - reach) / total, 0.0), accuracy), max(min((centre + reach) / total, 1.0), accuracy)]
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,1 @@
+"""The readings that wait for a label."""

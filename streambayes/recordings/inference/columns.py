@@ -1,0 +1,158 @@
+"""A recording's columns: which is the label, which are features, and their cells as readings."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from streambayes.errors import InputError
+from streambayes.line.intake import limits
+from streambayes.line.readings import Coded, Readings
+from streambayes.recordings.choices import Choices, find_column, find_name, listed
+from streambayes.recordings.inference import roles
+from streambayes.recordings.inference.codes import Categories, Classes, Where
+from streambayes.recordings.inference.label import LabelCheck
+from streambayes.recordings.inference.numerals import Cells, Style, file_decimal, find_style, read_numbers, telling_rows
+from streambayes.recordings.inference.roles import CATEGORICAL, EMPTY, NUMERIC
+from streambayes.recordings.readers.table import Note, Source
+
+SAMPLE = 10_000
+"""How many of a file's first rows settle its columns' roles and how its numbers are written."""
+LABEL, IGNORED = "label", "by --ignore"
+
+
+class Columns:
+    def __init__(self, sample: pl.DataFrame, name: str, choices: Choices, note: Note) -> None:
+        self.roles = dict.fromkeys(sample.columns, EMPTY)
+        self.missing: Counter[str] = Counter()
+        self.categories: dict[str, Categories] = {}
+        self._name, self._choices, self._note = name, choices, note
+        self._numeric: list[str] = []
+        self._styles: dict[str, Style] = {}
+        self._declared: dict[str, bool] = {}
+        self._decimal: str | None = None
+        self.label = self.resolve(choices.label, "--label") if choices.label else sample.columns[-1]
+        features = {find_name(each, self.roles) for each in choices.known}
+        features |= set(map(self.find, (*choices.ignore, *choices.categorical, *choices.keep)))
+        self._label_check = LabelCheck(sample, self.label, features, name, choices, note)
+        self.classes = Classes(self.label, choices.classes, sample[self.label], note) if choices.labelled else None
+        if self.classes:
+            self.roles[self.label] = LABEL
+            self._label_check.start(sample)
+
+    def with_role(self, *wanted: str) -> list[str]:
+        return [name for name, role in self.roles.items() if role in wanted]
+
+    def find(self, wanted: str) -> str | None:
+        return find_column(wanted, list(self.roles))
+
+    def resolve(self, wanted: str, option: str) -> str:
+        if (found := self.find(wanted)) is None:
+            raise InputError(f"{option} {wanted}: {self._name} has no such column. It has {listed(self.roles, 40)}")
+        return found
+
+    def start_file(self, sample: pl.DataFrame, source: Source, own_names: dict[str, str], where: Where) -> None:
+        """Each file may write its numbers in its own way. `own_names` has the file's name for each column."""
+        self._declared = {name: source.categorical[own] for name, own in own_names.items() if own in source.categorical}
+        if self.classes and self._declared.get(self.label):
+            self.classes.gaps.clear()  # The file lists its classes.
+        text = {
+            column.name: Cells(telling_rows(column))
+            for column in sample
+            if column.dtype == pl.String and self.roles.get(column.name, EMPTY) in (EMPTY, NUMERIC)
+        }
+        self._styles = {}
+        self._decimal = file_decimal(cells for name, cells in text.items() if not self._among(name, "ignore"))
+        for column in sample:
+            self._settle(column, text.get(column.name), where)
+        plain = (name for name, style in self._styles.items() if style.decimal == "." and not style.unit)
+        source.plain.update(own_names[name] for name in plain if self.roles[name] == NUMERIC)
+        if not self.with_role(NUMERIC, CATEGORICAL):
+            left_out = listed(f"{name} ({role})" for name, role in self.roles.items() if role != LABEL)
+            raise InputError(f"{self._name} has no features. Left out: {left_out or 'nothing'}. Use one with --keep")
+        if guessed := self.with_role(roles.TIMESTAMP, roles.ROW_NUMBER, roles.ID, roles.NESTED):
+            left_out = ", ".join(f"{name!r:.60} ({self.roles[name]})" for name in guessed)
+            self._note(f"Left out: {left_out}. To use one as a feature, give --keep.")
+
+    def readings(self, frame: pl.DataFrame, where: Where) -> Readings:
+        for name in frame.columns:
+            role = self.roles.get(name, EMPTY)
+            if role == EMPTY or (role == NUMERIC and name not in self._styles):
+                self._settle(frame[name], Cells(frame[name]) if frame[name].dtype == pl.String else None, where)
+        absent = pl.Series(dtype=pl.Float64).extend_constant(None, frame.height)
+        numbers = np.empty((frame.height, 0))
+        if self._numeric:
+            schema = frame.schema
+            unread = (name for name in self._numeric if schema.get(name) != pl.Float64)
+            read = [self._numbers(frame.get_column(name, default=absent), where).alias(name) for name in unread]
+            numbers = frame.with_columns(read).select(self._numeric).to_numpy(order="c", writable=True)
+        coded = {
+            name: codes.code(frame.get_column(name, default=absent), where) for name, codes in self.categories.items()
+        }
+        if (gaps := np.isnan(numbers)).any():
+            self.missing += Counter(dict(zip(self._numeric, gaps.sum(axis=0).tolist(), strict=True)))
+        self.missing += Counter({name: int((column.codes < 0).sum()) for name, column in coded.items()})
+        labels = Coded(np.full(frame.height, -1), ())
+        if self.classes:
+            labels = self.classes.code(frame.get_column(self.label, default=absent), where)
+        return Readings(tuple(self._numeric), numbers, coded, labels)
+
+    def finish(self) -> None:
+        if self.classes:
+            self._label_check.finish(self.classes)
+
+    def _among(self, name: str, option: str) -> bool:
+        return any(self.find(wanted) == name for wanted in getattr(self._choices, option))
+
+    def _settle(self, column: pl.Series, cells: Cells | None, where: Where) -> None:
+        name = column.name
+        role = self.roles.setdefault(name, EMPTY)
+        declared = True if self._among(name, "categorical") else self._choices.known.get(name, self._declared.get(name))
+        kept = self._among(name, "keep") or self._among(name, "categorical") or name in self._choices.known
+        fresh = role == EMPTY
+        if fresh:
+            role = IGNORED if self._among(name, "ignore") else _role(column, cells, declared, kept)
+        if role == NUMERIC and (cells is None or not cells.missing.all()):
+            self._styles[name] = self._style(name, cells, where) if cells else Style(self._choices.decimal or ".")
+        if fresh and role == NUMERIC and not kept:
+            numbers, _ = read_numbers(column, self._styles.get(name, Style()))
+            role = roles.role_of_numbers(name, numbers.to_numpy())
+        self.roles[name] = role
+        if fresh and role == NUMERIC:
+            self._numeric.append(name)
+        elif fresh and role == CATEGORICAL:
+            self.categories[name] = Categories(name, bool(declared), name in self._choices.signed)
+        if len(self._numeric) + len(self.categories) > limits.FEATURES:
+            raise InputError(f"{self._name} has more than {limits.FEATURES:,} features. Leave some out")
+
+    def _style(self, name: str, cells: Cells, where: Where) -> Style:
+        style = find_style(cells, self._choices.decimal, self._decimal)
+        if style is None:
+            at = cells.either().arg_true()[0]
+            raise InputError(
+                f"{where(at, name)}: the mark in {cells.text[at]!r} could be a decimal mark or a thousands mark. "
+                "Give --decimal point or --decimal comma"
+            )
+        return style
+
+    def _numbers(self, column: pl.Series, where: Where) -> pl.Series:
+        style = self._styles.get(column.name, Style())
+        numbers, at = read_numbers(column, style)
+        if at is None:
+            return numbers
+        remedy = "Mend or empty the cell; or give --categorical if the column holds codes, or --ignore"
+        if Cells(column[at : at + 1]).unit[0] == style.unit:
+            remedy = f"The decimal mark is taken to be {style.decimal!r}. Mend the cell, or give --decimal"
+        unit = f" in {style.unit}" if style.unit else ""
+        raise InputError(
+            f"{where(at, column.name)}: {column[at]!r:.80} is not a number{unit}, in a column of numbers. {remedy}"
+        )
+
+
+def _role(column: pl.Series, cells: Cells | None, declared: bool | None, kept: bool) -> str:
+    if declared is not None and kept:
+        return CATEGORICAL if declared else NUMERIC
+    found = roles.role_of_text(column.name, cells, kept) if cells else NUMERIC if column.count() else EMPTY
+    if declared is None or found == roles.ID:
+        return found
+    return CATEGORICAL if declared else NUMERIC

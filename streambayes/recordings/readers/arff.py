@@ -1,0 +1,86 @@
+"""Weka's ARFF: a header that declares each column, then rows as in CSV or as sparse pairs."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from streambayes.errors import InputError
+from streambayes.recordings.inference.header import Layout, Row, distinct
+from streambayes.recordings.readers.delimited import from_line, table_of
+from streambayes.recordings.readers.table import Source, Table, check_width
+from streambayes.recordings.readers.text import Block
+
+OPENING = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_WORD = rf"{_QUOTED}|[^\s,{{}}]++"
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_WORD})\s*(\{{\s*({_WORD})?|\w+)", re.IGNORECASE)
+_PAIR = re.compile(rf"(\d{{1,9}})\s+({_WORD})")
+_SPARSE = re.compile(rf"\{{(?:[\s,]*+{_PAIR.pattern})*+[\s,]*+\}}")
+_COMMENT = re.compile(rf"(?<![^\s,])(?:({_QUOTED})|%.*)")
+"""Or quoted text, in which % opens no comment."""
+_CELL = {
+    mark: re.compile(rf"(?:^|{mark}){space}*+(?:({_QUOTED}){space}*+(?={mark}|$)|([^{mark}]*+))")
+    for mark, space in {",": "[ \t]", "\t": " "}.items()
+}
+
+
+def read_arff(blocks: Iterator[Block], name: str) -> Source:
+    attributes: list[re.Match[str]] = []
+    for block in blocks:
+        for number, raw in block.lines():
+            line = raw.decode().strip()
+            if attribute := _ATTRIBUTE.match(line):
+                attributes.append(attribute)
+            elif line.lower().startswith("@data") and attributes:
+                return _source(attributes, chain([from_line(block, number + 1)], blocks), name)
+            elif not line.lower().startswith(("%", "@relation")):
+                raise InputError(f"{name}, line {number} is {line!r:.80}, where ARFF wants '@attribute NAME TYPE'")
+    raise InputError(f"{name} has no @data line. Check that it was saved whole")
+
+
+def _source(attributes: list[re.Match[str]], blocks: Iterator[Block], name: str) -> Source:
+    check_width(len(attributes), name)
+    names = distinct([_unquoted(attribute[1]) for attribute in attributes])
+    categorical = {
+        column: attribute[2].startswith("{")
+        for column, attribute in zip(names, attributes, strict=True)
+        if attribute[2].lower() not in ("string", "date")
+    }
+    zeros = [_unquoted(attribute[3] or "0") for attribute in attributes]
+    layout = Layout({column: at for at, column in enumerate(names)}, len(names), 0, True)
+    tables: Iterator[Table] = (table_of(list(_rows(block, zeros, name)), layout, name) for block in blocks)
+    return Source(tables, "line", categorical=categorical)
+
+
+def _rows(block: Block, zeros: list[str], name: str) -> Iterator[Row]:
+    for number, raw in block.lines():
+        line = raw.decode().strip()
+        if "%" in line:
+            line = _COMMENT.sub(r"\1", line).rstrip()
+        if line:
+            where = f"{name}, line {number}"
+            yield number, _sparse(line, zeros, where) if line.startswith("{") else _dense(line, where)
+
+
+def _sparse(line: str, zeros: list[str], where: str) -> list[str]:
+    if not _SPARSE.fullmatch(line):
+        raise InputError(f"{where} is {line!r:.80}, where a sparse row is '{{0 1.5, 3 bass}}', with no weight. Mend it")
+    pairs = {int(at): _unquoted(value) for at, value in _PAIR.findall(line)}
+    if max(pairs, default=0) >= len(zeros):
+        raise InputError(f"{where} names attribute {max(pairs)}, which the header lacks")
+    return [pairs.get(at, zero) for at, zero in enumerate(zeros)]
+
+
+def _dense(line: str, where: str) -> list[str]:
+    """Each cell may have either kind of quotation mark, which the csv module cannot read."""
+    mark = "," if "," in line else "\t"
+    if "'" not in line and '"' not in line:
+        return line.split(mark)
+    cells = _CELL[mark].findall(line)
+    if any(bare.lstrip().startswith(("'", '"')) for _, bare in cells):
+        raise InputError(f"{where}: a quotation mark does not close its cell in {line!r:.80}. Mend the line")
+    return [_unquoted(quoted) if quoted else bare for quoted, bare in cells]
+
+
+def _unquoted(word: str) -> str:
+    return re.sub(r"\\(.)", r"\1", word[1:-1]) if word[0] in "'\"" and len(word) > 1 else word

@@ -1,0 +1,161 @@
+"""One or more files as one stream of readings."""
+
+import io
+import logging
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from streambayes.errors import InputError
+from streambayes.formats.text import printable
+from streambayes.recordings.choices import Choices, find_name, listed
+from streambayes.recordings.inference import order
+from streambayes.recordings.inference.columns import SAMPLE, Columns
+from streambayes.recordings.inference.header import distinct
+from streambayes.recordings.inference.order import Batch
+from streambayes.recordings.inference.tidying import tidied
+from streambayes.recordings.readers.jsonl import Dump
+from streambayes.recordings.readers.sources import RIVER, open_source, river_source
+from streambayes.recordings.readers.table import Source, Table, numbered
+
+STDIN = "-"
+log = logging.getLogger(__name__)
+
+
+class Messages(NamedTuple):
+    """Part of a dump of the service's messages."""
+
+    data: list[bytes]
+    lines: list[int]
+    file: str
+    share: float
+
+
+class Recording:
+    """Opens the first file at once, so that `columns` is known. It is `None` for a dump of messages.
+
+    >>> recording = Recording(["river:Bananas"])
+    >>> sum(len(batch.readings) for batch in recording.batches())
+    5300
+    """
+
+    def __init__(self, paths: Sequence[str], choices: Choices | None = None) -> None:
+        self.names = ["stdin" if path == STDIN else path for path in paths]
+        self.notes: list[str] = []
+        self.columns: Columns | None = None
+        self._choices = choices or Choices()
+        self._rows = 0
+        if list(paths).count(STDIN) > 1:
+            raise InputError("stdin can be read only once. Give - once")
+        for path in paths:
+            if path != STDIN and not path.lower().startswith(RIVER):
+                os.stat(path)  # A mistyped name should not wait for its turn.
+        parts = self._parts(paths)
+        self._stream = chain([next(parts)], parts)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            log.info("%s", printable(text))
+
+    def batches(self) -> Iterator[Batch]:
+        """The readings in the order to play them, with only the labels that come."""
+        batches: Iterator[Batch] = (part for part in self._stream if isinstance(part, Batch))
+        if self._choices.shuffle is not None:
+            batches = order.shuffled(batches, self._choices.shuffle)
+        elif not self._choices.keep_order:
+            batches = order.exports_shuffled(batches, self.names, self.note)
+        return batches if self._choices.label_fraction == 1 else order.thinned(batches, self._choices.label_fraction)
+
+    def messages(self) -> Iterator[Messages]:
+        return (part for part in self._stream if isinstance(part, Messages))
+
+    def _parts(self, paths: Sequence[str]) -> Iterator[Batch | Messages]:
+        for index, (path, name) in enumerate(zip(paths, self.names, strict=True)):
+            with self._opened(path, name) as (source, file):
+                if index and isinstance(source, Dump) != (self.columns is None):
+                    raise InputError(
+                        f"one of {self.names[0]} and {name} holds messages and one a table. Play each alone"
+                    )
+                if isinstance(source, Dump):
+                    for block in source.blocks:
+                        numbers, data = zip(*block.lines(), strict=True) if block.data.strip() else ((), ())
+                        yield Messages(list(data), list(numbers), name, (index + _share(file)) / len(paths))
+                else:
+                    yield from self._read(source, file, index)
+        if self.columns:
+            self.columns.finish()
+
+    @contextmanager
+    def _opened(self, path: str, name: str) -> Iterator[tuple[Source | Dump, io.BufferedReader | None]]:
+        if path.lower().startswith(RIVER):
+            yield river_source(path), None
+        else:
+            with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
+                yield open_source(file, name, self._choices, self.note), file
+
+    def _read(self, source: Source, file: io.BufferedReader | None, index: int) -> Iterator[Batch]:
+        name, before = self.names[index], self._rows
+        tables = (tidied(table, name, source.named, self.note) for table in source.tables)
+        tables = (table for table in tables if table.frame.height)
+        sample, rest = _sample(tables, name)
+        names = self._common_names(sample.frame.columns, source, name)
+
+        def renamed(frame: pl.DataFrame) -> pl.DataFrame:
+            frame = frame.clone()
+            frame.columns = distinct([names.get(each, each) for each in frame.columns])
+            return frame
+
+        def where(lines: np.ndarray, first: int, at: int, column: str) -> str:
+            place = f" ({source.place} {lines[at]})" if source.place else ""
+            return f"{name}, row {first + at}{place}, column {column!r}"
+
+        self.columns = self.columns or Columns(renamed(sample.frame), name, self._choices, self.note)
+        own_names = {common: own for own, common in names.items()}
+        self.columns.start_file(renamed(sample.frame), source, own_names, partial(where, sample.lines, 1))
+        for table in rest:
+            readings = self.columns.readings(renamed(table.frame), partial(where, table.lines, self._rows - before + 1))
+            rows = np.arange(self._rows, self._rows + len(readings)) + 1
+            self._rows += len(readings)
+            yield Batch(readings, rows, index, (index + (table.share or _share(file))) / len(self.names))
+
+    def _common_names(self, own: list[str], source: Source, name: str) -> dict[str, str]:
+        """A file's columns by the names that the first file, or else the saved model, has for them."""
+        earlier = list(self.columns.roles if self.columns else self._choices.known)
+        by_position = not source.named or earlier[:1] == [numbered(0)] == own[:1]
+        if self.columns and by_position and len(own) == len(earlier):
+            return dict(zip(own, earlier, strict=True))
+        plain = [unicodedata.normalize("NFC", each).strip() or numbered(at) for at, each in enumerate(own)]
+        free = [each for each in earlier if each not in set(plain)]
+        common = distinct([find_name(each, free) or each if each not in earlier else each for each in plain])
+        if self.columns and not source.ragged and set(common) != set(earlier):
+            odd = listed(sorted(set(common) ^ set(earlier)))
+            raise InputError(f"{name} and {self.names[0]} must have the same columns, and only one has {odd}")
+        return dict(zip(own, common, strict=True))
+
+
+def _sample(tables: Iterator[Table], name: str) -> tuple[Table, Iterator[Table]]:
+    """The first rows, however the format cuts them into tables; and all the tables."""
+    first: list[Table] = []
+    while sum(table.frame.height for table in first) < SAMPLE and (table := next(tables, None)):
+        first.append(table)
+    if not first:
+        raise InputError(f"{name} has no rows. Check that it was saved whole")
+    frame = pl.concat([table.frame for table in first], how="diagonal_relaxed")[:SAMPLE]
+    order_of_first = first[0].frame.columns  # A column that comes late is not the label.
+    frame = pl.DataFrame(
+        [frame[each] for each in frame.columns if each != order_of_first[-1]] + [frame[order_of_first[-1]]]
+    )
+    return Table(frame, np.concatenate([table.lines for table in first])), chain(first, tables)
+
+
+def _share(file: io.BufferedReader | None) -> float:
+    size = os.fstat(file.fileno()).st_size if file and file.seekable() else 0
+    return min(1, file.tell() / size) if file and size else 0

@@ -1,0 +1,32 @@
+"""What a station has handled since its state began."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+LATEST_CAUSES = 20
+
+
+@dataclass(slots=True)
+class Counters:
+    """`readings` and `labels` count those that were taken. A reading that carries its label counts in both."""
+
+    messages: int = 0
+    readings: int = 0
+    labels: int = 0
+    dead_letters: int = 0
+    causes: deque[str] = field(default_factory=lambda: deque(maxlen=LATEST_CAUSES))
+
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("messages", "readings", "labels", "dead_letters")}
+
+    def state(self) -> dict[str, Any]:
+        return {**self.counts(), "causes": list(self.causes)}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        counters = cls()
+        for name in counters.counts():
+            setattr(counters, name, int(state[name]))
+        counters.causes.extend(map(str, state["causes"]))
+        return counters

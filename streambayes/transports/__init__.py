@@ -1,0 +1,1 @@
+"""The ways in which messages reach a station: a pipe, or Kafka."""
