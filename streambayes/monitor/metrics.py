@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from prometheus_client.stages import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.scoring.scores import shares_of

@@ -102,7 +102,7 @@ class Container:
     host = "0.0.0.0"
 
     def __init__(self, _folder, properties, ports):
-        from testcontainers.stages.container import DockerContainer
+        from testcontainers.core.container import DockerContainer
 
         self.container = DockerContainer(IMAGE).with_env("CLUSTER_ID", CLUSTER_ID)
         for name, value in properties.items():
