@@ -6,7 +6,7 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stderr
 from importlib import import_module
 from typing import Annotated
@@ -16,7 +16,18 @@ import typer
 from streambayes.errors import StreambayesError
 from streambayes.formats.text import printable
 
-COMMANDS = ("demo", "replay", "reproduce", "pipe", "worker", "feed", "export", "reset", "inspect")
+COMMANDS = {
+    "demo": "Run the service on a simulated fish line, with a dashboard and no broker.",
+    "replay": "Test-then-train over a recording.",
+    "reproduce": "Repeat the two published experiments.",
+    "pipe": "Run the service on JSON Lines, from stdin to stdout.",
+    "worker": "Run the service on Kafka.",
+    "feed": "Send a recording to the readings topic.",
+    "export": "Write a service's model to a file.",
+    "reset": "Reset a line or a whole service, or replace a line's model.",
+    "inspect": "Show what a model has learned.",
+}
+"""Each is the function `command` in the module of its name. The summaries let `--help` list them with no import."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -49,8 +60,9 @@ def _run(arguments: Sequence[str]) -> None:
     logging.basicConfig(format="%(message)s", force=True)
     logging.getLogger("streambayes").setLevel(logging.INFO)
     try:
-        named = [name for name in arguments[:1] if name in COMMANDS]
-        _application(named or COMMANDS)(arguments, prog_name="streambayes")
+        _application(next((each for each in arguments if not each.startswith("-")), None))(
+            arguments, prog_name="streambayes"
+        )
     except KeyboardInterrupt:
         sys.exit(130)
     except StreambayesError as error:
@@ -61,7 +73,7 @@ def _run(arguments: Sequence[str]) -> None:
         _fail("out of memory. Use fewer features or a smaller model, or give the process more")
 
 
-def _application(commands: Iterable[str]) -> typer.Typer:
+def _application(chosen: str | None) -> typer.Typer:
     application = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -70,8 +82,9 @@ def _application(commands: Iterable[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     application.callback(result_callback=_flush)(_root)
-    for name in commands:
-        application.command(name)(import_module(f"streambayes.cli.{name}").command)
+    for name, summary in COMMANDS.items():
+        command = import_module(f"streambayes.cli.{name}").command if name == chosen else lambda: None
+        application.command(name, short_help=summary)(command)
     return application
 
 

@@ -30,9 +30,7 @@ class _Outgoing(NamedTuple):
     readings: int
 
 
-@options.takes(
-    reading.READING | options.FEATURES | {"classes": options.LINE["classes"]} | cluster.CONNECTION | cluster.CREATION
-)
+@options.takes(reading.READING | options.COLUMNS | cluster.CONNECTION | cluster.CREATION)
 def command(
     files: reading.Files,
     rate: Annotated[float | None, Option(metavar="N", help="Readings a second. The default is no limit.")] = None,

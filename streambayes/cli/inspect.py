@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from streambayes.cli import options
+from streambayes.cli.flags import Json
 from streambayes.errors import InputError
 from streambayes.formats.atomic import check_outputs
 
@@ -18,7 +18,7 @@ def command(
     file: Annotated[Path, Argument(metavar="MODEL", help="A saved model, or a pipe's state file.")],
     line: Annotated[str | None, Option(metavar="NAME", help="Which line of a pipe's state, if it has several.")] = None,
     save: Annotated[Path | None, Option(metavar="MODEL", help="Also write the model to a model file.")] = None,
-    as_json: options.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Show what a model has learned."""
     from streambayes.formats import model_file

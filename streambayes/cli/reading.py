@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from streambayes.cli.options import Flags, Group, flag
+from streambayes.cli.flags import Flags, Group, flag
 from streambayes.errors import InputError
+from streambayes.service.sources import flag_name
 
 if TYPE_CHECKING:
     from streambayes.line.settings import LineSettings
@@ -25,7 +26,6 @@ Files = Annotated[
 READING: Group = {
     "label": flag(str, "COLUMN", "The label's column, by name or number. The default is the last."),
     "no_labels": Annotated[bool | None, Option("--no-labels", help="No column is a label.")],
-    "keep": flag(list[str], "NAME", "Use a feature that looks like a timestamp or an id. May be repeated."),
     "shuffle": Annotated[int | None, Option(metavar="SEED", min=0, max=2**32 - 1, help="Shuffle the rows.")],
     "keep_order": Annotated[bool | None, Option("--keep-order", help="Do not shuffle a file that is sorted by class.")],
     "delay": Annotated[int | None, Option(metavar="N", min=0, help="Labels come N readings late.")],
@@ -38,7 +38,7 @@ READING: Group = {
     "variable": flag(str, "NAME", "The .mat file's matrix of features."),
 }
 _DECIMALS = {"point": ".", "dot": ".", ".": ".", "comma": ",", ",": ","}
-_FOR_TABLES = ("label", "no_labels", "keep", "shuffle", "delay", "label_fraction", "train")
+_FOR_TABLES = ("label", "no_labels", "shuffle", "delay", "label_fraction", "train")
 
 
 def open_recording(
@@ -50,7 +50,7 @@ def open_recording(
 
     for one, other in (("shuffle", "keep_order"), ("label", "no_labels")):
         if one in flags and other in flags:
-            raise InputError(f"{option(one)} and {option(other)} are at odds. Give one")
+            raise InputError(f"{flag_name(one)} and {flag_name(other)} are at odds. Give one")
     if not 0 <= flags.get("label_fraction", 1) <= 1:
         raise InputError(f"--label-fraction is {flags['label_fraction']}: give a share from 0 to 1, such as 0.1")
     given: dict[str, Any] = {each.name: flags[each.name] for each in fields(Choices) if each.name in flags}
@@ -58,7 +58,8 @@ def open_recording(
         if given["decimal"].lower() not in _DECIMALS:
             raise InputError(f"--decimal is {given['decimal']!r}: give point or comma")
         given["decimal"] = _DECIMALS[given["decimal"].lower()]
-    given |= {"ignore": settings.ignore, "categorical": settings.categorical, "classes": settings.classes}
+    given |= {"ignore": settings.ignore, "categorical": settings.categorical, "keep": settings.keep}
+    given["classes"] = settings.classes
     if model is not None:
         columns = model.columns
         given["known"] = dict(zip(map(str, columns.names), columns.categorical, strict=True))
@@ -69,10 +70,10 @@ def open_recording(
         return recording
     for name in ("ignore", "categorical", "keep"):
         for wanted in flags.get(name, ()):
-            column = recording.columns.resolve(wanted, option(name))
+            column = recording.columns.resolve(wanted, flag_name(name))
             if name == "ignore" and recording.columns.classes and column == recording.columns.label:
                 raise InputError(f"--ignore {wanted} is the label's column. Name another with --label")
-    for name in ("ignore", "categorical"):  # A file of settings may also serve other recordings.
+    for name in ("ignore", "categorical", "keep"):  # A file of settings may also serve other recordings.
         if absent := [wanted for wanted in getattr(settings, name) if recording.columns.find(wanted) is None]:
             recording.note(f"The setting {name} names {listed(absent)}, but there is no such column.")
     return recording
@@ -81,8 +82,4 @@ def open_recording(
 def refuse_table_options(flags: Flags, cause: str) -> None:
     for name in _FOR_TABLES:
         if name in flags:
-            raise InputError(f"{cause}, which bring their own order and labels. Drop {option(name)}")
-
-
-def option(name: str) -> str:
-    return "--" + name.replace("_", "-")
+            raise InputError(f"{cause}, which bring their own order and labels. Drop {flag_name(name)}")

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from streambayes.cli import options, reading
+from streambayes.cli.flags import without
 from streambayes.errors import InputError
 
 _OWN: options.Group = {
@@ -16,7 +17,7 @@ _OWN: options.Group = {
 }
 
 
-@options.takes(_OWN | reading.READING | options.PARAMETERS | options.FEATURES | options.LINE | options.CONFIG)
+@options.takes(_OWN | reading.READING | without(options.LEARNING, "model"))
 def command(
     files: reading.Files,
     as_json: options.Json = False,

@@ -12,6 +12,7 @@ from streambayes.formats.messages import element_bytes, line_name
 from streambayes.line.deciding.costs import CostTable
 from streambayes.line.line import Line
 from streambayes.line.playback import Playback
+from streambayes.line.settings import ModelSettings
 from streambayes.models.kinds import KINDS
 from streambayes.recordings.ahead import ahead
 from streambayes.recordings.choices import listed
@@ -29,7 +30,7 @@ def model_settings(flags: options.Flags) -> list[ServiceSettings]:
     """For each `--model`. In a comparison, a parameter goes to those models that have it."""
     kinds = list(dict.fromkeys(kind.strip().lower() for kind in flags.get("model", ())))
     taken = {kind: set(inspect.signature(KINDS[kind]).parameters) if kind in KINDS else set() for kind in kinds}
-    some_take = set().union(*taken.values()) & options.PARAMETERS.keys()
+    some_take = set().union(*taken.values()) & ModelSettings.model_fields.keys()
     each = [flags | {"model": kind} | dict.fromkeys(some_take - taken[kind]) for kind in kinds]
     return [options.settings(ServiceSettings, own) for own in each or [flags]]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from streambayes.cli import options
+from streambayes.cli.flags import Json
 from streambayes.formats.text import printable
 
 _STAND_IN = (
@@ -19,7 +19,7 @@ def command(
     file: Annotated[
         Path | None, Argument(metavar="[FILE.mat]", help="3 x 3000: two features and a label of +1 or -1.")
     ] = None,
-    as_json: options.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Repeat the two published experiments.
 

@@ -7,13 +7,8 @@ from contextlib import ExitStack
 
 from streambayes.cli import cluster, options
 
-_OWN = {
-    "worker_id": options.flag(str, "ID", "A stable name, unique in the group, for a quick restart after a crash."),
-    "snapshot_seconds": options.flag(float, "N", "How often to store the models and send scores. The default is 5."),
-}
 
-
-@options.takes(options.SERVICE | cluster.CONNECTION | cluster.CREATION | cluster.WORK | _OWN)
+@options.takes(options.SERVICE | cluster.ALL)
 def command(*, flags: options.Flags) -> None:
     """Run the service on Kafka, with each reading answered and learned exactly once.
 

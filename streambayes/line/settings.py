@@ -19,13 +19,18 @@ _PARAMETERS = {
 class ModelSettings(BaseModel):
     """Which model a new line starts with. A parameter left at `None` keeps the model's default."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     model: Literal["adaptive", "gaussian", "categorical"] = "adaptive"
+    """The kind of model."""
     covariance: Literal["full", "diagonal", "tied"] | None = None
+    """For gaussian, which takes full unless told otherwise."""
     prior_strength: Annotated[FiniteFloat, Field(ge=0)] | None = None
+    """For gaussian: the prior's weight, in samples. 0 is maximum likelihood."""
     half_life: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    """For gaussian and categorical: forget with this half-life, in samples."""
     alpha: Annotated[FiniteFloat, Field(ge=0)] | None = None
+    """For categorical: the count added to each cell. The default is 1."""
 
     def parameters(self) -> dict[str, Any]:
         """The model's parameters that were given."""
@@ -47,26 +52,28 @@ class ModelSettings(BaseModel):
 
 
 class LineSettings(BaseModel):
-    """How a line reads values, decides and scores."""
+    """How a line reads values, decides and scores. Each field is a flag, with its docstring as the help."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, ser_json_inf_nan="strings")
 
     ignore: tuple[str, ...] = ()
     """Features to leave out."""
     categorical: tuple[str, ...] = ()
     """Features whose numbers are codes."""
+    keep: tuple[str, ...] = ()
+    """Features to use although they look like an id, a counter or a clock."""
     ranges: dict[str, tuple[float, float]] = {}
-    """For a feature, the lowest and highest valid number. Others count as missing."""
+    """Each feature's lowest and highest valid number, as {"tail": [0, 40]}. Others count as missing."""
     classes: tuple[int | str | bool, ...] | None = None
-    """The allowed classes. `None` allows any."""
+    """The allowed classes. The default allows any."""
     window: Annotated[int, Field(ge=1, le=1_000_000)] = 1000
     """How many of the latest scored readings the recent scores cover."""
     false_alarm_rate: Annotated[float, Field(ge=0, lt=1)] = 0.001
     """The share of ordinary readings that may be called foreign. 0 flags none."""
     costs: dict[str, dict[str, float]] | None = None
-    """`costs[true class][action]`."""
+    """For each true class, the cost of each action, as {"bass": {"bass": 0, "reject": 1}}."""
     foreign_action: str | None = None
-    """The decision for a foreign object. `None` decides as for any other reading."""
+    """The decision for a foreign object. The default is to decide as for any other reading."""
     fallback: str | None = None
     """The decision for a reading with no prediction."""
 

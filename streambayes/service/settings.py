@@ -9,6 +9,7 @@ from streambayes.errors import InputError
 from streambayes.formats.messages import LARGEST_MESSAGE
 from streambayes.line.intake.limits import WAITING_BYTES
 from streambayes.line.settings import LineSettings, ModelSettings
+from streambayes.service.sources import flag_name
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -31,7 +32,7 @@ class LearningSettings(ModelSettings, LineSettings):
         for name, wanted in self.model_choices().items():
             found = model.kind if name == "model" else getattr(model, name, None)
             if found != wanted:
-                flag = "--" + name.replace("_", "-")
+                flag = flag_name(name)
                 return f"was made with {f'no {flag}' if found is None else f'{flag} {found}'}, not {flag} {wanted}"
         return None
 
@@ -53,10 +54,12 @@ class ServiceSettings(LearningSettings):
     http: str | None = None
     """Where to serve the dashboard, the metrics and the probes, as HOST:PORT."""
     sampled_only: bool = False
-    """Whether only readings marked `"sampled": true` wait for a label."""
+    """Let only readings marked `"sampled": true` wait for a label."""
     max_lines: Annotated[int, Field(ge=1)] = 2000
+    """The most lines in a partition."""
     max_message_bytes: Annotated[int, Field(ge=100, le=1 << 30)] = LARGEST_MESSAGE
+    """The size of the largest message."""
     memory_mib: Annotated[int, Field(ge=1)] = 1024
-    """The budget of the lines and their models."""
+    """The memory for a partition's lines and their models, in MiB."""
     waiting_mib: Annotated[int, Field(ge=1)] = WAITING_BYTES // MIB
-    """The budget of the readings that wait for a label."""
+    """The memory for a partition's readings that wait for a label, in MiB."""

@@ -35,12 +35,26 @@ def read_settings(kind: type[Settings], flags: Mapping[str, Any], others: Iterab
     known = {name for model in others for name in model.model_fields} | kind.model_fields.keys()
     given = _from_file(path, known) if (path := config_file(flags)) else {}
     given |= _from_variables(kind, known)
-    given |= {name: _Given(value, "--" + name.replace("_", "-")) for name, value in flags.items()}
+    given |= {name: _Given(value, flag_name(name)) for name, value in flags.items()}
     given = {name: entry for name, entry in given.items() if name in kind.model_fields}
     try:
         return kind(**{name: _tidied(entry, kind.model_fields[name].annotation) for name, entry in given.items()})
     except ValidationError as error:
         raise InputError(_explained(error, kind, given)) from None
+
+
+def flag_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """The types that a setting takes, without `None` and without their constraints."""
+    origin, inner = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return alternatives(inner[0])
+    if origin in (typing.Union, types.UnionType):
+        return [kind for each in inner for kind in alternatives(each)]
+    return [] if annotation is types.NoneType else [annotation]
 
 
 def config_file(flags: Mapping[str, Any]) -> Path | None:
@@ -99,9 +113,9 @@ def _tidied(entry: _Given, annotation: Any) -> Any:
     """Text as the list, table or choice that its setting wants. Pydantic reads numbers and switches itself."""
     if not isinstance(entry.value, str):
         return entry.value
-    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    wanted = typing.get_args(annotation)[0] if is_union else annotation
-    shape, text = typing.get_origin(wanted), entry.value.strip()
+    text, kinds = entry.value.strip(), alternatives(annotation)
+    wanted = next((kind for kind in kinds if (typing.get_origin(kind) is dict) == text.startswith("{")), kinds[0])
+    shape = typing.get_origin(wanted)
     if shape is typing.Literal:
         return next((choice for choice in typing.get_args(wanted) if str(choice).lower() == text.lower()), text)
     if shape in (tuple, list) and not text.startswith("["):
@@ -115,7 +129,9 @@ def _tidied(entry: _Given, annotation: Any) -> Any:
 
 
 def _explained(error: ValidationError, kind: type[BaseModel], given: Mapping[str, _Given]) -> str:
-    problem = error.errors()[0]
+    problems = error.errors()  # A setting with several types has one for each. The type that fits says the most.
+    rivals = [each for each in problems if each["loc"][:1] == problems[0]["loc"][:1]]
+    problem = next((each for each in rivals if len(each["loc"]) > 2 or not each["type"].endswith("_type")), rivals[0])
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should").replace("tuple", "list")
     if not problem["loc"]:
         return reason
@@ -124,6 +140,8 @@ def _explained(error: ValidationError, kind: type[BaseModel], given: Mapping[str
     if problem["type"] == "value_error":
         return f"{source}: {reason}"
     field = kind.model_fields[name]
+    if len(alternatives(field.annotation)) > 1:
+        inside = inside[1:]  # Pydantic names the type first.
     secret = not field.repr or "Secret" in str(field.annotation)
     value = "not valid" if secret else f"{problem['input']!r:.100}"
     return f"{source}{f', at {inside[0]!r},' if inside else ''} is {value}: {reason}"

@@ -1,13 +1,17 @@
 import math
 from pathlib import Path
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel, SecretStr
+import typer
+from pydantic import BaseModel, Field, SecretStr
+from typer.testing import CliRunner
 
-from streambayes.cli import options
+from streambayes.cli import cluster, flags, options
 from streambayes.errors import InputError
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.sources import read_settings
+from streambayes.transports.kafka.settings import KafkaSettings
 
 
 class Broker(BaseModel):
@@ -101,3 +105,52 @@ def test_every_setting_has_a_flag_and_a_row_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     assert set(options.SERVICE) - {"config"} == set(ServiceSettings.model_fields)
     assert [name for name in ServiceSettings.model_fields if f"| `{name}` |" not in manual] == []
+
+
+def test_every_flag_has_help_and_no_password_has_a_flag():
+    assert set(KafkaSettings.model_fields) - set(cluster.ALL) == {"sasl_password", "ssl_key_password"}
+    fields = ServiceSettings.model_fields | KafkaSettings.model_fields
+    assert [name for name in options.SERVICE | cluster.ALL if name in fields and not fields[name].description] == []
+
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class Extended(ServiceSettings):
+    quota: Share | dict[str, Share] | None = None
+    """A share, or a table of them."""
+    paths: tuple[str, ...] = ("id",)
+    """Where to look."""
+
+
+def test_a_new_field_is_a_flag_with_its_help_and_default():
+    application, seen = typer.Typer(rich_markup_mode=None), []
+
+    @application.command()
+    @flags.takes(flags.flags_of(Extended))
+    def command(*, flags):
+        seen.append(read_settings(Extended, flags))
+
+    text = " ".join(CliRunner().invoke(application, ["--help"]).output.split())
+    assert "--quota N|JSON A share, or a table of them." in text
+    assert "--paths NAME Where to look. The default is id. May be repeated." in text
+    CliRunner().invoke(application, ["--quota", "0.9", "--paths", "a,b", "--paths", "c", "--classes", "x,y"])
+    CliRunner().invoke(application, ["--quota", '{"bass": 0.5}', "--sampled-only"])
+    assert seen == [
+        Extended(quota=0.9, paths=("a,b", "c"), classes=("x", "y")),
+        Extended(quota={"bass": 0.5}, sampled_only=True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("2", "--quota is '2': it should be less than or equal to 1"),
+        ('{"bass": 2}', "--quota, at 'bass', is 2: it should be less than or equal to 1"),
+        ('{"bass": null}', "--quota, at 'bass', is None: it should be a valid number"),
+    ],
+)
+def test_a_setting_of_two_types_is_judged_as_the_type_that_was_given(read, given, message):
+    with pytest.raises(InputError) as caught:
+        read(kind=Extended, quota=given)
+    assert str(caught.value) == message

@@ -36,37 +36,61 @@ class Topics(NamedTuple):
 
 
 class KafkaSettings(BaseModel):
-    """docs/operations.md describes each."""
+    """Each field but the passwords is a flag, with its docstring as the help."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, use_attribute_docstrings=True
+    )
 
     bootstrap_servers: tuple[str, ...] = ("127.0.0.1:9092",)
+    """Kafka's brokers, each as HOST:PORT."""
     name: str = "streambayes"
+    """The group id and the topics' prefix."""
     client: Literal["kafka-python", "confluent"] = "kafka-python"
+    """The client library. confluent is faster, and needs its extra."""
     client_settings: dict[str, bool | int | float | str] = Field(default={}, repr=False)
+    """Further settings for the client, by its own names."""
 
     readings_topic: str | None = None
+    """The default is NAME.readings."""
     predictions_topic: str | None = None
+    """The default is NAME.predictions."""
     metrics_topic: str | None = None
+    """The default is NAME.metrics."""
     dead_letters_topic: str | None = None
+    """The default is NAME.dead-letters."""
     state_topic: str | None = None
+    """The default is NAME.state."""
     partitions: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    """The partitions of a new readings topic. The default is 1."""
 
     worker_id: str | None = None
+    """A stable name, unique in the group, for a quick restart after a crash."""
     session_seconds: Annotated[float, Field(ge=1, le=300)] = 10
+    """How long a silent worker keeps its partitions."""
     snapshot_seconds: Annotated[float, Field(gt=0, le=3600)] = 5
+    """How often to store the models and send scores."""
     timeout_seconds: Annotated[float, Field(ge=1, le=300)] = 10
+    """How long to wait for a broker."""
 
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    """How to connect."""
     ssl_ca_file: Path | None = None
+    """The certificates to trust. The default is the system's."""
     ssl_certificate_file: Path | None = None
+    """This client's certificate."""
     ssl_key_file: Path | None = None
+    """This client's key."""
     ssl_key_password: SecretStr | None = None
     ssl_key_password_file: Path | None = None
+    """A file with the key's password."""
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER"] = "PLAIN"
+    """How to log in."""
     sasl_username: str | None = None
+    """The user, for PLAIN and SCRAM."""
     sasl_password: SecretStr | None = None
     sasl_password_file: Path | None = None
+    """A file with the password. Or set STREAMBAYES_SASL_PASSWORD."""
 
     @property
     def topics(self) -> Topics:
