@@ -5,6 +5,7 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
+from streambayes.formats.model_file import model_bytes
 from streambayes.service.station import Station
 
 if TYPE_CHECKING:
@@ -16,15 +17,17 @@ _NAMES_SHOWN = 20
 def merged_model(stations: Iterable[Station], line: str) -> "BayesClassifier":
     """What all partitions have learned of a line. A saved model that several of them started from counts once."""
     names: set[str] = set()
-    models: dict[str | None, list[BayesClassifier]] = {}
-    starts: dict[str | None, BayesClassifier] = {}
+    models: dict[bytes | None, list[BayesClassifier]] = {}
+    starts: dict[bytes | None, BayesClassifier] = {}
     for station in stations:
         names.update(station.lines)
         if line in station.lines:
-            origin = station.registry.origins[line]
-            models.setdefault(origin, []).append(station.lines[line].model)
-            if origin is not None and origin not in starts:
-                starts[origin] = station.registry.starting_model(origin)
+            key = None
+            if (origin := station.registry.origins[line]) is not None:
+                start = station.registry.starting_model(origin)
+                key = model_bytes(start)  # Not `origin`: one model has another digest in each format.
+                starts[key] = start
+            models.setdefault(key, []).append(station.lines[line].model)
     if not models:
         raise InputError(no_such_line(line, names))
     try:

@@ -24,7 +24,7 @@ from streambayes.service.settings import ServiceSettings
 _LOCAL_SETTINGS = {"load", "http"}
 
 
-class Journal:
+class ChangeTracker:
     """Knows which parts the last snapshot holds, and which lines have changed since."""
 
     def __init__(self, stored: Iterable[str] = ()) -> None:
@@ -33,11 +33,11 @@ class Journal:
 
     def changes(self, registry: LineRegistry, counters: Counters) -> tuple[dict[str, bytes], list[str]]:
         """The parts to write and the names to delete. From now on they count as stored."""
-        makers = _makers(registry, counters)
+        packers = _packers(registry, counters)
         changed = {"head", *map(_line_part, self.changed_lines), *map(_waiting_part, registry.waiting.take_changed())}
-        written = {name: make() for name, make in makers.items() if name in changed or name not in self.stored}
-        deleted = sorted(self.stored - makers.keys())
-        self.stored, self.changed_lines = set(makers), set()
+        written = {name: make() for name, make in packers.items() if name in changed or name not in self.stored}
+        deleted = sorted(self.stored - packers.keys())
+        self.stored, self.changed_lines = set(packers), set()
         return written, deleted
 
 
@@ -71,15 +71,15 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
         return registry, Counters.restore(head["tally"])
 
 
-def _makers(registry: LineRegistry, counters: Counters) -> dict[str, Callable[[], bytes]]:
-    makers: dict[str, Callable[[], bytes]] = {"head": partial(_packed, "head", _head, registry, counters)}
+def _packers(registry: LineRegistry, counters: Counters) -> dict[str, Callable[[], bytes]]:
+    packers: dict[str, Callable[[], bytes]] = {"head": partial(_packed, "head", _head, registry, counters)}
     for name, line in registry.lines.items():
-        makers[_line_part(name)] = partial(_packed, "line", line.state)
+        packers[_line_part(name)] = partial(_packed, "line", line.state)
     for number in registry.waiting.segments():
-        makers[_waiting_part(number)] = partial(_packed, "waiting", registry.waiting.segment, number)
+        packers[_waiting_part(number)] = partial(_packed, "waiting", registry.waiting.segment, number)
     for origin in registry.starts_in_use():
-        makers[f"start/{origin}"] = partial(registry.starts.__getitem__, origin)
-    return makers
+        packers[f"start/{origin}"] = partial(registry.starts.__getitem__, origin)
+    return packers
 
 
 def _packed(kind: str, state: Callable[..., Any], *arguments: object) -> bytes:

@@ -33,7 +33,7 @@ class Station:
         self.registry = LineRegistry(settings)
         self.registry.start = None if start is None else self.registry.keep(start)
         self.counters = Counters()
-        self._journal = snapshot.Journal()
+        self._tracker = snapshot.ChangeTracker()
         self._active: dict[str, None] = {}
         self._alarming: dict[str, None] = {}
 
@@ -75,12 +75,12 @@ class Station:
         """The alarms raised or cleared since this was last called, each with its `line`."""
         names, self._alarming = [name for name in self._alarming if name in self.lines], {}
         alarms = [{"line": name, **alarm} for name in names for alarm in self.lines[name].watch.take_alarms()]
-        self._journal.changed_lines.update(alarm["line"] for alarm in alarms)
+        self._tracker.changed_lines.update(alarm["line"] for alarm in alarms)
         return alarms
 
     def reconfigure(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
         self.registry.reconfigure(settings, start)
-        self._journal.changed_lines.update(self.lines)
+        self._tracker.changed_lines.update(self.lines)
 
     def reset(self, line: str) -> bool:
         """Forgets a line, with its scores and its waiting readings. Says whether there was one."""
@@ -97,19 +97,19 @@ class Station:
 
     def parts(self) -> dict[str, bytes]:
         """The whole state. Each part carries its own format version and checksum."""
-        self._journal.stored.clear()
+        self._tracker.stored.clear()
         return self.changes()[0]
 
     def changes(self) -> tuple[dict[str, bytes], list[str]]:
         """The parts to write and the names to delete, since the last `parts`, `changes` or `restore`."""
-        return self._journal.changes(self.registry, self.counters)
+        return self._tracker.changes(self.registry, self.counters)
 
     @classmethod
     def restore(cls, parts: Mapping[str, bytes], name: str = "the stored state") -> Self:
         """The station that gave these parts, under the settings and the starting model that it had then."""
         station = cls(ServiceSettings())
         station.registry, station.counters = snapshot.restore(parts, name)
-        station._journal = snapshot.Journal(parts)
+        station._tracker = snapshot.ChangeTracker(parts)
         station._alarming = dict.fromkeys(station.lines)
         return station
 
@@ -117,7 +117,7 @@ class Station:
         touched = dict.fromkeys(names)
         self._active |= touched
         self._alarming |= touched
-        self._journal.changed_lines.update(touched)
+        self._tracker.changed_lines.update(touched)
 
 
 def warm_up(settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:

@@ -53,7 +53,7 @@ def test_two_runs_on_one_state_answer_as_one_station_does(tmp_path):
     assert json.loads((tmp_path / "scores").read_text()) == whole.scores()
     letters = map(json.loads, (tmp_path / "dead").read_text().splitlines())
     assert [letter["cause"] for letter in letters] == [refusal.cause for refusal in expected.refusals]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["dead", "scores", "state"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["dead", "scores", "state", "state.lock"]
 
 
 def test_bad_lines_go_to_stderr_with_their_numbers_and_the_stream_goes_on(tmp_path):

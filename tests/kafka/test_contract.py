@@ -12,7 +12,7 @@ from kafka import KafkaProducer, TopicPartition
 from streambayes.errors import InputError, StreambayesError
 from streambayes.transports.kafka.clients import confluent
 from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Assignment, Interrupted, Records, Topic
-from streambayes.transports.kafka.clients.patience import within
+from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.topics import wait_for
 from tests.kafka.broker import free_port
 from tests.waiting import until
@@ -133,18 +133,18 @@ def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):
     assert until(lambda: member.committed(0)) == 17
 
 
-def share(first, second, parting=None):
+def share(first, second, on_revoke=None):
     """Polls two members until each has a partition. Gives the interruptions that they raised."""
     shares, raised, done = {}, [], threading.Event()
 
-    def keep_polling(member, parting):
+    def keep_polling(member, on_revoke):
         while not done.wait(0.001):
             try:
-                shares[member] = member.poll(parting)
+                shares[member] = member.poll(on_revoke)
             except Interrupted as error:
                 raised.append(str(error))
 
-    threads = [threading.Thread(target=keep_polling, args=each) for each in [(first, parting), (second, None)]]
+    threads = [threading.Thread(target=keep_polling, args=each) for each in [(first, on_revoke), (second, None)]]
     for thread in threads:
         thread.start()
     try:
@@ -160,13 +160,13 @@ def test_an_assignment_commits_while_it_is_given_up_and_is_fenced_afterwards(eac
     first, writer = make("Member"), make("Writer", "one", 30)
     old = until(first.poll)
 
-    def parting():
+    def on_revoke():
         time.sleep(each_plant.given["session_seconds"] + 1)  # Heartbeats must go on during a long snapshot.
         writer.begin()
         writer.send_offsets({0: 17}, old)
         writer.commit()
 
-    assert share(first, make("Member"), parting) == []
+    assert share(first, make("Member"), on_revoke) == []
     assert until(lambda: first.committed(0)) == 17
     write(writer, each_plant.topics.predictions, b"late")
     with pytest.raises(Interrupted):
@@ -174,12 +174,12 @@ def test_an_assignment_commits_while_it_is_given_up_and_is_fenced_afterwards(eac
 
 
 def test_a_member_rejoins_after_a_parting_that_failed(make):
-    def parting():
+    def on_revoke():
         raise Interrupted("no last commit")
 
     first = make("Member")
     until(first.poll)
-    assert share(first, make("Member"), parting) == ["no last commit"]
+    assert share(first, make("Member"), on_revoke) == ["no last commit"]
 
 
 def test_a_transaction_that_timed_out_does_not_commit(each_plant, make):

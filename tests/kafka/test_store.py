@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from streambayes.cli import options
 from streambayes.errors import InputError
+from streambayes.migrations import FORMAT
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 from streambayes.transports.kafka import partition, store
-from streambayes.transports.kafka.clients.contract import Batch
+from streambayes.transports.kafka.clients.contract import Fetched
 from streambayes.transports.kafka.clients.failures import failure
 from streambayes.transports.kafka.schedule import Schedule
 from streambayes.transports.kafka.settings import KafkaSettings
@@ -30,14 +31,14 @@ def test_the_latest_records_are_the_latest_snapshot_and_no_more(snapshots):
         records, last = {}, {}
         for offset, parts in enumerate(snapshots):
             changed = {name: data for name, data in parts.items() if last.get(name) != data}
-            changes = store.Ledger(last).snapshot(changed, last.keys() - parts.keys(), offset, 1)
+            changes = store.PartIndex(last).snapshot(changed, last.keys() - parts.keys(), offset, 1)
             records, last = compacted(records | changes | store.position(offset, {})), parts
             assert store.assemble(records).parts == parts
             assert len(records) == 2 + sum(max(1, -(-len(data) // 3)) for data in parts.values())
 
 
 def test_any_record_lost_or_changed_is_noticed():
-    records = store.Ledger({}).snapshot({"head": b"h", "line/0": bytes(2 * store.CHUNK + 1)}, [], 5, 1)
+    records = store.PartIndex({}).snapshot({"head": b"h", "line/0": bytes(2 * store.CHUNK + 1)}, [], 5, 1)
     records |= store.position(7, {"messages": 7})
     for key in records:
         for value in None, b"\xff", b"{}", b'{"format": 1, "offset": 4, "counts": {}}':
@@ -56,18 +57,18 @@ def test_format_one_still_opens_and_a_later_one_is_refused():
         store.Position(1, 7, {"messages": 7}),
         {"head": b"abc"},
     )
-    with pytest.raises(InputError, match="later release"):
-        store.assemble(records | {b"snapshot": b'{"format":2}'})
+    with pytest.raises(InputError, match="Upgrade streambayes"):
+        store.assemble(records | {b"snapshot": b'{"format":%d}' % (FORMAT + 1)})
 
 
 @given(st.lists(st.none() | st.binary(max_size=30), max_size=12))
 def test_pieces_cover_a_batch_and_end_where_it_does(values):
     offsets = [3 + 2 * n for n in range(len(values))]
-    held = partition.Partition(0, Station(ServiceSettings()), 2, store.Ledger({}))
+    held = partition.Partition(0, Station(ServiceSettings()), 2, store.PartIndex({}))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(partition, "PIECE_BYTES", 20)
         seen = []
-        for piece, _ in held.handle(Batch(0, offsets, values, values, 50)):
+        for piece, _ in held.handle(Fetched(0, offsets, values, values, 50)):
             seen += piece.values
             assert held.station.counters.messages == len(seen) == sum(offset < held.offset for offset in offsets)
     assert (seen, held.offset) == (values, 50)

@@ -1,4 +1,5 @@
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -7,25 +8,35 @@ from streambayes.errors import InputError
 from streambayes.transports.pipe.state_file import StateFile
 from tests.service.streams import labelled, send, station
 
+WITHOUT_FCNTL = "import sys; sys.modules['fcntl'] = None; from streambayes.cli.app import main; main()"
 
-def test_of_two_pipes_that_both_found_no_state_only_the_first_to_save_keeps_it(tmp_path):
-    path, service = tmp_path / "state", station(model="gaussian")
+
+def test_one_pipe_at_a_time_has_the_file_under_any_name_even_before_it_exists(tmp_path):
+    path, link, service = tmp_path / "state", tmp_path / "link", station(model="gaussian")
+    link.symlink_to(path)
     send(service, *labelled(5))
-    with closing(StateFile(path)) as first, closing(StateFile(path)) as second:
-        assert first.resume() is second.resume() is None
-        first.save(service)
-        with pytest.raises(InputError, match="another pipe is using"):
-            second.save(station(model="gaussian"))
-        first.save(service)
-    with closing(StateFile(path)) as third:
-        assert third.resume().counts() == service.counts()
-    assert list(tmp_path.iterdir()) == [path]
+    with closing(StateFile(path)) as first:
+        for name in path, link, path:
+            with pytest.raises(InputError, match="another pipe is using"):
+                StateFile(name)
+            first.save(service)
+    with closing(StateFile(link)) as second:
+        assert second.resume().counts() == service.counts()
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["link", "state", "state.lock"]
 
 
-@pytest.mark.parametrize("attempt", range(10))
-def test_of_two_first_saves_at_the_same_moment_one_fails(tmp_path, attempt):
-    path = tmp_path / "state"
-    with closing(StateFile(path)) as first, closing(StateFile(path)) as second, ThreadPoolExecutor(2) as pool:
-        saves = [pool.submit(each.save, station(model="gaussian")) for each in (first, second)]
-        [error] = filter(None, [each.exception() for each in saves])
-    assert "another pipe is using" in str(error)
+def test_without_fcntl_inspect_works_and_the_pipe_says_why_it_cannot(tmp_path):
+    path, service = tmp_path / "state", station(model="gaussian")
+    send(service, *labelled(20))
+    with closing(StateFile(path)) as file:
+        file.save(service)
+
+    def run(*arguments):
+        command = [sys.executable, "-c", WITHOUT_FCNTL, *map(str, arguments)]
+        return subprocess.run(command, input="", capture_output=True, text=True, timeout=180)
+
+    assert "salmon" in run("inspect", path).stdout
+    for arguments in ("--state", path), ("--model", "gaussian"):
+        done = run("pipe", *arguments)
+        assert done.returncode == 1
+        assert done.stderr.splitlines()[-1].startswith("Error: the pipe needs POSIX")

@@ -13,7 +13,7 @@ from streambayes.service.station import Station
 from streambayes.transports.kafka import store
 from streambayes.transports.kafka.clients.contract import Admin, Assignment, Interrupted, client_of
 from streambayes.transports.kafka.partition import Partition
-from streambayes.transports.kafka.restore import PATIENCE, CannotCatchUp, Restorer, check_partitions
+from streambayes.transports.kafka.restore import STALL_SECONDS, CannotCatchUp, Restorer, check_partitions
 from streambayes.transports.kafka.settings import KafkaSettings
 from streambayes.transports.kafka.topics import ensure_all, wait_for
 from streambayes.transports.kafka.transactions import Transactions, transactional_id
@@ -58,7 +58,7 @@ class StoppedService:
         client = client_of(settings)
         if not admin.describe([settings.topics.readings, settings.topics.state]):
             raise _no_service(settings)
-        self._wait_until_alone()
+        self._wait_for_empty_group()
         self._count = ensure_all(admin, settings)[settings.topics.readings]
         self._restorer = Restorer(settings, service, admin, stack.enter_context(closing(client.Reader(settings))))
         self._transactions = stack.enter_context(closing(Transactions(client, settings, transactional_id(settings))))
@@ -86,8 +86,8 @@ class StoppedService:
             partition, stored = self._restorer.load(number, self._restorer.committed(self._member, number))
             if stored and (kept := _caught_up_or_snapshot(self._restorer, partition, stored)) is not partition:
                 check_partitions(self._settings, stored.snapshot.partitions, self._count)
-                anew = self._restorer.is_about_another_topic(stored.snapshot)
-                kept.offset = self._still_there(number, 0 if anew else stored.position.offset)
+                anew = self._restorer.is_of_another_topic(stored.snapshot)
+                kept.offset = self._within_log(number, 0 if anew else stored.position.offset)
                 changed.append(kept)
         return self._save(changed)
 
@@ -110,14 +110,14 @@ class StoppedService:
             with suppress(InputError):
                 reached = store.stored_position(records).offset
             with suppress(InputError):
-                reached = 0 if self._restorer.is_about_another_topic(store.stored_snapshot(records)) else reached
-            offset = offsets[number] = self._still_there(number, 0 if from_beginning else reached)
-            empty = store.Ledger({}).snapshot({}, (), offset, self._count, self._restorer.topic)
+                reached = 0 if self._restorer.is_of_another_topic(store.stored_snapshot(records)) else reached
+            offset = offsets[number] = self._within_log(number, 0 if from_beginning else reached)
+            empty = store.PartIndex({}).snapshot({}, (), offset, self._count, self._restorer.topic)
             state[number] = dict.fromkeys(filter(None, records)) | empty | store.position(offset, {})
         self._transactions.commit([], state, offsets, self._assignment)
         return offsets
 
-    def _still_there(self, number: int, offset: int) -> int:
+    def _within_log(self, number: int, offset: int) -> int:
         first, end = self._restorer.bounds(number)
         return offset if first <= offset <= end else first
 
@@ -127,7 +127,7 @@ class StoppedService:
             self._transactions.commit([], state, {each.number: each.offset for each in partitions}, self._assignment)
         return list(state)
 
-    def _wait_until_alone(self) -> None:
+    def _wait_for_empty_group(self) -> None:
         """A worker that was killed, or has a stable id, stays in the group until its session ends."""
         deadline = time.monotonic() + self._settings.session_seconds + 2
         if self._admin.members():
@@ -138,10 +138,10 @@ class StoppedService:
             time.sleep(0.25)
 
     def _join(self) -> Assignment:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + STALL_SECONDS
         while (assignment := self._member.poll()) is None:
             if time.monotonic() > deadline:
-                raise Interrupted(f"could not join the group {self._settings.name} in {PATIENCE} s. Try again")
+                raise Interrupted(f"could not join the group {self._settings.name} in {STALL_SECONDS} s. Try again")
         if len(assignment.partitions) < self._count:
             raise self._running()
         return assignment

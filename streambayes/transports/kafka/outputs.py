@@ -7,7 +7,7 @@ import msgspec
 
 from streambayes.formats.answers import dead_letter
 from streambayes.service.batch import Handled
-from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Batch, Records
+from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Fetched, Records
 from streambayes.transports.kafka.partition import Partition
 from streambayes.transports.kafka.settings import Topics
 
@@ -32,7 +32,7 @@ class Outputs:
     def full(self) -> bool:
         return self._count >= MOST_RECORDS or self._size >= MOST_BYTES
 
-    def add_answers(self, batch: Batch, handled: Handled) -> None:
+    def add_answers(self, batch: Fetched, handled: Handled) -> None:
         keys = batch.keys
         if max(map(len, filter(None, keys)), default=0) > LARGEST_KEY:
             keys = [key and key[:LARGEST_KEY] for key in keys]
@@ -61,7 +61,7 @@ class Outputs:
         if values:
             self.records.append(Records(topic, number % self._partitions[topic], keys, values))
             self._count += len(values)
-            self._size += self.records[-1].size()
+            self._size += self.records[-1].size
 
 
 def _encoded(report: dict[str, Any]) -> bytes:

@@ -8,7 +8,7 @@ from itertools import accumulate
 from streambayes.service.batch import Handled
 from streambayes.service.station import Station
 from streambayes.transports.kafka import store
-from streambayes.transports.kafka.clients.contract import Batch
+from streambayes.transports.kafka.clients.contract import Fetched
 
 PIECE_BYTES = 256 << 10
 """Of keys and values at a time. Dead letters can be a hundred times as large."""
@@ -20,13 +20,13 @@ class Partition:
     station: Station
     offset: int
     """The next one to handle."""
-    ledger: store.Ledger
+    part_index: store.PartIndex
     topic: str = ""
     """The id of the readings topic."""
     saved: int | None = None
     """The offset of the snapshot that this process last wrote."""
 
-    def handle(self, batch: Batch) -> Iterator[tuple[Batch, Handled]]:
+    def handle(self, batch: Fetched) -> Iterator[tuple[Fetched, Handled]]:
         """Handles a batch piece by piece. The offset and the station agree whenever a piece is given."""
         pairs = zip(batch.keys, batch.values, strict=True)
         sizes = list(accumulate([len(key or b"") + len(value or b" ") for key, value in pairs], initial=0))
@@ -36,7 +36,9 @@ class Partition:
             taken, handled = self.station.handle_some(offered)
             stop = start + taken
             end = batch.offsets[stop] if stop < count else batch.end
-            piece = Batch(self.number, batch.offsets[start:stop], batch.keys[start:stop], batch.values[start:stop], end)
+            piece = Fetched(
+                self.number, batch.offsets[start:stop], batch.keys[start:stop], batch.values[start:stop], end
+            )
             start, self.offset = stop, end
             yield piece, handled
 
@@ -46,4 +48,4 @@ class Partition:
     def snapshot(self, partitions: int) -> store.Changes:
         """What changed since the last snapshot. If this is not committed, the partition must be restored."""
         self.saved = self.offset
-        return self.ledger.snapshot(*self.station.changes(), self.offset, partitions, self.topic)
+        return self.part_index.snapshot(*self.station.changes(), self.offset, partitions, self.topic)

@@ -12,11 +12,11 @@ from streambayes.errors import InputError
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 from streambayes.transports.kafka import store
-from streambayes.transports.kafka.clients.contract import Admin, Batch, Interrupted, Member, Reader
+from streambayes.transports.kafka.clients.contract import Admin, Fetched, Interrupted, Member, Reader
 from streambayes.transports.kafka.partition import Partition
 from streambayes.transports.kafka.settings import KafkaSettings
 
-PATIENCE = 60
+STALL_SECONDS = 60
 """Seconds without progress. A dead worker's open transaction holds a reader up until the broker aborts it."""
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class CannotCatchUp(InputError):
 
 
 class Restorer:
-    """`pause` is called between steps, and may raise to abandon the work. `fresh` is for a station with no past."""
+    """`keep_alive` is called between steps, and may raise to abandon the work. A new partition gets `fresh`."""
 
     def __init__(
         self,
@@ -35,14 +35,14 @@ class Restorer:
         fresh: ServiceSettings,
         admin: Admin,
         reader: Reader,
-        pause: Callable[[], None] = lambda: None,
+        keep_alive: Callable[[], None] = lambda: None,
     ) -> None:
         self._settings, self._fresh, self._topics = settings, fresh, settings.topics
-        self._admin, self._reader, self._pause = admin, reader, pause
+        self._admin, self._reader, self._keep_alive = admin, reader, keep_alive
 
     def committed(self, member: Member, number: int) -> int:
         """The group's offset, once the last owner's transaction has ended. Only then can its state be trusted."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + STALL_SECONDS
         while (offset := member.committed(number)) is None:
             self._wait(deadline, f"the group's offset for partition {number}")
         return offset
@@ -58,7 +58,7 @@ class Restorer:
         name = self._topics.readings
         return self._admin.identity(name) if self._admin.describe([name]) else ""
 
-    def is_about_another_topic(self, snapshot: store.Snapshot) -> bool:
+    def is_of_another_topic(self, snapshot: store.Snapshot) -> bool:
         return snapshot.topic not in ("", self.topic)
 
     def records(self, number: int) -> store.Changes:
@@ -101,13 +101,13 @@ class Restorer:
             remedy = f". {self._start_over(number)}" if isinstance(error, store.Damaged) else ""
             raise InputError(f"the state in {where} cannot be used: {error}{remedy}") from None
         if stored:
-            return Partition(number, station, stored.snapshot.offset, stored.ledger, self.topic), stored
+            return Partition(number, station, stored.snapshot.offset, stored.part_index, self.topic), stored
         if committed >= 0:
             raise InputError(
                 f"the group {self._settings.name} has reached offset {committed}, but {where} holds no state. "
                 f"If the state is in another topic, name it with --state-topic. {self._start_over(number)}"
             )
-        return Partition(number, station, self.bounds(number)[0], store.Ledger({}), self.topic), None
+        return Partition(number, station, self.bounds(number)[0], store.PartIndex({}), self.topic), None
 
     def catch_up(self, partition: Partition, stored: store.Stored) -> None:
         """Handles again, with no output, what was answered after the snapshot."""
@@ -116,7 +116,7 @@ class Restorer:
         remedy = (
             "To go on from the last snapshot with the readings that are left, run: streambayes reset --keep-snapshot"
         )
-        if self.is_about_another_topic(stored.snapshot):
+        if self.is_of_another_topic(stored.snapshot):
             raise CannotCatchUp(
                 f"the service has reached offset {target}, but not in this {self._topics.readings}: "
                 f"was it made anew? {remedy}"
@@ -135,11 +135,13 @@ class Restorer:
             for _ in partition.handle(batch):
                 station.take_alarms()
         counts = station.counts()
-        if differing := [name for name, count in stored.position.counts.items() if counts.get(name, count) != count]:
+        if differing := [
+            name for name, count in stored.position.comparable().items() if counts.get(name, count) != count
+        ]:
             name = differing[0]
             raise CannotCatchUp(
                 f"running {where} again from offset {stored.snapshot.offset} to {target} gives {counts[name]} for "
-                f"{name}, not the stored {stored.position.counts[name]}: the topic or the release has changed. {remedy}"
+                f"{name}, not the stored {stored.position.counts[name]}: the topic has changed. {remedy}"
             )
 
     def restore(self, member: Member, number: int, partitions: int) -> Partition:
@@ -155,23 +157,25 @@ class Restorer:
     def _start_over(self, number: int) -> str:
         return f"To start this partition's lines from nothing, run: streambayes reset --partition {number}"
 
-    def _read(self, topic: str, number: int, start: int, end: int) -> Iterator[Batch]:
+    def _read(self, topic: str, number: int, start: int, end: int) -> Iterator[Fetched]:
         """The records from `start` up to `end`."""
         if start < end:
             self._reader.assign(topic, {number: start})
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + STALL_SECONDS
         while start < end:
             self._wait(deadline, f"partition {number} of {topic}")
             for batch in self._reader.read(0.2):
                 wanted, start = bisect_left(batch.offsets, end), batch.end
-                yield Batch(number, batch.offsets[:wanted], batch.keys[:wanted], batch.values[:wanted], min(start, end))
-                deadline = time.monotonic() + PATIENCE
+                yield Fetched(
+                    number, batch.offsets[:wanted], batch.keys[:wanted], batch.values[:wanted], min(start, end)
+                )
+                deadline = time.monotonic() + STALL_SECONDS
 
     def _wait(self, deadline: float, what: str) -> None:
-        self._pause()
+        self._keep_alive()
         if time.monotonic() > deadline:
             raise Interrupted(
-                f"waited {PATIENCE} s for {what}: the broker is away, or a transaction is still open. "
+                f"waited {STALL_SECONDS} s for {what}: the broker is away, or a transaction is still open. "
                 f"If this goes on, look for one with kafka-transactions.sh find-hanging"
             )
 

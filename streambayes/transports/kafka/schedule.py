@@ -1,23 +1,25 @@
 """When to take a snapshot."""
 
 SHARE = 0.1
-"""The most of the time that snapshots may take."""
-BURST, CALM = 20_000, 1000
-"""Readings and labels: since the last snapshot, and in one step."""
+"""The largest share of the time that snapshots may take."""
+BACKLOG, SMALL_STEP = 20_000, 1000
+"""A backlog is cleared when BACKLOG readings and labels came since the last snapshot, and the last step was small."""
 
 
 class Schedule:
-    """Every so many seconds, and as soon as a backlog is cleared, so that its large snapshot delays no live reading."""
+    """A snapshot is due at a fixed interval, and right after a backlog, before live readings would wait for it."""
 
     def __init__(self, seconds: float, now: float, handled: int) -> None:
         self._seconds = seconds
-        self._taken = self._rested = now
+        self._taken = self._not_before = now
         self._saved = self._seen = handled
 
     def due(self, now: float, handled: int) -> bool:
         """Ask once a step. `handled` counts readings and labels."""
-        calm, self._seen = handled - self._seen < CALM, handled
-        return now >= self._rested and (now >= self._taken + self._seconds or (calm and handled - self._saved >= BURST))
+        caught_up, self._seen = handled - self._seen < SMALL_STEP, handled
+        return now >= self._not_before and (
+            now >= self._taken + self._seconds or (caught_up and handled - self._saved >= BACKLOG)
+        )
 
     def taken(self, began: float, ended: float) -> None:
-        self._taken, self._rested, self._saved = began, began + (ended - began) / SHARE, self._seen
+        self._taken, self._not_before, self._saved = began, began + (ended - began) / SHARE, self._seen

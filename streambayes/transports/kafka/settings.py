@@ -10,7 +10,7 @@ from streambayes.errors import InputError
 
 _LEGAL_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,200}")
 _SERVER = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
-_GUARDED = {
+_RESERVED = {
     "acks",
     "allow.auto.create.topics",
     "auto.offset.reset",
@@ -132,7 +132,7 @@ class KafkaSettings(BaseModel):
     @classmethod
     def _guarantees_stand(cls, given: dict[str, object]) -> dict[str, object]:
         for name in given:
-            if name.replace("_", ".") in _GUARDED:
+            if name.replace("_", ".") in _RESERVED:
                 raise ValueError(f"{name} cannot be changed, since exactly-once delivery rests on it. Remove it")
         return given
 

@@ -15,8 +15,8 @@ from typing import Annotated, NamedTuple, TypeVar
 import msgspec
 
 from streambayes.errors import InputError
+from streambayes.migrations import FORMAT, upgraded
 
-FORMAT = 1
 CHUNK = 800_000
 SNAPSHOT, POSITION = b"snapshot", b"position"
 
@@ -31,6 +31,7 @@ class Damaged(InputError):
 
 class _Versioned(msgspec.Struct):
     format: int
+    """The format in which the record was written."""
 
 
 class Snapshot(_Versioned):
@@ -46,19 +47,26 @@ class Position(_Versioned):
     offset: _Offset
     counts: dict[str, int]
 
+    def comparable(self) -> dict[str, int]:
+        """The counts that running the input again must reproduce.
+
+        A release with an older format may have handled the same messages differently, so only their number holds.
+        """
+        return {name: count for name, count in self.counts.items() if self.format == FORMAT or name == "messages"}
+
 
 class Stored(NamedTuple):
     snapshot: Snapshot
     position: Position
     parts: dict[str, bytes]
     """Empty after a reset."""
-    ledger: "Ledger"
+    part_index: "PartIndex"
 
 
 _Record = TypeVar("_Record", bound=_Versioned)
 
 
-class Ledger:
+class PartIndex:
     """Knows which parts are stored, and turns a station's changes into records."""
 
     def __init__(self, parts: Mapping[str, bytes]) -> None:
@@ -103,11 +111,11 @@ def assemble(records: Changes) -> Stored:
             name, _, number = key[len(b"part/") :].rpartition(b"/")
             chunks[name.decode(errors="replace")].append((len(number), number, value))
     parts = {name: b"".join(value for *_, value in sorted(its)) for name, its in chunks.items()}
-    if (ledger := Ledger(parts)).checksum != snapshot.checksum:
+    if (part_index := PartIndex(parts)).checksum != snapshot.checksum:
         raise Damaged("its parts do not match their checksum")
     if reached.offset < snapshot.offset:
         raise Damaged(f"its position, {reached.offset}, lies before its snapshot at {snapshot.offset}")
-    return Stored(snapshot, reached, parts, ledger)
+    return Stored(snapshot, reached, parts, part_index)
 
 
 def _key(name: str, chunk: int) -> bytes:
@@ -122,8 +130,9 @@ def _decoded(records: Changes, key: bytes, kind: type[_Record]) -> _Record:
     if (value := records.get(key)) is None:
         raise Damaged(f"its {key.decode()} record is missing")
     try:
-        if (found := msgspec.json.decode(value, type=_Versioned).format) > FORMAT:
-            raise InputError(f"the stored state has format {found}, from a later release. Upgrade streambayes")
-        return msgspec.json.decode(value, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        tree = msgspec.json.decode(value)
+        return msgspec.convert(upgraded(key.decode(), tree, msgspec.convert(tree, _Versioned).format, "it"), kind)
+    except InputError:
+        raise
+    except (msgspec.DecodeError, ValueError, RecursionError):
         raise Damaged(f"its {key.decode()} record cannot be read") from None

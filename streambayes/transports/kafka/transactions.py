@@ -9,7 +9,7 @@ from streambayes.transports.kafka.clients.contract import Assignment, Client, Re
 from streambayes.transports.kafka.settings import KafkaSettings
 
 SLOWEST_BYTES, SLOWEST_RECORDS = 10e6, 5000
-"""A second. A transaction that could outlast the session at this pace is given more time."""
+"""Rates per second. A transaction that would outlast the session at these rates gets a longer time-out."""
 
 
 def transactional_id(settings: KafkaSettings) -> str:
@@ -47,7 +47,7 @@ class Transactions:
 
     def _allow_time_for(self, sends: Sequence[Records]) -> None:
         """The time-out is short, since a dead worker's transaction holds up its partitions for that long."""
-        size = sum(each.size() for each in sends)
+        size = sum(each.size for each in sends)
         seconds = size / SLOWEST_BYTES + sum(len(each.values) for each in sends) / SLOWEST_RECORDS
         sessions = max(1, math.ceil(seconds / self._settings.session_seconds))
         if sessions != self._sessions:

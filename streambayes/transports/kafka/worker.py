@@ -1,4 +1,4 @@
-"""The worker's life: connect, join the group, work each assignment, and after any failure begin again from Kafka."""
+"""The worker's main loop: connect, join the group, process each assignment, and restore from Kafka after a failure."""
 
 import gc
 import logging
@@ -20,10 +20,10 @@ from streambayes.transports.kafka.clients.contract import (
     Reader,
     client_of,
 )
+from streambayes.transports.kafka.processor import Processor
 from streambayes.transports.kafka.restore import Restorer, check_partitions
 from streambayes.transports.kafka.schedule import Schedule
 from streambayes.transports.kafka.settings import KafkaSettings
-from streambayes.transports.kafka.shift import Shift
 from streambayes.transports.kafka.topics import ensure_all
 from streambayes.transports.kafka.transactions import Transactions, transactional_id
 
@@ -33,13 +33,13 @@ if TYPE_CHECKING:
 POLL_SECONDS, LAG_SECONDS = 0.1, 2.0
 REJOIN_AFTER = 3
 """Failures in a row. Until then the worker keeps its place in the group, and others are not disturbed."""
-TWIN_AFTER, TWIN_SECONDS = 3, 120
+DUPLICATE_ID_AFTER, DUPLICATE_ID_SECONDS = 3, 120
 """To be displaced this often in this time means that another worker has the same id."""
 
 log = logging.getLogger(__name__)
 
 
-class _Released(Exception):
+class _Abandoned(Exception):
     """The assignment has ended, or the worker is to stop, before the work has begun."""
 
 
@@ -90,8 +90,8 @@ class Worker:
     def _recover(self, error: Interrupted) -> None:
         if displaced := isinstance(error, Displaced):
             now = time.monotonic()
-            self._displaced = [now, *(then for then in self._displaced if now - then < TWIN_SECONDS)]
-            if len(self._displaced) >= TWIN_AFTER:
+            self._displaced = [now, *(then for then in self._displaced if now - then < DUPLICATE_ID_SECONDS)]
+            if len(self._displaced) >= DUPLICATE_ID_AFTER:
                 raise InputError(f"{error}, again and again. Give each worker a --worker-id of its own")
         self._failures += 1
         log.warning("Interrupted, with nothing lost: %s", error, extra={"failures": self._failures})
@@ -116,7 +116,7 @@ class Worker:
             reader = stack.enter_context(closing(client.Reader(settings)))
             member = self._member = self._member or client.Member(settings)
             while not self._stopping:
-                with suppress(_Released):
+                with suppress(_Abandoned):
                     assignment = self._join(member)
                     self._work(self._restore(admin, member, reader, transactions, assignment), admin, member, reader)
 
@@ -127,7 +127,7 @@ class Worker:
         while (assignment := member.poll()) is None:
             self._not_ready()
             if self._stopping:
-                raise _Released
+                raise _Abandoned
             if time.monotonic() > deadline:
                 self._leave()
                 raise Interrupted(f"the group {self._settings.name} gave no assignment in {seconds:g} s")
@@ -135,53 +135,53 @@ class Worker:
 
     def _restore(
         self, admin: Admin, member: Member, reader: Reader, transactions: Transactions, assignment: Assignment
-    ) -> Shift:
-        def pause() -> None:
+    ) -> Processor:
+        def keep_alive() -> None:
             self._not_ready()
             if self._stopping or member.poll() is not assignment:
-                raise _Released
+                raise _Abandoned
 
-        gc.collect()  # The last assignment's stations are large, and are few objects for the collector to notice.
+        gc.collect()  # Frees the last assignment's stations, which are too few objects to trigger a collection.
         began, settings, topics = time.monotonic(), self._settings, self._settings.topics
         counts = ensure_all(admin, settings)
         check_partitions(settings, counts[topics.state], counts[topics.readings])
         log.info("Restoring", extra={"partitions": assignment.partitions})
-        restorer = Restorer(settings, self._service, admin, reader, pause)
+        restorer = Restorer(settings, self._service, admin, reader, keep_alive)
         partitions = [restorer.restore(member, number, counts[topics.readings]) for number in assignment.partitions]
         for partition in partitions:
             try:
                 partition.station.reconfigure(self._service, self._start)
             except InputError as error:
                 raise InputError(f"{error}. `streambayes reset` starts a line, or all, from nothing") from None
-        pause()
-        shift = Shift(assignment, partitions, transactions, topics, counts)
-        shift.snapshot()
-        reader.assign(topics.readings, shift.offsets())
-        log.info("Ready", extra={"offsets": shift.offsets(), "seconds": round(time.monotonic() - began, 3)})
-        return shift
+        keep_alive()
+        processor = Processor(assignment, partitions, transactions, topics, counts)
+        processor.snapshot()
+        reader.assign(topics.readings, processor.offsets())
+        log.info("Ready", extra={"offsets": processor.offsets(), "seconds": round(time.monotonic() - began, 3)})
+        return processor
 
-    def _work(self, shift: Shift, admin: Admin, member: Member, reader: Reader) -> None:
-        stations, topic = shift.stations(), self._settings.topics.readings
+    def _work(self, processor: Processor, admin: Admin, member: Member, reader: Reader) -> None:
+        stations, topic = processor.stations(), self._settings.topics.readings
         ends: dict[int, int] = {}
         poll_at = lag_at = 0.0
-        schedule = Schedule(self._settings.snapshot_seconds, time.monotonic(), shift.handled())
+        schedule = Schedule(self._settings.snapshot_seconds, time.monotonic(), processor.handled())
         while not self._stopping:
             if (now := time.monotonic()) >= poll_at:
                 poll_at = now + POLL_SECONDS
-                if member.poll(shift.snapshot) is not shift.assignment:
+                if member.poll(processor.snapshot) is not processor.assignment:
                     log.info("Rebalancing")
                     return
-            if schedule.due(now, shift.handled()):
-                shift.snapshot()
+            if schedule.due(now, processor.handled()):
+                processor.snapshot()
                 schedule.taken(now, time.monotonic())
                 self._failures = 0
             elif now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
                 lag_at, ends = now + LAG_SECONDS, admin.offsets(topic, stations, end=True)
-            self.beat(stations, True, {n: max(0, ends.get(n, 0) - at) for n, at in shift.offsets().items()}, True)
+            self.beat(stations, True, {n: max(0, ends.get(n, 0) - at) for n, at in processor.offsets().items()}, True)
             if not stations:
                 time.sleep(POLL_SECONDS)
-            elif shift.behind:
-                shift.answer([])
+            elif processor.behind:
+                processor.answer([])
             else:
-                shift.answer(reader.read(POLL_SECONDS))
-        shift.snapshot()
+                processor.answer(reader.read(POLL_SECONDS))
+        processor.snapshot()

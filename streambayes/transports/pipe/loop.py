@@ -12,19 +12,20 @@ from streambayes.formats.answers import dead_letter
 from streambayes.formats.text import printable
 from streambayes.service.batch import Handled
 from streambayes.service.station import Station
+from streambayes.transports.pipe.platform import require_posix
 from streambayes.transports.pipe.reader import LineReader
 from streambayes.transports.pipe.state_file import StateFile
 
-_IDLE = 0.2
+_POLL_SECONDS = 0.2
 _BATCH = 20_000
-_PATIENCE = 5
+_STOP_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class Pipe:
-    """The state is saved only between batches, so the file always holds the effect of some whole first lines."""
+    """The state is saved only between batches, so the file always reflects the input up to the end of a line."""
 
     station: Station
     answers: BinaryIO
@@ -36,6 +37,9 @@ class Pipe:
     _lines_read: int = 0
     _writing: bool = False
 
+    def __post_init__(self) -> None:
+        require_posix()
+
     def run(self, descriptor: int) -> None:
         """Serves until the input ends or a signal asks it to stop. What has been read by then is answered."""
         reader = LineReader(descriptor, self.station.settings.max_message_bytes)
@@ -43,7 +47,7 @@ class Pipe:
             while not reader.ended and self.stopped_by is None:
                 if self.beat is not None:
                     self.beat()
-                lines = reader.read(_IDLE)
+                lines = reader.read(_POLL_SECONDS)
                 for first in range(0, len(lines), _BATCH):
                     self._serve(lines[first : first + _BATCH])
                 if self.state is not None:
@@ -92,12 +96,12 @@ class Pipe:
     def _stopping_on_signals(self) -> Iterator[None]:
         def stop(number: int, _frame: object) -> None:
             self.stopped_by = number
-            signal.alarm(_PATIENCE)
+            signal.alarm(_STOP_SECONDS)
 
         def give_up(_number: int, _frame: object) -> None:
             if self._writing:
                 raise StreambayesError("nothing is reading the output, so the pipe stopped with answers unwritten")
-            signal.alarm(_PATIENCE)
+            signal.alarm(_STOP_SECONDS)
 
         handlers = {signal.SIGTERM: stop, signal.SIGINT: stop, signal.SIGHUP: stop, signal.SIGALRM: give_up}
         if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:  # As under nohup.

@@ -7,8 +7,8 @@ import time
 
 _BATCH_BYTES = 8 << 20
 _FULL_READ = 4096
-_BREATH = 0.002
-_LONGEST_GATHERING = 0.02
+_REFILL_SECONDS = 0.002
+_GATHER_SECONDS = 0.02
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -49,8 +49,8 @@ class LineReader:
             chunks.append(os.read(self._descriptor, room))
             self.ended = not chunks[-1]
             room -= len(chunks[-1])
-            timeout = _BREATH if len(chunks[-1]) >= _FULL_READ else 0
-            deadline = deadline or time.monotonic() + _LONGEST_GATHERING
+            timeout = _REFILL_SECONDS if len(chunks[-1]) >= _FULL_READ else 0
+            deadline = deadline or time.monotonic() + _GATHER_SECONDS
             if time.monotonic() > deadline:
                 break
         return b"".join(chunks)

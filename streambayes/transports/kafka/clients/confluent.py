@@ -20,13 +20,13 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic, OffsetSpec, ResourceType
 
 from streambayes.errors import StreambayesError
-from streambayes.transports.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Records, Topic
+from streambayes.transports.kafka.clients.contract import MOST_RECORDS, Assignment, Fetched, Records, Topic
 from streambayes.transports.kafka.clients.failures import AUTHENTICATION, failure, misconfigured, unreachable
-from streambayes.transports.kafka.clients.patience import within
+from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.settings import KafkaSettings
 
-_silence = logging.Logger("librdkafka", logging.CRITICAL + 1)
-"""What matters in librdkafka's log also comes as an error."""
+_no_log = logging.Logger("librdkafka", logging.CRITICAL + 1)
+"""librdkafka's log is dropped, since it also reports each important event as an error."""
 
 
 def _failure(settings: KafkaSettings, error: KafkaError) -> StreambayesError:
@@ -59,7 +59,7 @@ def _open(kind: Any, settings: KafkaSettings, own: Mapping[str, Any]) -> Any:
     config = {
         "bootstrap.servers": settings.servers,
         "client.id": "streambayes",
-        "logger": _silence,
+        "logger": _no_log,
         "log_level": 0,
         "socket.nagle.disable": True,
         "reconnect.backoff.max.ms": 1000,
@@ -95,12 +95,12 @@ def _column(field: Callable[[Message], Any], messages: list[Message]) -> list[An
 class Admin:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        complaints: list[KafkaError] = []
-        self._admin = _open(AdminClient, settings, {"error_cb": complaints.append})
+        reported: list[KafkaError] = []
+        self._admin = _open(AdminClient, settings, {"error_cb": reported.append})
         deadline = time.monotonic() + settings.timeout_seconds
         while not self._answers():
             self._admin.poll(0)
-            causes = [each for each in complaints if each.code() != KafkaError._ALL_BROKERS_DOWN]
+            causes = [each for each in reported if each.code() != KafkaError._ALL_BROKERS_DOWN]
             if causes and causes[-1].code() == KafkaError._AUTHENTICATION:
                 self.close()
                 raise _failure(settings, causes[-1])
@@ -169,7 +169,7 @@ class Member:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._assignment: Assignment | None = None
-        self._parting: Callable[[], None] | None = None
+        self._on_revoke: Callable[[], None] | None = None
         group = {
             "group.instance.id": settings.worker_id,
             "group.protocol": "classic",
@@ -190,19 +190,19 @@ class Member:
 
     def _revoked(self, _consumer: Consumer, _revoked: list[TopicPartition]) -> None:
         self._assignment = None
-        if self._parting:
-            self._parting()
+        if self._on_revoke:
+            self._on_revoke()
 
     def _lost(self, _consumer: Consumer, _lost: list[TopicPartition]) -> None:
         self._assignment = None
 
-    def poll(self, parting: Callable[[], None] | None = None) -> Assignment | None:
+    def poll(self, on_revoke: Callable[[], None] | None = None) -> Assignment | None:
         with _translated(self._settings):
-            self._parting = parting
+            self._on_revoke = on_revoke
             try:
                 message = self._consumer.poll(0 if self._assignment else 0.1)
             finally:
-                self._parting = None
+                self._on_revoke = None
             if message is not None and message.error():
                 raise KafkaException(message.error())
         return self._assignment
@@ -241,7 +241,7 @@ class Reader:
         with _translated(self._settings):
             self._consumer.assign([TopicPartition(topic, partition, offset) for partition, offset in offsets.items()])
 
-    def read(self, seconds: float) -> list[Batch]:
+    def read(self, seconds: float) -> list[Fetched]:
         with _translated(self._settings):
             if (first := self._consumer.poll(seconds)) is None:
                 return []
@@ -262,7 +262,7 @@ class Reader:
             end = max(ends.get(partition, 0), offsets[-1] + 1 if own else 0)
             if end > self._ends[partition]:
                 self._ends[partition] = end
-                batches.append(Batch(partition, offsets, _column(Message.key, own), _column(Message.value, own), end))
+                batches.append(Fetched(partition, offsets, _column(Message.key, own), _column(Message.value, own), end))
         return batches
 
     def close(self) -> None:
@@ -301,9 +301,9 @@ class Writer:
             self._producer.begin_transaction()
 
     def send(self, records: Records) -> None:
-        produce, (topic, partition, keys, values) = self._producer.produce, records
+        produce, topic, partition = self._producer.produce, records.topic, records.partition
         with _translated(self._settings):
-            for key, value in zip(keys, values, strict=True):
+            for key, value in zip(records.keys, records.values, strict=True):
                 produce(topic, value, key, partition)
 
     def send_offsets(self, offsets: Mapping[int, int], assignment: Assignment) -> None:

@@ -6,6 +6,7 @@ object may help, and a plain `StreambayesError` if only a person can. `close` ra
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
@@ -32,7 +33,7 @@ class Topic(NamedTuple):
     """Its `cleanup.policy`, if this user may see it."""
 
 
-class Batch(NamedTuple):
+class Fetched(NamedTuple):
     """Committed records of one partition, by column. Markers and aborted records leave gaps in the offsets."""
 
     partition: int
@@ -43,7 +44,8 @@ class Batch(NamedTuple):
     """The offset to read next."""
 
 
-class Records(NamedTuple):
+@dataclass(frozen=True)
+class Records:
     """Records to write to one partition, by column."""
 
     topic: str
@@ -51,7 +53,9 @@ class Records(NamedTuple):
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
 
+    @cached_property
     def size(self) -> int:
+        """The bytes of all keys and values."""
         return sum(map(len, filter(None, self.keys))) + sum(map(len, filter(None, self.values)))
 
 
@@ -93,10 +97,10 @@ class Member(Protocol):
 
     def __init__(self, settings: KafkaSettings) -> None: ...
 
-    def poll(self, parting: Callable[[], None] | None = None) -> Assignment | None:
+    def poll(self, on_revoke: Callable[[], None] | None = None) -> Assignment | None:
         """The current assignment. During a rebalance it waits briefly and gives `None`: call it again at once.
 
-        When the group asks for the partitions back, it first calls `parting`, which can still commit with the
+        When the group asks for the partitions back, it first calls `on_revoke`, which can still commit with the
         assignment and whose error it raises. It does not for partitions that are already lost.
         """
 
@@ -114,7 +118,7 @@ class Reader(Protocol):
     def assign(self, topic: str, offsets: Mapping[int, int]) -> None:
         """Replaces what is being read."""
 
-    def read(self, seconds: float) -> list[Batch]:
+    def read(self, seconds: float) -> list[Fetched]:
         """What is there, as soon as anything is. An offset outside the log is an interruption, never a jump."""
 
     def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""The failures that no retry mends, in the same words for both clients."""
+"""Turns either client's errors into the product's: those to retry, and those that need an operator."""
 
 from streambayes.errors import InputError, StreambayesError
 from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Displaced, Interrupted

@@ -14,10 +14,10 @@ from kafka.net.selector import NetworkSelector
 from kafka.protocol.consumer import OffsetSpec
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
-from streambayes.transports.kafka.clients.contract import MOST_RECORDS, Assignment, Batch, Interrupted, Records, Topic
+from streambayes.transports.kafka.clients.contract import MOST_RECORDS, Assignment, Fetched, Interrupted, Records, Topic
 from streambayes.transports.kafka.clients.failures import failure, misconfigured, unreachable
-from streambayes.transports.kafka.clients.kafka_python_mends import Connections
-from streambayes.transports.kafka.clients.patience import within
+from streambayes.transports.kafka.clients.kafka_python_patches import Connections
+from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.settings import KafkaSettings
 
 logging.getLogger("kafka").propagate = False  # It logs each attempt to connect. What matters also comes as an error.
@@ -76,7 +76,7 @@ def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
             for opened in networks:  # A constructor that fails leaves its thread running.
                 opened.close()
             if isinstance(error, errors.KafkaTimeoutError):
-                raise unreachable(settings, networks[0]._manager.complaint) from None
+                raise unreachable(settings, networks[0]._manager.last_error) from None
             if isinstance(error, errors.KafkaConfigurationError | TypeError | ValueError):
                 raise misconfigured(settings, str(error)) from None
             raise
@@ -166,13 +166,13 @@ class Member(ConsumerRebalanceListener):
 
     on_partitions_lost = on_partitions_revoked
 
-    def poll(self, parting: Callable[[], None] | None = None) -> Assignment | None:
-        """The consumer is polled only to join: its listener runs on the I/O thread, where `parting` must not."""
+    def poll(self, on_revoke: Callable[[], None] | None = None) -> Assignment | None:
+        """The consumer is polled only to join: its listener runs on the I/O thread, where `on_revoke` must not."""
         coordinator = self._consumer._coordinator
         if self._assignment is not None and coordinator.need_rejoin():
             self._assignment = None
-            if parting and coordinator.stable():
-                parting()
+            if on_revoke and coordinator.stable():
+                on_revoke()
         with _translated(self._settings):
             if self._assignment is not None:
                 coordinator.poll_heartbeat()
@@ -223,7 +223,7 @@ class Reader:
         for at, offset in self._ends.items():
             self._consumer.seek(at, offset)
 
-    def read(self, seconds: float) -> list[Batch]:
+    def read(self, seconds: float) -> list[Fetched]:
         batches = []
         with _translated(self._settings):
             found = self._consumer.poll(seconds * 1000)
@@ -233,7 +233,7 @@ class Reader:
                 if end > before:
                     self._ends[at] = end
                     offsets, keys = [each.offset for each in records], [each.key for each in records]
-                    batches.append(Batch(at.partition, offsets, keys, [each.value for each in records], end))
+                    batches.append(Fetched(at.partition, offsets, keys, [each.value for each in records], end))
         return batches
 
     def close(self) -> None:
@@ -271,9 +271,10 @@ class Writer:
             self._producer.begin_transaction()
 
     def send(self, records: Records) -> None:
-        send, (topic, partition, keys, values) = self._producer.send, records
+        send, topic, partition = self._producer.send, records.topic, records.partition
+        pairs = zip(records.keys, records.values, strict=True)
         with _translated(self._settings):
-            self._sent += [send(topic, value, key, None, partition) for key, value in zip(keys, values, strict=True)]
+            self._sent += [send(topic, value, key, None, partition) for key, value in pairs]
 
     def send_offsets(self, offsets: Mapping[int, int], assignment: Assignment) -> None:
         topic = self._settings.topics.readings

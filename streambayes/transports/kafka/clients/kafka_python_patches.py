@@ -1,4 +1,7 @@
-"""Mends for faults inside kafka-python 3.0. Importing this applies those that no setting can reach."""
+"""Patches for bugs in kafka-python. They replace private names, so pyproject.toml pins its exact version.
+
+Importing this module patches two of its classes. tests/kafka/test_patches.py fails when a patch is no longer needed.
+"""
 
 from typing import Any
 
@@ -7,11 +10,12 @@ from kafka.consumer.fetcher import Fetcher
 from kafka.net.manager import KafkaConnectionManager
 from kafka.record.default_records import DefaultRecordBatch
 
-_strict_read = DefaultRecordBatch._read_msg
+original_read_msg = DefaultRecordBatch._read_msg
+original_contains_abort_marker = Fetcher.PartitionRecords._contains_abort_marker
 
 
 class _Lenient(bytearray):
-    """Its slices decode whatever they hold."""
+    """A buffer whose slices replace invalid UTF-8 when they are decoded."""
 
     def __getitem__(self, at: Any) -> Any:
         found = super().__getitem__(at)
@@ -22,16 +26,16 @@ class _Lenient(bytearray):
 
 
 def _read_record(batch: Any) -> Any:
-    """The broker stores a header name that is not UTF-8, and kafka-python's own never gets past it."""
+    """The broker accepts a header name that is not UTF-8. Unpatched, every read of that record fails."""
     try:
-        return _strict_read(batch)
+        return original_read_msg(batch)
     except UnicodeDecodeError:
         batch._buffer = _Lenient(batch._buffer)
-        return _strict_read(batch)
+        return original_read_msg(batch)
 
 
 def _contains_abort_marker(_self: object, batch: Any) -> bool:
-    """kafka-python's own fails on an empty control batch, which the log cleaner leaves in a compacted topic."""
+    """The original fails on an empty control batch, which the log cleaner leaves in a compacted topic."""
     return batch.is_control_batch and any(record.abort for record in batch)
 
 
@@ -40,16 +44,16 @@ Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
 class Connections(KafkaConnectionManager):
-    """kafka-python's own tries a wrong password until its time is up, and then does not say what went wrong."""
+    """Reports why a connection failed. The original retries a wrong password until it times out, with no cause."""
 
-    complaint = "no answer"
+    last_error = "no answer"
 
     async def _build_transport(self, node: Any, **options: Any) -> Any:
         transport = await super()._build_transport(node, **options)
         receive = transport._sock_recv
 
         def data_first() -> tuple[bytes, Exception | None]:
-            """A broker hangs up as it refuses a password, and kafka-python drops what comes with the end."""
+            """A broker closes the connection as it refuses a password. The original drops the data that came last."""
             data, error = receive()
             return data, None if data else error
 
@@ -69,6 +73,6 @@ class Connections(KafkaConnectionManager):
         connection._sasl_authenticate = noting_refusals
         await super()._connect(node, connection, **options)
         if error := connection.close_future.exception:
-            self.complaint = str(error)
+            self.last_error = str(error)
         if refusals:
             self._auth_failures[node.node_id] = refusals[0]
