@@ -10,8 +10,7 @@ from dataclasses import replace
 
 from benchmarks import sets
 from benchmarks.accuracy import played
-from streambayes.models.adaptive import DESIGN
-from streambayes.models.base import NumericBayes
+from streambayes.models.adaptive import DESIGN, AdaptiveBayes
 from streambayes.models.design import Design
 
 CONSTANTS = ("freedom", "reach", "strength_per_feature", "nugget", "floor", "ease")
@@ -20,14 +19,15 @@ CONSTANTS += ("mean_fading", "scatter_fading", "fading", "smoothing")
 
 def neighbours() -> Iterator[Design]:
     for place, view in enumerate(DESIGN.views):
-        for name in (name for name in CONSTANTS if name in view.settings):
+        for name in (name for name in CONSTANTS if name in view.given):
             for factor in (0.5, 2):
-                changed = replace(view, settings=view.settings | {name: view.settings[name] * factor})
+                changed = view.changed(**{name: view.given[name] * factor})
                 yield replace(DESIGN, views=(*DESIGN.views[:place], changed, *DESIGN.views[place + 1 :]))
 
 
 def errors(design: Design) -> dict[str, float]:
-    return {name: 1 - played(name, NumericBayes(design))["accuracy"] for name in sets.ELEVEN}
+    variant = type("Variant", (AdaptiveBayes,), {"_design": lambda _: design})
+    return {name: 1 - played(name, variant())["accuracy"] for name in sets.ELEVEN}
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ it sizes the arrays by named dimensions, and checks them when they are loaded, s
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -37,6 +38,7 @@ class _Field:
     default: float = 0
     struct: "type[Struct] | None" = None
     offset: int = 0
+    is_setting: bool = False
 
     @property
     def numba_type(self) -> Any:
@@ -63,6 +65,11 @@ def whole(default: int = 0, stored: bool = True) -> int:
     return _Field(np.int64, (), stored, default)  # type: ignore[return-value]
 
 
+def setting(default: Any) -> Any:
+    """A number that is chosen when the struct is made, and is not stored. It is a float if its default is."""
+    return _Field(np.float64 if isinstance(default, float) else np.int64, (), False, default, is_setting=True)
+
+
 def part(struct: "type[Struct]") -> Any:
     """Another struct."""
     return _Field(np.int64, (), False, struct=struct)
@@ -72,11 +79,14 @@ class Struct:
     """A subclass declares its fields. An instance has a table with each number, and each array's address and shape."""
 
     numba_type: ClassVar[Any]
+    defaults: ClassVar[dict[str, Any]]
+    """Of the fields that are settings."""
     _fields: ClassVar[dict[str, _Field]]
     _words: ClassVar[int]
 
     def __init_subclass__(cls) -> None:
         cls._fields = {name: field for name, field in vars(cls).items() if isinstance(field, _Field)}
+        cls.defaults = {name: field.default for name, field in cls._fields.items() if field.is_setting}
         cls._words = 0
         for name, field in cls._fields.items():
             field.offset = cls._words
@@ -172,6 +182,28 @@ def finder(struct: type[Struct]) -> Any:
         )
 
     return find
+
+
+def switch(cases: Sequence[tuple[type[Struct], Any]]) -> Any:
+    """A compiled function `call(case, address, a, b)`, for structs whose kind is known only at run time.
+
+    A case is a kind of struct with its kernel, or None. `call` gives the kernel the struct at `address`, `a` and `b`.
+    """
+
+    @instruction
+    def call(typing: Any, case: Any, address: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            for index, (struct, kernel) in enumerate(cases):
+                if kernel is not None:
+                    kind = typing.resolve_value_type(kernel)
+                    typed = kind.get_call_type(typing, (struct.numba_type, a, b), {})
+                    with builder.if_then(builder.icmp_signed("==", args[0], _WORD(index))):
+                        table = builder.inttoptr(args[1], _WORD.as_pointer())
+                        context.get_function(kind, typed)(builder, (table, *args[2:]))
+
+        return types.none(types.int64, types.int64, a, b), emit
+
+    return call
 
 
 class _StructType(types.Type):

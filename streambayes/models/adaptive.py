@@ -1,34 +1,43 @@
-"""Several views of the same readings, weighed by what they foretell."""
+"""Several views of the same readings, weighted by how well each predicts."""
 
 import math
+from typing import Any
 
 from streambayes.models.base import NumericBayes
-from streambayes.models.design import Design, View
-from streambayes.models.kernels.gaussians import Gaussians
-from streambayes.models.kernels.tables import Priors, Tables
+from streambayes.models.design import Design, Roles
+from streambayes.models.views import GaussianView, SharesView, TableView
 
-_ROBUST = {"freedom": 12.0, "reach": 20.0, "strength": 2.0, "strength_per_feature": 1.0, "nugget": 1e-3}
-_FADING = _ROBUST | {"own_clock": 1, "floor": 0.1, "reference": 1}
-_TIED = _ROBUST | {"tied": 1, "ridge": math.inf, "strength_per_feature": 0.25}
-_DRIFTING = _FADING | {"mean_fading": 1 / 8, "scatter_fading": 1 / 25, "floor": 1e-9, "reference": 0}
-_BORDERLINE = _FADING | {"mean_fading": 1 / 300, "scatter_fading": 1 / 300, "ease": 0.03, "ridge": 4.0}
-_SHAPED = _FADING | {"mean_fading": 1 / 10, "scatter_fading": 1 / 200, "ease": 0.2, "freedom": 4.0}
-_SHAPED |= {"components": 32, "tied": 1, "diagonal": 1}
+_Settings = dict[str, Any]
+_ROBUST: _Settings = {"freedom": 12.0, "reach": 20.0, "strength": 2.0, "strength_per_feature": 1.0, "nugget": 1e-3}
+_FADING: _Settings = _ROBUST | {"own_clock": True, "floor": 0.1, "reference": "drifting"}
+_TIED: _Settings = _ROBUST | {"tied": True, "ridge": math.inf, "strength_per_feature": 0.25}
+_DRIFTING: _Settings = _FADING | {"mean_fading": 1 / 8, "scatter_fading": 1 / 25, "floor": 1e-9, "reference": "steady"}
+_BORDERLINE: _Settings = _FADING | {"mean_fading": 1 / 300, "scatter_fading": 1 / 300, "ease": 0.03, "ridge": 4.0}
+_SHAPED: _Settings = _FADING | {"mean_fading": 1 / 10, "scatter_fading": 1 / 200, "ease": 0.2, "freedom": 4.0}
+_SHAPED |= {"components": 32, "tied": True, "diagonal": True}
 
 DESIGN = Design(
     views=(
-        View("steady", Gaussians, _ROBUST, weight=0.25, resting=1.0),
-        View("drifting", Gaussians, _DRIFTING, weight=0.1),
-        View("tied", Gaussians, _TIED, weight=0.25),
-        View("borderline", Gaussians, _BORDERLINE, weight=0.2),
-        View("shaped", Gaussians, _SHAPED, weight=0.2),
-        View("categories", Tables, {}, weight=0.5, resting=1.0),
-        View("borderline categories", Tables, {"focused": 1}, weight=0.5),
-        View("class shares", Priors, {}, weight=0.8, resting=1.0),
-        View("recent shares", Priors, {"fading": 1 / 30, "smoothing": 0.5}, heir="class shares"),
-        View("last label", Priors, {"fading": 1 / 500, "smoothing": 0.5, "follows": 1}, heir="class shares"),
+        GaussianView("steady", weight=0.25, resting=1.0, **_ROBUST),
+        GaussianView("drifting", weight=0.1, **_DRIFTING),
+        GaussianView("tied", weight=0.25, **_TIED),
+        GaussianView("borderline", weight=0.2, **_BORDERLINE),
+        GaussianView("shaped", weight=0.2, **_SHAPED),
+        TableView("categories", weight=0.5, resting=1.0),
+        TableView("borderline categories", weight=0.5, focused=True),
+        SharesView("class shares", weight=0.8, resting=1.0),
+        SharesView("recent shares", heir="class shares", fading=1 / 30, smoothing=0.5),
+        SharesView("last label", heir="class shares", fading=1 / 500, smoothing=0.5, follows=True),
     ),
-    stack={"drifting": 1, "shaped": 4, "shares": 7, "last_label": 9, "looseness": 0.05},
+    roles=Roles(
+        steady="steady",
+        drifting="drifting",
+        shaped="shaped",
+        categories="categories",
+        shares="class shares",
+        last_label="last label",
+    ),
+    weight_variance=0.05,
 )
 
 
@@ -56,4 +65,7 @@ class AdaptiveBayes(NumericBayes):
     kind = "adaptive"
 
     def __init__(self) -> None:
-        super().__init__(DESIGN)
+        super().__init__()
+
+    def _design(self) -> Design:
+        return DESIGN

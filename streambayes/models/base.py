@@ -1,6 +1,6 @@
-"""What the three models share: river's interface over one core."""
+"""What the three models share: river's interface over one engine."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import ExitStack
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from river import base
 
+from streambayes.migrations import FORMAT, upgraded
+from streambayes.migrations.pickles import pickled_model
 from streambayes.models import explaining, merging
 from streambayes.models.arguments import checked_weight, checked_weights
 from streambayes.models.buffers import UNUSUAL, SampleBuffers
@@ -17,6 +19,7 @@ from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
 from streambayes.models.statistics import NO_WEIGHTS, Statistics
 from streambayes.models.steps import HEAD, LABEL, LEARN, OPERATIONS, PREDICT, PREDICTION, ROW
+from streambayes.models.views.view import Shape
 
 
 class BayesClassifier(Readable, base.Classifier):
@@ -24,8 +27,11 @@ class BayesClassifier(Readable, base.Classifier):
 
     kind: ClassVar[str]
 
-    def __init__(self, design: Design) -> None:
-        self._stats = Statistics(design)
+    def __init__(self) -> None:
+        self._stats = Statistics(self._design())
+
+    def _design(self) -> Design:
+        raise NotImplementedError
 
     @property
     def _multiclass(self) -> bool:
@@ -91,11 +97,11 @@ class BayesClassifier(Readable, base.Classifier):
 
         An array's columns are the features 0, 1, 2..., or for a model that knows its own by name, those in `features`.
         """
-        from streambayes.models.batches import Batch, checked_labels
+        from streambayes.models.batches import SampleTable, checked_labels
 
         stats = self._stats
         with stats.lock:
-            batch = Batch(X, stats.columns, learning=True)
+            batch = SampleTable(X, stats.columns, learning=True)
             labels = checked_labels(y, batch.size, stats)
             weights = NO_WEIGHTS if w is None or (isinstance(w, Real) and w == 1) else checked_weights(w, batch.size)
             if not weights.all():
@@ -124,10 +130,10 @@ class BayesClassifier(Readable, base.Classifier):
             return batch.as_column(made[:, PREDICTION].astype(np.intp), self._stats.labels)
 
     def _predict_many(self, X: Any) -> tuple[Any, np.ndarray]:
-        from streambayes.models.batches import Batch
+        from streambayes.models.batches import SampleTable
 
         stats = self._stats
-        batch = Batch(X, stats.columns, learning=False)
+        batch = SampleTable(X, stats.columns, learning=False)
         steps = np.zeros((batch.size, 3), np.int64)
         steps[:, ROW], steps[:, OPERATIONS] = np.arange(batch.size), PREDICT
         made = np.empty((batch.size, HEAD + len(stats.labels)))
@@ -146,7 +152,7 @@ class BayesClassifier(Readable, base.Classifier):
                 raise ValueError(f"cannot merge {_summary(self)} with {_summary(model)}: kind and settings must match")
         merged = self.clone()
         with ExitStack() as held:
-            for model in sorted((self, other, common or other), key=id):  # One order, so that two merges never jam.
+            for model in sorted((self, other, common or other), key=id):  # A fixed order prevents deadlock.
                 held.enter_context(model._stats.lock)
             merging.merge(merged._stats, self._stats, other._stats, common._stats if common else None)
         return merged
@@ -166,7 +172,18 @@ class BayesClassifier(Readable, base.Classifier):
             else plain(value)
             for name, value in self._get_params().items()
         }
-        return {"kind": self.kind, "parameters": parameters, "core": self._stats.state()}
+        return {"kind": self.kind, "parameters": parameters, "statistics": self._stats.state()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {name: value for name, value in vars(self).items() if name != "_stats"}
+        return {"_format": FORMAT, "_state": self.state(), **attributes}
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        version, state, attributes = pickled_model(pickled)
+        state = upgraded("model", state, version, "the pickled model")
+        vars(self).update(attributes)
+        self._stats = Statistics(self._design())
+        self._stats.restore(state["statistics"])
 
     # What a line needs, to work on whole batches with no Python for each row.
 
@@ -186,6 +203,18 @@ class BayesClassifier(Readable, base.Classifier):
     def memo_width(self) -> int:
         return self._stats.memo_width
 
+    @property
+    def memo_views(self) -> list[str]:
+        """The views whose doubts a memo holds, in its order. Store them beside memos."""
+        return self._stats.memo_views
+
+    def upgraded_memos(self, memos: np.ndarray, views: Sequence[str]) -> np.ndarray:
+        """Rows of memos that cover `views`, rewritten for `memo_views`. A view that they lack favours no class.
+
+        The result covers as many classes as `memos` does.
+        """
+        return self._stats.upgraded_memos(memos, views)
+
     def run(self, steps: np.ndarray, values: np.ndarray, made: np.ndarray, memos: np.ndarray, idle: int) -> int:
         """Takes the steps that `models.steps` describes, and returns how many readings have come since a label."""
         return self._stats.run(steps, values, made, memos, idle)
@@ -194,7 +223,7 @@ class BayesClassifier(Readable, base.Classifier):
         """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""
         if not self.takes_numbers:
             categorical = features
-        arrays = cost(self._stats.design, features - categorical, categorical, classes, rounded_up(categories))
+        arrays = cost(self._stats.design, Shape(features - categorical, categorical, classes, rounded_up(categories)))
         return arrays + 120 * categories + 4000 * len(self._stats.views) + 20_000
 
     @property

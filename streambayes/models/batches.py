@@ -13,7 +13,7 @@ from streambayes.models.statistics import Statistics
 from streambayes.models.steps import LARGEST
 
 
-class Batch:
+class SampleTable:
     """A table whose every cell has been checked. Nothing is registered until `rows` is called."""
 
     def __init__(self, table: Any, columns: Columns, learning: bool) -> None:

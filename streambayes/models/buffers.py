@@ -19,7 +19,10 @@ UNUSUAL = (KeyError, TypeError, OverflowError, struct.error)
 
 
 class SampleBuffers:
-    """Fits a core as it stands. `put` takes a row, then `predict()` or `learners[label]()` works on it."""
+    """Buffers that match the model's current features and classes.
+
+    `put` takes a row, then `predict()` or `learners[label]()` works on it.
+    """
 
     __slots__ = ("blank", "chances", "holes", "labels", "learners", "made", "pick", "predict", "put", "values", "width")
 

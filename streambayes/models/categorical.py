@@ -4,8 +4,8 @@ from collections.abc import Hashable, Mapping
 
 from streambayes.models.arguments import checked_number, checked_priors, fading
 from streambayes.models.base import BayesClassifier
-from streambayes.models.design import Design, View
-from streambayes.models.kernels.tables import Priors, Tables
+from streambayes.models.design import Design, Roles
+from streambayes.models.views import SharesView, TableView
 
 
 class CategoricalBayes(BayesClassifier):
@@ -43,8 +43,10 @@ class CategoricalBayes(BayesClassifier):
         self.alpha = alpha
         self.half_life = half_life
         self.priors = checked_priors(priors)
+        super().__init__()
 
-        rate = fading(half_life)
-        tables = View("categories", Tables, {"alpha": checked_number("alpha", alpha), "fading": rate})
-        views = tables, View("class shares", Priors, {"fading": rate})
-        super().__init__(Design(views, fixed_priors=self.priors))
+    def _design(self) -> Design:
+        rate = fading(self.half_life)
+        tables = TableView("categories", alpha=checked_number("alpha", self.alpha), fading=rate)
+        views = tables, SharesView("class shares", fading=rate)
+        return Design(views, Roles(categories="categories", shares="class shares"), fixed_priors=self.priors)

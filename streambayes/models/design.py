@@ -1,4 +1,4 @@
-"""What makes one kind of model, and how much room its arrays need."""
+"""The views that make one kind of model, and the sizes of its arrays."""
 
 import functools
 from collections.abc import Hashable
@@ -7,42 +7,77 @@ from dataclasses import dataclass, field
 from streambayes.compiled.lanes import WIDTH, padded
 from streambayes.compiled.structs import Struct
 from streambayes.models.kernels import novelty
-from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.glitches import Gate
-from streambayes.models.kernels.predicting import Engine
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
-from streambayes.models.kernels.tables import Priors, Tables
 from streambayes.models.kernels.triangles import triangle_size
+from streambayes.models.kernels.workspace import Engine
+from streambayes.models.views import KINDS, GaussianView, SharesView, TableView
+from streambayes.models.views.view import Shape, View
 
 
 @dataclass(frozen=True)
-class View:
-    """One source of evidence. The last three fields matter only in a stack."""
+class Roles:
+    """The views that have a special task, by name. A stack needs them all."""
 
-    name: str
-    struct: type[Gaussians] | type[Tables] | type[Priors]
-    settings: dict[str, float] = field(hash=False)
-    weight: float = 0.0
-    """Before anything is learned."""
-    resting: float = 0.0
-    """Long after the labels of a drifting stream have stopped."""
-    heir: str | None = None
-    """The view that takes over as soon as labels stop."""
+    shares: str
+    """The class counts, with the longest memory."""
+    steady: str | None = None
+    """The numeric features, with the longest memory. `means`, `covariances` and novelty come from it."""
+    categories: str | None = None
+    """The categorical features, with the longest memory."""
+    drifting: str | None = None
+    """Where it makes fewer errors than `steady`, the classes are moving."""
+    shaped: str | None = None
+    """Where it makes fewer errors than `steady`, the classes are not bell-shaped."""
+    last_label: str | None = None
+    """Where it makes fewer errors than `shares`, the labels come in runs."""
+
+
+_ROLE_KINDS: dict[str, type[View]] = {"shares": SharesView, "last_label": SharesView, "categories": TableView}
+_ROLE_KINDS |= dict.fromkeys(("steady", "drifting", "shaped"), GaussianView)
 
 
 @dataclass(frozen=True)
 class Design:
-    """Views of numbers come first, then tables, then priors. The first of each kind forgets least."""
+    """Without a stack, the views' evidence adds up by Bayes' rule. Where it rules out every class, the first goes."""
 
     views: tuple[View, ...]
-    stack: dict[str, float] | None = field(default=None, hash=False)
+    roles: Roles
+    weight_variance: float | None = None
+    """Of each weight in the stack, before anything is learned. None means that there is no stack."""
     fixed_priors: dict[Hashable, float] | None = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) < len(self.views):
+            raise ValueError(f"two views have the same name, among {', '.join(self.names)}")
+        for view in self.views:
+            if type(view) not in KINDS:
+                raise ValueError(f"the view {view.name!r} is a {type(view).__name__}, which `views.KINDS` lacks")
+            self._check_name(view.heir or view.name, View, f"the heir of {view.name!r}")
+            for link in view.links:
+                self._check_name(view.settings[link], type(view), f"the {link} of {view.name!r}")
+        for role, kind in _ROLE_KINDS.items():
+            if (name := getattr(self.roles, role)) is not None or self.stacked:
+                self._check_name(name, kind, f"the role {role}")
+
+    def _check_name(self, name: str | None, kind: type[View], subject: str) -> None:
+        fitting = [view.name for view in self.views if isinstance(view, kind)]
+        if name not in fitting:
+            raise ValueError(f"{subject} is {name!r}: give the name of a {kind.__name__}, one of {fitting}")
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        return [view.name for view in self.views]
+
+    def index(self, name: str | None) -> int:
+        """A view's place, or -1 for None."""
+        return -1 if name is None else self.names.index(name)
 
     @property
     def stacked(self) -> int:
         """How many views a stack weighs."""
-        return 0 if self.stack is None else len(self.views)
+        return 0 if self.weight_variance is None else len(self.views)
 
 
 def rounded_up(categories: int) -> int:
@@ -50,46 +85,27 @@ def rounded_up(categories: int) -> int:
     return categories and 1 << categories.bit_length()
 
 
-Room = dict[str, tuple[type[Struct], dict[str, int]]]
-"""Each struct's kind and sizes, by its name."""
+Room = list[tuple[type[Struct], dict[str, int]]]
 
 
 @functools.lru_cache(maxsize=256)
-def room(design: Design, numeric: int, categorical: int, labels: int, categories: int) -> Room:
-    """Room depends only on these counts, grows with each, and is rounded up so that it seldom changes."""
-    slots, classes, columns = padded(numeric), padded(labels or 1), padded(numeric + categorical)
-    held, full = labels + labels % 2, 0
-    rooms: Room = {}
-    for view in design.views:
-        setting, sizes = view.settings.get, {"classes": classes}
-        if view.struct is Gaussians:
-            components, width = int(setting("components", 1)), 0 if setting("diagonal") else slots
-            sizes |= {"slots": slots, "triangle": triangle_size(width), "scatters": 1 if setting("tied") else held}
-            sizes |= {"components": components, "units": held * components, "mixtures": held * (components > 1)}
-            full = max(full, width)
-        elif view.struct is Tables:
-            sizes |= {"columns": columns, "categories": categories}
-        else:
-            sizes |= {"rows": classes if setting("follows") else 1}
-        rooms[view.name] = view.struct, sizes
-
-    kinds = [view.struct for view in design.views]
-    gated = slots if design.stacked else 0
-    sample = {"slots": slots, "numeric": numeric, "categorical": categorical}
-    engine = {"gaussians": kinds.count(Gaussians), "tables": kinds.count(Tables), "priors": kinds.count(Priors)}
-    engine |= {"views": len(kinds), "classes": classes, "columns": columns, "width": numeric + categorical}
-    return rooms | {
-        "sample": (Sample, sample | {"carry": WIDTH * full, "triangle": triangle_size(full), "rank": full}),
-        "calibration": (novelty.Calibration, novelty.SIZES),
-        "gate": (Gate, {"classes": classes, "slots": gated}),
-        "stack": (Stack, {"views": padded(design.stacked), "classes": classes}),
-        "engine": (Engine, engine | {"fixed": labels if design.fixed_priors else 0}),
-    }
+def room(design: Design, shape: Shape) -> Room:
+    """Each struct's kind and sizes: the views', then those of the sample, calibration, gate, stack and engine."""
+    width = max(view.matrix_width(shape) for view in design.views)
+    sample = {"slots": shape.slots, "numeric": shape.numeric, "categorical": shape.categorical}
+    engine = {"views": len(design.views), "classes": shape.classes, "columns": shape.columns}
+    engine |= {"width": shape.numeric + shape.categorical, "fixed": shape.labels if design.fixed_priors else 0}
+    return [
+        *((view.struct, view.sizes(shape)) for view in design.views),
+        (Sample, sample | {"carry": WIDTH * width, "triangle": triangle_size(width), "rank": width}),
+        (novelty.Calibration, novelty.SIZES),
+        (Gate, {"classes": shape.classes, "slots": shape.slots if design.stacked else 0}),
+        (Stack, {"views": padded(design.stacked), "classes": shape.classes}),
+        (Engine, engine),
+    ]
 
 
 @functools.lru_cache(maxsize=4096)
-def cost(design: Design, numeric: int, categorical: int, labels: int, categories: int) -> int:
+def cost(design: Design, shape: Shape) -> int:
     """The bytes that the arrays take at this size."""
-    return sum(
-        struct.cost(**sizes) for struct, sizes in room(design, numeric, categorical, labels, categories).values()
-    )
+    return sum(struct.cost(**sizes) for struct, sizes in room(design, shape))

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 from streambayes.models.arguments import checked_number, checked_priors, fading
 from streambayes.models.base import NumericBayes
-from streambayes.models.design import Design, View
-from streambayes.models.kernels.gaussians import Gaussians
-from streambayes.models.kernels.tables import Priors
+from streambayes.models.design import Design, Roles
+from streambayes.models.views import GaussianView, SharesView
 
 
 class GaussianBayes(NumericBayes):
@@ -55,15 +55,17 @@ class GaussianBayes(NumericBayes):
         self.prior_strength = prior_strength
         self.half_life = half_life
         self.priors = checked_priors(priors)
+        super().__init__()
 
-        rate = fading(half_life)
-        settings: dict[str, float] = {"diagonal": covariance == "diagonal", "tied": covariance == "tied"}
-        settings |= {"mean_fading": rate, "scatter_fading": rate, "ridge": math.inf if covariance == "tied" else 2.0}
-        if prior_strength is None:
-            settings |= {"strength": 2.0, "strength_per_feature": 1.0 if covariance == "full" else 0.25}
-        elif checked_number("prior_strength", prior_strength):
-            settings |= {"strength": prior_strength}
+    def _design(self) -> Design:
+        rate, tied = fading(self.half_life), self.covariance == "tied"
+        settings: dict[str, Any] = {"diagonal": self.covariance == "diagonal", "tied": tied}
+        settings |= {"mean_fading": rate, "scatter_fading": rate, "ridge": math.inf if tied else 2.0}
+        if self.prior_strength is None:
+            settings |= {"strength": 2.0, "strength_per_feature": 1.0 if self.covariance == "full" else 0.25}
+        elif strength := checked_number("prior_strength", self.prior_strength):
+            settings |= {"strength": strength}
         else:
             settings |= {"freedom": math.inf}
-        views = View("numbers", Gaussians, settings), View("class shares", Priors, {"fading": rate})
-        super().__init__(Design(views, fixed_priors=self.priors))
+        views = GaussianView("numbers", **settings), SharesView("class shares", fading=rate)
+        return Design(views, Roles(steady="numbers", shares="class shares"), fixed_priors=self.priors)

@@ -31,11 +31,11 @@ class Readable:
 
     @property
     def takes_numbers(self) -> bool:
-        return bool(self._stats.gaussians)
+        return self._stats.columns.takes_numbers
 
     @property
     def takes_categories(self) -> bool:
-        return bool(self._stats.tables)
+        return self._stats.columns.takes_categories
 
     @property
     @_locked
@@ -60,17 +60,17 @@ class Readable:
     @_locked
     def counts(self) -> dict[Any, float]:
         """The weight of each class, less what has been forgotten."""
-        return {label: self._stats.priors[0].counts.item(0, code) for label, code in self._learned().items()}
+        return {label: self._stats.shares.counts.item(0, code) for label, code in self._learned().items()}
 
     @property
     @_locked
     def means(self) -> dict[Any, dict[Any, float]]:
         """`means[class][feature]`, for the features that the class has had."""
-        slots = self._slots()
+        slots, view = self._slots(), self._stats.steady
         return {
             label: {name: view.means.item(code, slot) for name, slot in slots.items() if view.seen[code, slot]}
-            for view in self._stats.gaussians[:1]
             for label, code in self._learned().items()
+            if view
         }
 
     @property
@@ -79,7 +79,7 @@ class Readable:
         """Each class's maximum-likelihood covariance, without the prior. Tied classes share the pooled one."""
         slots = list(self._slots().values())
         covariances = {}
-        for view in self._stats.gaussians[:1]:
+        if view := self._stats.steady:
             at = cells(self._stats.sample.size)[np.ix_(slots, slots)]
             for label, code in self._learned().items():
                 scatter = 0 if view.tied else code
@@ -101,7 +101,7 @@ class Readable:
         """`tables[feature][class][category]`, for the categories that the class has had."""
         tables = {}
         for name, column in self._categorical().items():
-            view, codes = self._stats.tables[0], self._stats.columns.codes[column]
+            view, codes = self._stats.categories, self._stats.columns.codes[column]
             counts = (view.counts[list(codes.values())] / view.unit).T.tolist()
             tables[name] = {
                 label: {category: count for category, count in zip(codes, counts[code], strict=True) if count}
@@ -114,9 +114,9 @@ class Readable:
     def trust(self) -> dict[str, float]:
         """Each view's share of the weight, among those that have features to look at. Empty without a choice."""
         stats = self._stats
-        in_use = [*stats.priors, *stats.gaussians * bool(stats.sample.size), *stats.tables * bool(self._categorical())]
-        weights = zip(stats.views, stats.stack.weights[: stats.stacked].tolist(), strict=False)
-        return _shares({name: weight for name, weight in weights if stats.views[name] in in_use})
+        in_use = {"": True, "numbers": bool(stats.sample.size), "categories": bool(self._categorical())}
+        weights = zip(stats.design.views, stats.stack.weights[: stats.stacked].tolist(), strict=False)
+        return _shares({view.name: weight for view, weight in weights if in_use[view.reads]})
 
     @property
     @_locked
@@ -125,11 +125,11 @@ class Readable:
         stats, classes = self._stats, list(self._learned().values())
         information = {}
         for name, slot in self._slots().items():
-            view = stats.gaussians[0]
+            view = stats.steady
             ratio = view.between.item(slot) / view.pooled_variance.item(slot) if stats.sample.live[slot] else 0.0
             information[name] = float(np.minimum(0.5 * np.log1p(ratio), np.log(len(classes))))
         for name, column in self._categorical().items():
-            joint = stats.tables[0].counts[np.ix_(list(stats.columns.codes[column].values()), classes)]
+            joint = stats.categories.counts[np.ix_(list(stats.columns.codes[column].values()), classes)]
             joint = joint / max(joint.sum(), 1e-290)
             information[name] = _entropy(joint.sum(0)) + _entropy(joint.sum(1)) - _entropy(joint)
         return _shares(dict(sorted(information.items(), key=lambda item: -item[1])))
@@ -144,7 +144,7 @@ class Readable:
     def _categorical(self) -> dict[Any, int]:
         stats = self._stats
         texts, numeric = stats.columns.texts.items(), self._slots()
-        return {name: column for name, column in texts if stats.tables[0].distinct[column] and name not in numeric}
+        return {name: column for name, column in texts if stats.categories.distinct[column] and name not in numeric}
 
 
 def _entropy(shares: np.ndarray) -> float:

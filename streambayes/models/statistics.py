@@ -1,8 +1,9 @@
 """All that a model has learned: its features, its classes, and the structs that the engine works on."""
 
+import copy
 import math
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,14 @@ from streambayes.compiled.structs import Struct
 from streambayes.models.columns import Columns, is_hashable, is_missing, plain
 from streambayes.models.design import Design, room, rounded_up
 from streambayes.models.kernels.engine import REFUSED, run
-from streambayes.models.kernels.gaussians import Gaussians
 from streambayes.models.kernels.glitches import Gate
 from streambayes.models.kernels.novelty import Calibration
-from streambayes.models.kernels.predicting import Engine
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
-from streambayes.models.kernels.tables import Priors, Tables
+from streambayes.models.kernels.workspace import Engine
 from streambayes.models.steps import HEAD
+from streambayes.models.views import KINDS
+from streambayes.models.views.view import Shape
 
 NO_WEIGHTS = np.zeros(0)
 NO_MEMOS = np.zeros((0, 0), np.int16)
@@ -28,27 +29,29 @@ NO_ROWS = np.zeros((0, 0))
 class Statistics:
     def __init__(self, design: Design) -> None:
         self.design = design
-        self.views: dict[str, Any] = {view.name: view.struct(**view.settings) for view in design.views}
-        self.gaussians = [view for view in self.views.values() if isinstance(view, Gaussians)]
-        self.tables = [view for view in self.views.values() if isinstance(view, Tables)]
-        self.priors = [view for view in self.views.values() if isinstance(view, Priors)]
-        self.columns = Columns(bool(self.gaussians), bool(self.tables))
+        roles, index = design.roles, design.index
+        self.views: dict[str, Any] = {view.name: view.new_struct(design.names) for view in design.views}
+        self.steady: Any = self.views.get(roles.steady or "")
+        self.categories: Any = self.views.get(roles.categories or "")
+        self.shares = self.views[roles.shares]
+        self.columns = Columns(self.steady is not None, self.categories is not None)
         self.labels: list[Hashable] = []
         self.codes: dict[Hashable, int] = {}
         self.stacked = design.stacked
         self.sample, self.calibration, self.gate = Sample(), Calibration(), Gate()
-        self.stack = Stack(views=self.stacked, **(design.stack or {}))
-        self.engine = Engine(sample=self.sample, calibration=self.calibration, gate=self.gate, stack=self.stack)
-        self._structs: dict[str, Struct] = self.views | {"sample": self.sample, "calibration": self.calibration}
-        self._structs |= {"gate": self.gate, "stack": self.stack, "engine": self.engine}
+        places = {role: index(name) for role, name in vars(roles).items()}
+        self.stack = Stack(views=self.stacked, weight_variance=design.weight_variance or 0.0, **places)
+        parts = {"sample": self.sample, "calibration": self.calibration, "gate": self.gate, "stack": self.stack}
+        self.engine = Engine(**parts, **places)
+        self._shared: dict[str, Struct] = parts | {"engine": self.engine}
         self.lock = threading.RLock()
-        """Held round each use of the engine, whose scratch space callers share."""
+        """Held during each use of the engine, whose scratch space callers share."""
         self.buffers: Any = None
         """The buffers for single samples, or None once they are out of date."""
         self._fitted = (-1, -1, -1)
         self.fit()
-        for index, view in enumerate(design.views[: self.stacked]):
-            self.stack.weights[index], self.stack.covariance[index, index] = view.weight, self.stack.looseness
+        for place, view in enumerate(design.views[: self.stacked]):
+            self.stack.weights[place], self.stack.covariance[place, place] = view.weight, self.stack.weight_variance
 
     def label_code(self, label: Hashable) -> int:
         """The class's code, which is new if it had none."""
@@ -91,23 +94,39 @@ class Statistics:
     def memo_width(self) -> int:
         return 1 + len(self.labels) * self.stacked
 
+    @property
+    def memo_views(self) -> list[str]:
+        return self.design.names[: self.stacked]
+
+    def upgraded_memos(self, memos: np.ndarray, views: Sequence[str]) -> np.ndarray:
+        own = self.memo_views
+        if list(views) == own:
+            return memos
+        rows, classes = len(memos), (memos.shape[1] - 1) // max(len(views), 1)
+        stored = memos[:, 1:].reshape(rows, classes, len(views))
+        doubts = np.repeat(stored.any(axis=2, keepdims=True), len(own), axis=2).astype(np.int16)  # 1 is no doubt.
+        for place, name in enumerate(views):
+            if name in own:
+                doubts[:, :, own.index(name)] = stored[:, :, place]
+        return np.hstack([memos[:, :1], doubts.reshape(rows, classes * len(own))])
+
     def fit(self) -> None:
         """Makes room for what has been registered since the last call."""
         columns, engine = self.columns, self.engine
         counts = len(columns.names), len(self.labels), rounded_up(columns.category_count)
         if counts == self._fitted:
             return
-        for name, (_, sizes) in room(self.design, len(columns.numbers), len(columns.texts), *counts[1:]).items():
-            self._structs[name].resize(**sizes)
+        shape = Shape(len(columns.numbers), len(columns.texts), *counts[1:])
+        structs = *self.views.values(), *self._shared.values()
+        for struct, (_, sizes) in zip(structs, room(self.design, shape), strict=True):
+            struct.resize(**sizes)
         if counts[0] != self._fitted[0]:
             self._order = columns.by_name(False), columns.by_name(True)
         self.sample.numeric[:], self.sample.categorical[:] = self._order
-        engine.gaussians[:] = [view.address for view in self.gaussians]
-        engine.tables[:] = [view.address for view in self.tables]
-        engine.priors[:] = [view.address for view in self.priors]
-        names = list(self.views)
+        engine.addresses[:] = [view.address for view in self.views.values()]
+        engine.kinds[:] = [KINDS.index(type(view)) for view in self.design.views]
         for index, view in enumerate(self.design.views[: self.stacked]):
-            self.stack.resting[index], self.stack.heirs[index] = view.resting, names.index(view.heir or view.name)
+            self.stack.resting[index], self.stack.heirs[index] = view.resting, self.design.index(view.heir or view.name)
         if priors := self.design.fixed_priors:
             engine.fixed_priors[:] = [math.log(priors[label]) if priors[label] else -math.inf for label in self.labels]
         engine.fresh = 0
@@ -116,17 +135,24 @@ class Statistics:
     def state(self) -> dict[str, Any]:
         with self.lock:
             self.fit()
-            structs = {name: struct.state() for name, struct in self._structs.items()}
-            return {"columns": self.columns.state(), "labels": self.labels[:], "structs": structs}
+            return {
+                "columns": self.columns.state(),
+                "labels": self.labels[:],
+                "views": {name: view.state() for name, view in self.views.items()},
+                "stacked": self.memo_views,
+                **{name: struct.state() for name, struct in self._shared.items()},
+            }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Takes the `state` of a core of the same design, and checks each number that a kernel uses as an index."""
+        """Takes the `state` of a model of the same design, and checks each number that a kernel uses as an index."""
         self.columns.restore(state["columns"])
         for label in state["labels"]:
             self.label_code(label)
         self.fit()
-        for name, struct in self._structs.items():
-            struct.restore(state["structs"][name])
+        for name, view in self.views.items():
+            view.restore(state["views"][name])
+        for name, struct in self._shared.items():
+            struct.restore(self._stack_state(state["stack"], state["stacked"]) if name == "stack" else state[name])
         sample, engine = self.sample, self.engine
         placed = sample.columns[: sample.size].tolist()
         learned = np.flatnonzero(engine.learned)
@@ -142,7 +168,19 @@ class Statistics:
         ):
             raise ValueError("the model's features and classes do not fit its statistics")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Statistics, (self.design,), self.state()
+    def _stack_state(self, stored: dict[str, Any], names: list[str]) -> dict[str, Any]:
+        """A stack's state, from the order of `names` to this design's. A view that it lacks has no weight yet."""
+        own = np.array([place for place, name in enumerate(self.memo_views) if name in names], int)
+        theirs = np.array([names.index(name) for name in self.memo_views if name in names], int)
+        state, size = copy.copy(stored), len(self.stack.weights)
+        for field in ("weights", "errors"):
+            state[field] = np.zeros(size)
+            state[field][own] = stored[field][theirs]
+        state["covariance"] = self.stack.covariance.copy()
+        state["covariance"][np.ix_(own, own)] = stored["covariance"][np.ix_(theirs, theirs)]
+        return state
 
-    __setstate__ = restore
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Statistics":
+        twin = Statistics(self.design)
+        twin.restore(self.state())
+        return twin

@@ -189,6 +189,6 @@ def test_a_state_whose_parts_do_not_fit_is_refused(make):
         lambda stats: stats["columns"]["categorical"].__setitem__(0, not stats["columns"]["categorical"][0]),
     ):
         state = model.state()
-        damage(state["core"])
+        damage(state["statistics"])
         with pytest.raises((ValueError, KeyError)):
             restore_model(state)

@@ -3,4 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-STEPS: dict[str, Callable[[Any], Any]] = {}
+from streambayes.migrations.format_2 import models
+
+STEPS: dict[str, Callable[[Any], Any]] = {"model": models.model}

@@ -6,9 +6,10 @@ import numpy as np
 from numba import float64, int16, int64
 
 from streambayes.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
-from streambayes.models.kernels.learning import learn, rebuild
-from streambayes.models.kernels.predicting import Engine, assess, engine_at, infer, report
+from streambayes.models.kernels.learning import learn, refresh
+from streambayes.models.kernels.predicting import assess, infer, report
 from streambayes.models.kernels.stacking import read_memo, write_memo
+from streambayes.models.kernels.workspace import Engine, engine_at
 from streambayes.models.steps import LABEL, LARGEST, LEARN, OPERATIONS, PREDICT, REMEMBERED, ROW
 
 UNCOUNTED = -1
@@ -32,7 +33,8 @@ def _run(
     """
     engine = engine_at(address)
     thread = release_gil() if len(steps) >= _LONG_RUN else 0
-    rebuild(engine)
+    if engine.outdated:
+        refresh(engine)
     for step in range(len(steps)):
         row, operations = steps[step, ROW], steps[step, OPERATIONS]
         if not operations & (PREDICT | LEARN):
@@ -56,7 +58,7 @@ def _run(
             if engine.stack.views:
                 infer(engine, 0)
             learn(engine, steps[step, LABEL], weights[step] if len(weights) else 1.0, idle)
-            rebuild(engine)
+            refresh(engine)
             idle = 0
     if thread:
         hold_gil(thread)

@@ -3,7 +3,7 @@
 The yardstick of a feature is the widest range of any one class, without its lowest and highest number, so one glitch
 cannot stretch it. A number that lies `FENCE` yardsticks outside its class's range counts as missing.
 
-A feature starts afresh in a class when, for `PATIENCE` readings of that class,
+A feature starts afresh in a class when, for `PERSISTENCE` readings of that class,
 - every number was beyond the fence: the sensor has moved; or
 - the numbers varied over a mere sliver of the range: glitches came before the yardstick, or the unit changed.
 
@@ -17,9 +17,9 @@ from streambayes.compiled.structs import Struct, reals, whole, wholes
 from streambayes.models.kernels.sample import Sample, drop
 
 FENCE = 200.0
-PATIENCE = 16
+PERSISTENCE = 16
 GROWN = 8
-_YOUNG = 4 * PATIENCE
+_YOUNG = 4 * PERSISTENCE
 _SLIVER = 1 / (3 * FENCE)
 _HAIR = 1e-7
 """An old class's range may hold rare and real spikes, so only this share restarts its long memories."""
@@ -69,7 +69,7 @@ def admit(gate: Gate, sample: Sample, label: int, classes: int) -> bool:
         number = sample.numbers[slot]
         if not sample.present[slot]:
             continue
-        if not counts[slot] % PATIENCE and not strikes[slot]:
+        if not counts[slot] % PERSISTENCE and not strikes[slot]:
             lately, width = most[slot] - least[slot], gate.highest[label, slot] - gate.lowest[label, slot]
             if counts[slot] and 0 < lately < _SLIVER * width:
                 _restart(gate, label, slot, lately if counts[slot] > _YOUNG and lately > _HAIR * width else 0.0)
@@ -89,7 +89,7 @@ def _admit_outlying(gate: Gate, number: float, label: int, classes: int, slot: i
     fence, at = FENCE * gate.yardsticks[slot], (label, slot)
     if fence and gate.counts[at] and not gate.lowest[at] - fence <= number <= gate.highest[at] + fence:
         gate.strikes[at] += 1
-        if gate.strikes[at] < (PATIENCE if gate.counts[at] >= GROWN else 2):
+        if gate.strikes[at] < (PERSISTENCE if gate.counts[at] >= GROWN else 2):
             return False
         if gate.counts[at] >= GROWN:
             _restart(gate, label, slot, 0.0)

@@ -11,90 +11,32 @@ import numpy as np
 from streambayes.compiled.functions import exp
 from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_positive
-from streambayes.compiled.structs import Struct, finder, part, real, reals, whole, wholes
-from streambayes.models.kernels.gaussians import FAR, gaussians_at, weigh
-from streambayes.models.kernels.glitches import Gate, screen
-from streambayes.models.kernels.mixtures import weigh_mixtures
-from streambayes.models.kernels.novelty import BINS, Calibration, oddness, share_odder
-from streambayes.models.kernels.sample import Sample, gather
-from streambayes.models.kernels.stacking import Stack, blend, doubt, drift
-from streambayes.models.kernels.tables import priors_at, tables_at, weigh_categories, weigh_classes
+from streambayes.models.kernels.glitches import screen
+from streambayes.models.kernels.novelty import BINS, oddness, share_odder
+from streambayes.models.kernels.sample import gather
+from streambayes.models.kernels.stacking import blend, doubt, drift
+from streambayes.models.kernels.workspace import Engine
 from streambayes.models.steps import HEAD, KNOWN, ODDNESS, PREDICTION, RARITY
-
-
-class Engine(Struct):
-    sample = part(Sample)
-    calibration = part(Calibration)
-    gate = part(Gate)
-    stack = part(Stack)
-    gaussians = wholes("gaussians", stored=False)
-    """The addresses of the views."""
-    tables = wholes("tables", stored=False)
-    priors = wholes("priors", stored=False)
-    fixed_priors = reals("fixed", stored=False)
-    """Log-priors by class, which stand in for the counts. Empty if there are none."""
-
-    clock = whole()
-    classes = whole()
-    """One more than the highest class code learned."""
-    previous = whole()
-    """The latest class learned."""
-    samples = reals("classes")
-    """How many of each class were learned, whatever their weight or age."""
-    learned = reals("classes")
-    """1 where `samples` is not 0."""
-    placed = wholes("columns")
-
-    # The latest reading and what came of it, so that learning it needs no second look.
-    reading = reals("width", stored=False)
-    fresh = whole(stored=False)
-    """Whether `evidence` and the rest are those of `reading`."""
-    evidence = reals("views", "classes", stored=False)
-    odd = real(stored=False)
-    home = whole(stored=False)
-    """The bin of `odd` plus 1, or 0 if the reading had nothing to measure."""
-    odder = real(stored=False)
-    inferred = whole(stored=False)
-    """The `idle` for which the next three hold, or a negative number."""
-    logs = reals("classes", stored=False)
-    chances = reals("classes", stored=False)
-    best = whole(stored=False)
-
-
-engine_at = finder(Engine)
+from streambayes.models.views import score_view
+from streambayes.models.views.gaussians.density import FAR, gaussians_at
 
 
 @kernel
 def assess(engine: Engine) -> None:
-    """Asks every view about the reading."""
+    """Has every view score the reading, and measures how odd it is."""
     sample, stack, classes, evidence = engine.sample, engine.stack, engine.classes, engine.evidence
     gather(sample, engine.reading)
     absurd = stack.views > 0 and screen(engine.gate, sample)
     dimensions = sample.live_count - sample.gap_count
-    index = 0
-    for address in engine.gaussians:
-        view = gaussians_at(address)
-        if not dimensions:
-            for start in range(0, classes, WIDTH):
-                store(evidence[index], start, 0.0)
-        elif view.components > 1:
-            weigh_mixtures(view, sample, classes, evidence[index])
-        else:
-            weigh(view, sample, classes, evidence[index])
-        index += 1
-    for address in engine.tables:
-        weigh_categories(tables_at(address), sample, engine.reading, classes, evidence[index])
-        index += 1
-    for address in engine.priors:
-        weigh_classes(priors_at(address), engine.previous, classes, evidence[index])
-        index += 1
+    for index in range(len(engine.kinds)):
+        score_view(engine.kinds[index], engine.addresses[index], engine, index)
     for label in range(len(engine.fixed_priors)):
-        evidence[index - 1, label] = engine.fixed_priors[label]
+        evidence[engine.shares, label] = engine.fixed_priors[label]
     doubt(stack, evidence, engine.learned, classes)
 
     distance = FAR if absurd else 0.0
     if dimensions and not absurd:
-        distance = _distance(engine, 0)
+        distance = _distance(engine, engine.steady)
         drifted = drift(stack) if stack.views else 0.0
         if drifted:  # On a drifting stream, a class may also be where the short memory has it.
             distance += drifted * min(0.0, _distance(engine, stack.drifting) - distance)
@@ -106,7 +48,7 @@ def assess(engine: Engine) -> None:
 @kernel
 def _distance(engine: Engine, view: int) -> float:
     """The squared distance from the class in which a view finds the reading densest."""
-    return gaussians_at(engine.gaussians[view]).distances[max(0, _highest(engine, engine.evidence[view]))]
+    return gaussians_at(engine.addresses[view]).distances[max(0, _highest(engine, engine.evidence[view]))]
 
 
 @inlined

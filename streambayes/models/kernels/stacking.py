@@ -1,4 +1,4 @@
-"""Weighs the views by what they have foretold.
+"""Weights the views by how well they have predicted.
 
 Each view gives each class a *doubt*: how far its log-likelihood falls short of the best class's, squashed so that no
 view can veto. A class's log-probability is minus the weighted sum of its doubts. The weights are a logistic regression,
@@ -27,25 +27,26 @@ from streambayes.compiled.structs import Struct, real, reals, whole, wholes
 GRAIN = 1000.0
 """Doubts are whole numbers of 1 / GRAIN, so that 16 bits hold one exactly while its reading waits for a label."""
 _CEILING = 20.0
-_WANDER = 0.002
+_PROCESS_NOISE = 0.002
 """How fast the weights may move again, for each informative sample."""
 _LEAST_CURVATURE = 0.25
 """Keeps one confident mistake from throwing the weights far."""
 _ERROR_MEMORY = 2000.0
-_PATIENCE = 8.0
+_LABEL_HORIZON = 8.0
 """In usual gaps between labels: after this many, the latest labels count half."""
-_LONG_PATIENCE = 1000.0
+_DRIFT_HORIZON = 1000.0
 """In readings: after this many more, a model of a drifting stream is halfway back to Bayes' rule."""
 
 
 class Stack(Struct):
     views = whole(stored=False)
-    # Which views play these parts. The steady view is the first.
+    # The index of the view in each role.
+    steady = whole(stored=False)
     drifting = whole(stored=False)
     shaped = whole(stored=False)
     shares = whole(stored=False)
     last_label = whole(stored=False)
-    looseness = real(stored=False)
+    weight_variance = real(stored=False)
     """The variance of each weight before anything is learned."""
     heirs = wholes("views", stored=False)
     """The view that takes over each one's weight as soon as labels stop. Most are their own heirs."""
@@ -107,32 +108,34 @@ def read_memo(stack: Stack, classes: int, memo: np.ndarray) -> None:
 
 
 @kernel
-def _gain(errors: float, fewer: float) -> float:
-    """From 0 to 1: how clearly one error rate is below another, which is by a sixteenth to three sixteenths."""
+def _lead(errors: float, fewer: float) -> float:
+    """0 if `fewer` is at most 1/16 below `errors`, 1 if it is 3/16 below or more, and linear between."""
     return max(0.0, min(1.0, 8 * (errors - fewer) / (errors + 0.005) - 0.5))
 
 
 @kernel
 def drift(stack: Stack) -> float:
     """From 0 to 1: how clearly the classes are moving."""
-    return _gain(stack.errors[0], stack.errors[stack.drifting])
+    return _lead(stack.errors[stack.steady], stack.errors[stack.drifting])
 
 
 @kernel
-def _lost(stack: Stack, idle: int, patience: float) -> float:
+def _reversion(stack: Stack, idle: int, horizon: float) -> float:
     """From 0 to 1: how far to go back to Bayes' rule.
 
     Where the classes move, every short memory goes stale, slowly. Where only the labels come in runs, the weights were
     learned beside the latest labels and go stale with them, unless the classes' shapes need more than one Gaussian.
     """
     errors, moving = stack.errors, drift(stack)
-    in_runs = _gain(errors[stack.shares], errors[stack.last_label]) * (1 - _gain(0.8 * errors[0], errors[stack.shaped]))
-    return moving * _stale(idle, patience + _LONG_PATIENCE) + (1 - moving) * in_runs * _stale(idle, patience)
+    bell_shaped = 1 - _lead(0.8 * errors[stack.steady], errors[stack.shaped])
+    in_runs = _lead(errors[stack.shares], errors[stack.last_label]) * bell_shaped
+    return moving * _stale(idle, horizon + _DRIFT_HORIZON) + (1 - moving) * in_runs * _stale(idle, horizon)
 
 
 @kernel
-def _stale(idle: int, patience: float) -> float:
-    return 1 / (1 + (patience / idle) ** 4)
+def _stale(idle: int, horizon: float) -> float:
+    """Rises from 0 to 1 as `idle` readings pass without a label, and is 0.5 at `horizon`."""
+    return 1 / (1 + (horizon / idle) ** 4)
 
 
 @kernel
@@ -140,8 +143,8 @@ def blend(stack: Stack, classes: int, idle: int, logs: np.ndarray) -> None:
     """Writes each class's log-probability, up to a constant. `idle` readings have come since the last label."""
     views, weights = stack.views, stack.weights
     if idle:
-        weights, patience = stack.current, _PATIENCE * (1 + stack.gap)
-        stale, lost = _stale(idle, patience), _lost(stack, idle, patience)
+        weights, horizon = stack.current, _LABEL_HORIZON * (1 + stack.gap)
+        stale, reversion = _stale(idle, horizon), _reversion(stack, idle, horizon)
         for view in range(views):
             weights[view] = stack.weights[view]
         for view in range(views):
@@ -150,7 +153,7 @@ def blend(stack: Stack, classes: int, idle: int, logs: np.ndarray) -> None:
                 weights[heir] += stale * weights[view]
                 weights[view] -= stale * weights[view]
         for view in range(views):
-            weights[view] += lost * (stack.resting[view] - weights[view])
+            weights[view] += reversion * (stack.resting[view] - weights[view])
     for start in range(0, classes, WIDTH):
         summed = spread(0.0)
         for view in range(views):
@@ -160,7 +163,7 @@ def blend(stack: Stack, classes: int, idle: int, logs: np.ndarray) -> None:
 
 @kernel
 def note_label(stack: Stack, repeated: bool, known: bool, classes: int, idle: int) -> float:
-    """Follows the rhythm of the labels, and returns how far this one may move the weights.
+    """Tracks the gaps between labels and their runs, and returns how far this one may move the weights.
 
     Where each class comes in one block, as in an export or a calibration, the last label looks like a perfect guide and
     is none. So the weights learn only once classes have come back, and little from deep inside a run.
@@ -194,7 +197,7 @@ def reweigh(stack: Stack, chances: np.ndarray, classes: int, label: int, weight:
         variance = fma(lanes, load(contrast, start), variance)
     curvature = weight * miss * max(1 - miss, _LEAST_CURVATURE)
     damping = 1 / (1 + curvature * total(variance))
-    kept = 1 / (1 + _WANDER * curvature)
+    kept = 1 / (1 + _PROCESS_NOISE * curvature)
     for start in range(0, views, WIDTH):
         lanes = load(gain, start)
         store(weights, start, fma(weight * miss * damping, lanes, load(weights, start)))
@@ -202,4 +205,4 @@ def reweigh(stack: Stack, chances: np.ndarray, classes: int, label: int, weight:
             row = stack.covariance[view]
             store(row, start, (load(row, start) - lanes * gain[view] * (curvature * damping)) * kept)
     for view in range(views):
-        stack.covariance[view, view] += (1 - kept) * stack.looseness
+        stack.covariance[view, view] += (1 - kept) * stack.weight_variance

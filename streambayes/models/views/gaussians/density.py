@@ -11,10 +11,10 @@ import numpy as np
 from streambayes.compiled.functions import log
 from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
-from streambayes.compiled.structs import Struct, finder, real, reals, whole
-from streambayes.models.kernels.marginals import marginalise
+from streambayes.compiled.structs import Struct, finder, reals, setting, whole
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import whiten
+from streambayes.models.views.gaussians.marginals import marginalise
 
 FAR = 1e300
 """Squared distances stop here, so that they never turn into NaN."""
@@ -23,30 +23,30 @@ _GAUSSIAN_FREEDOM = 1e7
 
 
 class Gaussians(Struct):
-    diagonal = whole(stored=False)
-    tied = whole(stored=False)
-    components = whole(1, stored=False)
+    diagonal = setting(False)
+    tied = setting(False)
+    components = setting(1)
     """Units for each class: 1, or a multiple of 16 in a view that is diagonal and tied."""
-    mean_fading = real(stored=False)
+    mean_fading = setting(0.0)
     """Halvings for each sample."""
-    scatter_fading = real(stored=False)
-    own_clock = whole(stored=False)
+    scatter_fading = setting(0.0)
+    own_clock = setting(False)
     """Whether a unit or scatter ages only with the samples that it learns, a wide scatter more slowly."""
-    strength = real(stored=False)
+    strength = setting(0.0)
     """The prior's weight is `strength + strength_per_feature * features`."""
-    strength_per_feature = real(stored=False)
-    ridge = real(1.0, stored=False)
+    strength_per_feature = setting(0.0)
+    ridge = setting(1.0)
     """The pooled covariance leans to its diagonal by this many samples for each feature."""
-    floor = real(stored=False)
-    """This share of the pooled variance of the view at `reference` is added to the prior's."""
-    reference = whole(stored=False)
-    nugget = real(stored=False)
+    floor = setting(0.0)
+    """This share of the pooled variance of the view `reference` is added to the prior's."""
+    reference = setting(0)
+    nugget = setting(0.0)
     """Each variance is raised by this share, so that the noise in collinear features decides nothing."""
-    freedom = real(stored=False)
+    freedom = setting(0.0)
     """Fixed degrees of freedom, or infinity for a Gaussian. With 0 they are the posterior's."""
-    reach = real(math.inf, stored=False)
+    reach = setting(math.inf)
     """A number is learned as if it lay at most this many standard deviations from the mean."""
-    ease = real(stored=False)
+    ease = setting(0.0)
     """If set, a sample counts by this plus the chance that the model gave to other classes."""
 
     clock = whole()

@@ -16,8 +16,8 @@ from streambayes.compiled.lanes import (
     total,
     where_positive,
 )
-from streambayes.models.kernels.gaussians import FAR, Gaussians
 from streambayes.models.kernels.sample import Sample
+from streambayes.models.views.gaussians.density import FAR, Gaussians
 
 _FAR_OUT = 4.0
 """A squared distance for each feature."""
@@ -92,7 +92,7 @@ def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> 
 
 
 @kernel
-def line_up(view: Gaussians, sample: Sample, first: int, end: int) -> None:
+def transpose_means(view: Gaussians, sample: Sample, first: int, end: int) -> None:
     """Copies the means of some units to `abreast`."""
     for unit in range(first, end):
         means, component = view.abreast[unit // view.components], unit % view.components

@@ -17,10 +17,10 @@ from streambayes.compiled.lanes import (
     total,
     where_positive,
 )
-from streambayes.models.kernels.gaussians import Gaussians, plain_length, residual
-from streambayes.models.kernels.marginals import marginalise
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import add_outer, follow_outer, panel, whiten
+from streambayes.models.views.gaussians.density import Gaussians, plain_length, residual
+from streambayes.models.views.gaussians.marginals import marginalise
 
 _LARGEST_STEP = 500.0
 """A rank-one update that is longer than this, whitened and squared, would lose digits."""

@@ -8,9 +8,9 @@ import math
 
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.lanes import WIDTH, fma, larger, load, root, smaller, spread, store, where_positive
-from streambayes.models.kernels.gaussians import Gaussians, peak
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import factorise, panel
+from streambayes.models.views.gaussians.density import Gaussians, peak
 
 _TINY = 1e-290
 _SURE = 8.0

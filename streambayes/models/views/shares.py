@@ -1,0 +1,59 @@
+"""Views of the labels alone: how often each class came."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from streambayes.compiled.functions import log
+from streambayes.compiled.jit import inlined
+from streambayes.compiled.lanes import WIDTH, load, store
+from streambayes.compiled.structs import Struct, reals, setting
+from streambayes.models.kernels.workspace import Engine
+from streambayes.models.views.parts import Part, add
+from streambayes.models.views.view import Shape, View
+
+if TYPE_CHECKING:
+    from streambayes.models.statistics import Statistics
+
+
+class Shares(Struct):
+    fading = setting(0.0)
+    """Halvings for each sample."""
+    smoothing = setting(0.0)
+    follows = setting(False)
+    """Whether there is a row of counts for each label that came just before."""
+
+    counts = reals("rows", "classes")
+
+
+@inlined
+def _score(view: Shares, engine: Engine, index: int) -> None:
+    counts, evidence = view.counts[engine.previous if view.follows else 0], engine.evidence[index]
+    for start in range(0, engine.classes, WIDTH):
+        store(evidence, start, log(load(counts, start) + view.smoothing))
+
+
+@inlined
+def _learn(view: Shares, engine: Engine, index: int) -> None:
+    counts = view.counts[engine.previous if view.follows else 0]
+    if view.fading:
+        kept = math.exp2(-view.fading)
+        for start in range(0, engine.classes, WIDTH):
+            store(counts, start, load(counts, start) * kept)
+    counts[engine.label] += engine.weight
+
+
+class SharesView(View):
+    struct, reads = Shares, ""
+    score, learn = _score, _learn
+
+    def sizes(self, shape: Shape) -> dict[str, int]:
+        return {"classes": shape.classes, "rows": shape.classes if self.settings["follows"] else 1}
+
+    def merge(self, result: "Statistics", parts: list[Part]) -> None:
+        view = result.views[self.name]
+        for part in parts:
+            if len(part.classes) and (part.since is None or not view.follows):
+                rows = part.classes if view.follows else np.zeros(1, int)
+                add(view.counts, part.stats.views[self.name].counts, part.sign(view.fading), rows, part.classes)
