@@ -1,8 +1,15 @@
-"""The messages that the service takes, on Kafka and on a pipe: readings and labels."""
+"""The messages that the service takes, on Kafka and on a pipe: readings and labels.
+
+msgspec parses the usual message. Whatever it rejects goes to Python's `json`, which also reads NaN and Infinity, and
+whose result shows what is wrong and which reading is waiting for an answer.
+"""
 
 import codecs
+import json
+import math
 import re
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -44,33 +51,25 @@ class _TooDeep(Refused):
     """Fails a whole array, since how much of one can be parsed at all would depend on Python's stack."""
 
 
-class _Outline(msgspec.Struct):
-    """What can still be read of a refused message."""
-
-    id: Any = None
-    line: Any = None
-    x: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
-    y: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
-    predict: Any = True
-
-
 encode = msgspec.json.Encoder().encode
 _parse = msgspec.json.Decoder(Message | list[msgspec.Raw]).decode
-_parse_any_number = msgspec.json.Decoder(Message | list[msgspec.Raw], float_hook=float).decode
-_parse_outline = msgspec.json.Decoder(_Outline, float_hook=float).decode
+_parse_leniently = json.JSONDecoder(
+    parse_constant={"NaN": None, "Infinity": math.inf, "-Infinity": -math.inf}.get
+).decode
 
 _EXAMPLE = '{"id": "a17", "x": {"tail": 11.0}, "y": "salmon"}'
+_NOT_UTF8 = "the message is not in UTF-8, as JSON must be. Send it with that encoding"
 _WANTED = {
-    "id": "text or an integer",
-    "line": "text",
-    "x": 'an object of features, such as {"tail": 11.0}',
-    "predict": "true or false",
-    "sampled": "true or false",
+    "id": ((str, int, float), "text or an integer"),
+    "line": ((str, int), "text"),
+    "x": ((dict,), 'an object of features, such as {"tail": 11.0}'),
+    "predict": ((bool,), "true or false"),
+    "sampled": ((bool,), "true or false"),
 }
-_BRACKET, _QUOTE, _BACKSLASH = b'["\\'
+_TYPE_NAMES = {dict: "object", list: "array", type(None): "null"}
+_BRACKET, _BRACE = b"[{"
 _SHALLOW = DEEPEST * len('{"":}')
-_TOKENS = {b"NaN": b"null", b"Infinity": b"1e999"}
-_NOT_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
+"""A message of fewer bytes, with no array, cannot be too deep."""
 _FEATURES_KEY = re.compile(rb'"x"\s*:')
 
 
@@ -84,19 +83,22 @@ def decode(data: bytes | None, largest: int = LARGEST_MESSAGE) -> Message | list
         raise Refused(f"the message is empty. Send JSON such as {_EXAMPLE}")
     if len(data) > largest:
         cause = f"the message is larger than {largest:,} bytes. Send smaller ones, or raise --max-message-bytes"
-        raise Refused(cause, *_addressee(_opening(data)))
+        raise Refused(cause, *_opening_addressee(data))
     parsed = _parsed(data)
     if type(parsed) is Message:
         return parsed
     assert isinstance(parsed, list)
     if len(parsed) > MOST_ELEMENTS:
         raise Refused(f"the array has {len(parsed):,} elements, and the limit is {MOST_ELEMENTS:,}. Send shorter ones")
-    return [_element(bytes(raw)) for raw in parsed]
+    return list(map(_element, parsed))
 
 
 def element_bytes(data: bytes) -> list[msgspec.Raw]:
-    """The elements of an array that `decode` took."""
-    return msgspec.json.decode(_mended(data), type=list[msgspec.Raw])
+    """The elements of an array that `decode` took. Those of an array that is not strict JSON are written anew."""
+    try:
+        return msgspec.json.decode(_unwrapped(data), type=list[msgspec.Raw])
+    except ValueError:
+        return [msgspec.Raw(json.dumps(element)) for element in json.loads(_text(data))]
 
 
 def line_name(line: object) -> str:
@@ -114,113 +116,126 @@ def refused(message: Message, cause: str) -> Refused:
     return Refused(cause, *_address(message.id, message.line))
 
 
-def _parsed(data: bytes) -> Message | list[msgspec.Raw]:
+def _parsed(data: bytes) -> Message | list[Any]:
+    """A message, or an array's elements as bytes or as values."""
     try:
-        parsed = _parse(data)
+        parsed = _parse(data if data[0] == _BRACE else _unwrapped(data))
     except (ValueError, RecursionError):
-        parsed = _parsed_with_care(data)
+        value = _value(data, in_array=DEEPEST + 1)
+        return value if isinstance(value, list) else _message(value)
     if type(parsed) is Message:
-        if len(data) > _SHALLOW or _BRACKET in data:
-            _check_depth(data)
         if parsed.x is None and (parsed.y is None or parsed.id is None):
-            lack = 'neither features in "x" nor a label in "y"' if parsed.y is None else 'a label but no "x" or "id"'
-            raise Refused(f"the message has {lack}. Send JSON such as {_EXAMPLE}", *_addressee(_mended(data)))
+            return _message(_value(data))
+        if (len(data) > _SHALLOW or _BRACKET in data) and _may_be_too_deep(data):
+            _value(data)  # msgspec skips the fields that are ignored, and those count too.
     return parsed
 
 
-def _parsed_with_care(data: bytes) -> Message | list[msgspec.Raw]:
-    given, data = data, _mended(data)
-    if data is not given:
-        with suppress(ValueError, RecursionError):
-            return _parse(data)
-    _check_depth(data, DEEPEST + data.lstrip().startswith(b"["))
+def _element(element: Any) -> Message | Refused:
     try:
-        return _parse_any_number(data)
-    except ValueError as error:
-        raise Refused(_explained(error), *_addressee(data)) from None
-
-
-def _element(data: bytes) -> Message | Refused:
-    try:
-        parsed = _parsed(data)
+        if type(element) is msgspec.Raw:
+            data = bytes(element)
+            element = _parsed(data) if data[0] == _BRACE else _value(data)
+        if isinstance(element, list):
+            return Refused(f"an array's elements must be objects such as {_EXAMPLE}, not arrays")
+        return element if type(element) is Message else _message(element)
     except _TooDeep as error:
         raise Refused(str(error)) from None
     except Refused as error:
         return error.with_traceback(None)
-    if isinstance(parsed, Message):
-        return parsed
-    _check_depth(b"[%s]" % data, DEEPEST + 1)
-    return Refused(f"an array's elements must be objects such as {_EXAMPLE}, not arrays")
 
 
-def _mended(data: bytes) -> bytes:
-    """Strict JSON: no Schema Registry prefix, no byte-order mark, and none of Python's NaN and Infinity."""
-    data = _unwrapped(data)
-    for token, strict in _TOKENS.items():
-        if (at := data.find(token)) < 0:
-            continue
-        mended, plain, done, quotes = bytearray(), _without_escapes(data), 0, 0
-        while at >= 0:
-            quotes += plain.count(_QUOTE, done, at)
-            mended += data[done:at] + (token if quotes % 2 else strict)
-            done = at + len(token)
-            at = data.find(token, done)
-        data = bytes(mended) + data[done:]
-    return data
+def _value(data: bytes, in_array: int = DEEPEST) -> Any:
+    """Any JSON value. Raises `Refused` if it is malformed or too deep. An array may be `in_array` deep."""
+    try:
+        value = _parse_leniently(text := _text(data))
+        if not (_may_be_too_deep(data) and _deeper_than(value, in_array if isinstance(value, list) else DEEPEST)):
+            return value
+    except RecursionError:
+        pass
+    except ValueError as error:
+        if not _is_unicode(text):
+            raise Refused(_NOT_UTF8) from None
+        detail = (
+            f"{error.msg}, at character {error.pos}"
+            if isinstance(error, json.JSONDecodeError)
+            else "a number is too long"
+        )
+        raise Refused(
+            f"the message is not valid JSON ({detail}). Send one whole object or array, such as {_EXAMPLE}"
+        ) from None
+    cause = f"the message is nested more than {DEEPEST} levels deep. Send flat readings such as {_EXAMPLE}"
+    raise _TooDeep(cause, *_opening_addressee(data))
+
+
+def _message(value: Any) -> Message:
+    """Raises `Refused`, with the cause, unless the value is a reading or a label."""
+    if not isinstance(value, dict):
+        raise Refused(f"a message must be an object such as {_EXAMPLE}, and its type is {_type_name(value)}")
+    fields = {name: value[name] for name in Message.__struct_fields__ if name in value}
+    if not _is_unicode(fields):
+        raise Refused(_NOT_UTF8, *_addressee(value))
+    for name, (types, words) in _WANTED.items():
+        if fields.get(name) is not None and type(fields[name]) not in types:
+            cause = f'"{name}" must be {words}, and its type is {_type_name(fields[name])}'
+            raise Refused(cause, *_addressee(value))
+    message = Message(**fields)
+    if message.x is None and (message.y is None or message.id is None):
+        lack = 'neither features in "x" nor a label in "y"' if message.y is None else 'a label but no "x" or "id"'
+        raise Refused(f"the message has {lack}. Send JSON such as {_EXAMPLE}", *_addressee(value))
+    return message
 
 
 def _unwrapped(data: bytes) -> bytes:
+    """Without Schema Registry's prefix or a byte-order mark."""
     return data[5:] if data.startswith(b"\0") else data.removeprefix(codecs.BOM_UTF8)
 
 
-def _without_escapes(data: bytes) -> bytes:
-    """Of the same length, with each quote that is left opening or closing a text."""
-    return data.replace(b"\\\\", b"__").replace(b'\\"', b"__") if _BACKSLASH in data else data
+def _text(data: bytes) -> str:
+    """Bytes that are not UTF-8 become lone surrogates, so that the rest of the message can still be read."""
+    return _unwrapped(data).decode(errors="surrogateescape")
 
 
-def _check_depth(data: bytes, deepest: int = DEEPEST) -> None:
-    if data.count(b"{") + data.count(b"[") <= deepest:
-        return
-    depth, in_text = 0, False
-    for mark in _without_escapes(_unwrapped(data)).translate(None, _NOT_MARKS).replace(b'""', b""):
-        if mark == _QUOTE:
-            in_text = not in_text
-        elif not in_text:
-            depth += 1 if mark in b"[{" else -1
-            if depth > deepest:
-                cause = f"the message is nested more than {DEEPEST} levels deep. Send flat readings such as {_EXAMPLE}"
-                raise _TooDeep(cause, *_addressee(_opening(data)))
-
-
-def _explained(error: ValueError) -> str:
-    text = str(error)
-    if isinstance(error, UnicodeError) or "UTF-8" in text:
-        return "the message is not in UTF-8, as JSON must be. Send it with that encoding"
-    mismatch = re.fullmatch(r"Expected `.*`, got `(\w+)`(?: - at `\$\.(\w+)`)?", text)
-    if mismatch and mismatch[2]:
-        return f'"{mismatch[2]}" must be {_WANTED[mismatch[2]]}, and its type is {mismatch[1]}'
-    if mismatch:
-        return f"a message must be an object such as {_EXAMPLE}, and its type is {mismatch[1]}"
-    detail = text.removeprefix("JSON is malformed: ")
-    return f"the message is not valid JSON ({detail}). Send one whole object or array, such as {_EXAMPLE}"
-
-
-def _opening(data: bytes) -> bytes:
-    """The fields that come before `x`, as a message of their own."""
-    head = _mended(data[:2048])
-    features = _FEATURES_KEY.search(head)
-    opening = head[: features.end()] if features else b""
-    return opening + b"{}}" if opening.count(b"{") + opening.count(b"[") < DEEPEST else b""
-
-
-def _addressee(data: bytes) -> tuple[Id | None, str | None]:
-    """The id and line to answer, if the bytes look like a reading that wants an answer."""
+def _is_unicode(value: object) -> bool:
     try:
-        outline = _parse_outline(data)
-    except ValueError:
+        encode(value)
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _may_be_too_deep(data: bytes) -> bool:
+    return data.count(b"{") + data.count(b"[") > DEEPEST
+
+
+def _deeper_than(value: Any, levels: int) -> bool:
+    nested = [[value]]
+    for _ in range(levels + 1):
+        children = (each.values() if type(each) is dict else each for each in nested)
+        nested = [child for child in chain.from_iterable(children) if type(child) in (dict, list)]
+    return bool(nested)
+
+
+def _type_name(value: object) -> str:
+    return _TYPE_NAMES.get(type(value), type(value).__name__)
+
+
+def _opening_addressee(data: bytes) -> tuple[Id | None, str | None]:
+    """Of a message that cannot be parsed whole, the fields before `x` may still say whom to answer."""
+    if features := _FEATURES_KEY.search(data, 0, 2048):
+        with suppress(ValueError):
+            opening = data[: features.end()] + b"{}}"
+            return (None, None) if _may_be_too_deep(opening) else _addressee(_parse_leniently(_text(opening)))
+    return None, None
+
+
+def _addressee(fields: dict[str, Any]) -> tuple[Id | None, str | None]:
+    """The id and line to answer, if the fields look like a reading that wants an answer."""
+    id, line = fields.get("id"), fields.get("line")
+    is_label = "y" in fields and fields.get("x") is None
+    if is_label or fields.get("predict") is False or not _is_unicode([id, line]):
         return None, None
-    is_label = len(outline.y) and bytes(outline.x) in (b"", b"null")
-    return (None, None) if is_label or outline.predict is False else _address(outline.id, outline.line)
+    return _address(id, line)
 
 
 def _address(id: Any, line: Any) -> tuple[Id | None, str | None]:

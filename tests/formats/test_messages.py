@@ -58,6 +58,9 @@ def test_pythons_tokens_are_read_and_text_that_looks_like_them_is_not():
         (b"7", "must be an object", None),
         (b"null", "must be an object", None),
         (b'{"id": "a", "x": {"caf\xe9": 1}}', "UTF-8", "a"),
+        (b'{"id": "caf\xe9", "x": {}}', "UTF-8", None),
+        (b'{"id": "a", "x": {"b": NaN, "c": "\\ud800"}}', "UTF-8", "a"),
+        (READING.decode().encode("utf-16"), "UTF-8", None),
         (b'{"id": "a", "x": [1, 2]}', '"x" must be an object', "a"),
         (b'{"x": 3, "id": 4, "y": "bass"}', '"x" must be an object', 4),
         (b'{"id": "a", "x": 3, "y": 1, "predict": false}', '"x" must be an object', None),
@@ -82,6 +85,8 @@ def test_elements_stand_or_fail_alone():
     assert [type(each) for each in (number, bad, array)] == [Refused] * 3
     assert (bad.id, bad.line) == (2, "default")
     assert bytes(messages.element_bytes(data)[2]) == b'{"id": 2, "x": []}'
+    good, bad = decode(b'[{"x": {"a": NaN}}, {"id": 3, "x": {"caf\xe9": 1}}]')
+    assert (good, bad.id) == (Message(x={"a": None}), 3)
 
 
 def test_size_is_limited_and_the_reading_is_still_answered():
