@@ -6,8 +6,7 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stderr
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -36,23 +35,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in ("stdin", "stdout", "stderr"):
         if getattr(sys, stream) is None:  # Closed by the caller.
             setattr(sys, stream, open(os.devnull, "r+"))  # noqa: SIM115
-    parquet = any(each.lower().endswith((".parquet", ".pq")) for each in arguments)
-    with _python_stderr_alone() if parquet else nullcontext():
-        _run(arguments)
-
-
-@contextmanager
-def _python_stderr_alone() -> Iterator[None]:
-    """Polars prints its panics over a damaged Parquet file itself, and has no setting to stop that."""
-    with open(os.dup(2), "w", 1, errors="backslashreplace") as own, open(os.devnull, "w") as null, redirect_stderr(own):
-        os.dup2(null.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(own.fileno(), 2)
-
-
-def _run(arguments: Sequence[str]) -> None:
     gc.set_threshold(100_000)  # Walking the compiler's many objects would slow both the start and the exit.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
@@ -42,7 +42,11 @@ def command(
     """Send a recording to the readings topic, in replay's order. The FILE `simulated` is an endless fish line."""
     if rate is not None and not 0 < rate < math.inf:
         raise InputError(f"--rate is {rate}: give readings a second, such as 100")
-    batches = _paced(_outgoing(files, line, flags), rate)
+    with ExitStack() as stack:
+        _send(_paced(_outgoing(files, line, flags, stack), rate), stdout, flags)
+
+
+def _send(batches: Iterator[list[_Outgoing]], stdout: bool, flags: options.Flags) -> None:
     if stdout:
         for batch in batches:
             sys.stdout.buffer.write(b"".join([each.data + b"\n" for each in batch]))
@@ -56,7 +60,7 @@ def command(
     log.info("Sent %s messages to %s.", f"{sent:,}", settings.topics.readings)
 
 
-def _outgoing(files: list[str], line: str | None, flags: options.Flags) -> Iterator[_Outgoing]:
+def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: ExitStack) -> Iterator[_Outgoing]:
     """Opens the recording at once, so that a mistake shows before a broker is asked for anything."""
     from streambayes.formats.messages import Message, encode, line_name
     from streambayes.line.settings import LineSettings
@@ -71,7 +75,7 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags) -> Itera
         from streambayes.recordings.feeding import as_messages
 
         settings = options.settings(LineSettings, flags)
-        recording = reading.open_recording(files, flags, settings)
+        recording = stack.enter_context(reading.open_recording(files, flags, settings))
         if recording.columns is None:
             if line is not None:
                 raise InputError(f"{recording.names[0]} holds messages, which name their own lines. Drop --line")

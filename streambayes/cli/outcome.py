@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from streambayes.errors import InputError
 from streambayes.line.line import Line
 from streambayes.recordings.choices import listed
-from streambayes.recordings.inference.columns import LABEL
 from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
+from streambayes.recordings.inference.schema import LABEL
 from streambayes.recordings.recording import Recording
 
 if TYPE_CHECKING:

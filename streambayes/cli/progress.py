@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-PATIENCE = 1.0
-"""Seconds."""
+DELAY = 1.0
+"""Seconds before the bar appears."""
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def progress(unit: str) -> Iterator[Callable[[int, float], None]]:
     def advance(count: int, share: float) -> None:
         nonlocal bar
         if bar is None:
-            if time.monotonic() - start < PATIENCE or not sys.stderr.isatty():
+            if time.monotonic() - start < DELAY or not sys.stderr.isatty():
                 return
             from rich.console import Console
             from rich.progress import Progress

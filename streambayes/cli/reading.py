@@ -1,5 +1,7 @@
 """The options that say how to read a recording, which replay and feed share."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,6 +9,7 @@ from typer import Argument, Option
 
 from streambayes.cli.flags import Flags, Group, flag
 from streambayes.errors import InputError
+from streambayes.recordings.choices import Choices, listed
 from streambayes.service.sources import flag_name
 
 if TYPE_CHECKING:
@@ -41,11 +44,11 @@ _DECIMALS = {"point": ".", "dot": ".", ".": ".", "comma": ",", ",": ","}
 _FOR_TABLES = ("label", "no_labels", "shuffle", "delay", "label_fraction", "train")
 
 
+@contextmanager
 def open_recording(
     files: list[str], flags: Flags, settings: "LineSettings", model: "BayesClassifier | None" = None
-) -> "Recording":
+) -> "Iterator[Recording]":
     """The recording, once its options have been checked against each other and against its columns."""
-    from streambayes.recordings.choices import Choices, listed
     from streambayes.recordings.recording import Recording
 
     for one, other in (("shuffle", "keep_order"), ("label", "no_labels")):
@@ -63,11 +66,16 @@ def open_recording(
     if model is not None:
         columns = model.columns
         given["known"] = dict(zip(map(str, columns.names), columns.categorical, strict=True))
-        given["signed"] = frozenset(str(name) for name, at in columns.texts.items() if "+" in columns.codes[at])
-    recording = Recording(files, Choices(**given, labelled="no_labels" not in flags))
+        given["categories"] = {str(name): frozenset(columns.codes[at]) for name, at in columns.texts.items()}
+    with closing(Recording(files, Choices(**given, labelled="no_labels" not in flags))) as recording:
+        _check_options(recording, flags, settings)
+        yield recording
+
+
+def _check_options(recording: "Recording", flags: Flags, settings: "LineSettings") -> None:
     if recording.columns is None:
         refuse_table_options(flags, f"{recording.names[0]} holds the service's messages")
-        return recording
+        return
     for name in ("ignore", "categorical", "keep"):
         for wanted in flags.get(name, ()):
             column = recording.columns.resolve(wanted, flag_name(name))
@@ -76,7 +84,6 @@ def open_recording(
     for name in ("ignore", "categorical", "keep"):  # A file of settings may also serve other recordings.
         if absent := [wanted for wanted in getattr(settings, name) if recording.columns.find(wanted) is None]:
             recording.note(f"The setting {name} names {listed(absent)}, but there is no such column.")
-    return recording
 
 
 def refuse_table_options(flags: Flags, cause: str) -> None:

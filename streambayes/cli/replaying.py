@@ -16,9 +16,9 @@ from streambayes.line.settings import ModelSettings
 from streambayes.models.kinds import KINDS
 from streambayes.recordings.ahead import ahead
 from streambayes.recordings.choices import listed
-from streambayes.recordings.inference.columns import Columns
 from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
-from streambayes.recordings.predictions import PredictionsFile
+from streambayes.recordings.inference.schema import Schema
+from streambayes.recordings.predictions import DumpAnswers, PredictionsFile
 from streambayes.recordings.recording import Recording
 from streambayes.service.settings import ServiceSettings
 
@@ -39,16 +39,16 @@ def play(
     files: list[str], flags: options.Flags, settings: list[ServiceSettings], table: PredictionsFile | None
 ) -> Outcome:
     starts = [each.loaded_model() for each in settings]
-    recording = reading.open_recording(files, flags, settings[0], starts[0])
-    if recording.columns is None:
-        return _with_costs_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
-    if "line" in flags:
-        raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
-    if starts[0]:
-        _check_known(recording, recording.columns, list(dict.fromkeys(map(str, starts[0].columns.names))))
-    lines = [_line(recording, recording.columns, *pair) for pair in zip(settings, starts, strict=True)]
-    outcome = _play_table(recording, flags, {line.model.kind: line for line in lines}, table, bool(starts[0]))
-    return _with_costs_checked(outcome, settings[0])
+    with reading.open_recording(files, flags, settings[0], starts[0]) as recording:
+        if (columns := recording.columns) is None:
+            return _with_costs_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
+        if "line" in flags:
+            raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
+        if starts[0]:
+            _check_known(recording, columns, list(dict.fromkeys(map(str, starts[0].columns.names))))
+        lines = [_line(recording, columns, *pair) for pair in zip(settings, starts, strict=True)]
+        outcome = _play_table(recording, flags, {line.model.kind: line for line in lines}, table, bool(starts[0]))
+        return _with_costs_checked(outcome, settings[0])
 
 
 def _with_costs_checked(outcome: Outcome, settings: ServiceSettings) -> Outcome:
@@ -69,10 +69,12 @@ def _play_table(
     with ahead(recording.batches()) as batches, progress("rows") as advance:
         for batch in batches:
             for kind, playback in playbacks.items():
-                made = playback.push(batch.readings)
+                predictions = playback.push(batch.readings)
                 if table:
                     learned_only = max((train or 0) - rows, 0)
-                    table.add(batch.rows, batch.readings.labels, made, kind if len(lines) > 1 else None, learned_only)
+                    table.add(
+                        batch.rows, batch.readings.labels, predictions, kind if len(lines) > 1 else None, learned_only
+                    )
             rows += len(batch.rows)
             advance(rows, batch.share)
     for playback in playbacks.values():
@@ -84,7 +86,7 @@ def _play_table(
     return Outcome(recording, {kind: {line.name: line} for kind, line in lines.items()}, rows)
 
 
-def _line(recording: Recording, columns: Columns, settings: ServiceSettings, start: "BayesClassifier | None") -> Line:
+def _line(recording: Recording, columns: Schema, settings: ServiceSettings, start: "BayesClassifier | None") -> Line:
     """A line whose settings name the columns as the recording does."""
     model = start or settings.new_model()
     numeric, categorical = columns.with_role(NUMERIC), columns.with_role(CATEGORICAL)
@@ -101,7 +103,7 @@ def _line(recording: Recording, columns: Columns, settings: ServiceSettings, sta
     return Line(model, settings.model_copy(update={"ranges": ranges, "categorical": coded, "ignore": unused}))
 
 
-def _check_known(recording: Recording, columns: Columns, known: list[str]) -> None:
+def _check_known(recording: Recording, columns: Schema, known: list[str]) -> None:
     features = columns.with_role(NUMERIC, CATEGORICAL)
     absent = [name for name in known if name not in features]
     if absent and len(absent) == len(known):
@@ -132,14 +134,14 @@ def _play_messages(
             singles = [(line, each) for line, data in zip(part.lines, part.data, strict=True) for each in _split(data)]
             messages = [data for _, data in singles]
             for kind, station in stations.items():
-                handled = station.handle(messages)
-                for refusal in handled.refusals[:1]:
+                batch = station.play(messages)
+                for refusal in batch.refusals[:1]:
                     first_refusal = first_refusal or f"{part.file}, line {singles[refusal.source][0]}: {refusal.cause}"
                 if table:
-                    refused = {refusal.source for refusal in handled.refusals}
+                    refused = {refusal.source for refusal in batch.refusals}
                     taken = [None if at in refused else data for at, data in enumerate(messages)]
-                    answers = dict(zip(handled.sources, handled.answers, strict=True))
-                    table.add_messages(taken, answers, station.lines, kind if len(stations) > 1 else None)
+                    dump = DumpAnswers(batch.sources, batch.predicted, batch.errors)
+                    table.add_messages(taken, dump, station.lines, kind if len(stations) > 1 else None)
             advance(first.counters.messages, part.share)
     if not first.lines:
         raise InputError(f"no message could be used. The first: {first_refusal}")

@@ -1,6 +1,6 @@
 """What a user can say about a recording. Each `None` is found out from the file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -17,8 +17,8 @@ class Choices:
     """Features, though they look like timestamps, row numbers or ids."""
     known: Mapping[str, bool] = field(default_factory=dict)
     """The features of a saved model, and whether each is categorical."""
-    signed: frozenset[str] = frozenset()
-    """Those of them that have the category "+"."""
+    categories: Mapping[str, Container[object]] = field(default_factory=dict)
+    """The categories that the saved model has for each feature."""
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None

@@ -8,10 +8,10 @@ import numpy as np
 from streambayes.formats.messages import Message
 from streambayes.line.intake.values import Label
 from streambayes.line.readings import Coded
-from streambayes.recordings.inference.order import Batch
+from streambayes.recordings.inference.order import RowBatch
 
 
-def as_messages(batches: Iterable[Batch], line: str | None, delay: int) -> Iterator[Message]:
+def as_messages(batches: Iterable[RowBatch], line: str | None, delay: int) -> Iterator[Message]:
     """A reading's id is its row. With a delay, the label of reading `i` comes just before reading `i + delay`."""
     coming: deque[tuple[int, Label | None]] = deque()
     for batch in batches:

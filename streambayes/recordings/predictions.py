@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-import msgspec
 import numpy as np
 import polars as pl
 
+from streambayes.formats.answers import Answer
 from streambayes.formats.messages import Message, decode, line_name
 from streambayes.line.intake.values import Label, label_key, label_text, read_id, read_label
 from streambayes.line.line import Line
@@ -17,6 +17,16 @@ from streambayes.recordings.spool import Spool
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+
+
+class DumpAnswers(NamedTuple):
+    """What the service answered to a batch of messages. An answer's place is its position among them all."""
+
+    sources: Sequence[int]
+    """For each place, its message."""
+    predicted: Sequence[tuple[str, Sequence[Any], Sequence[int], Predictions]]
+    """For each line: its name, and its readings' ids, places and predictions. The place -1 means no answer."""
+    errors: Mapping[int, Answer]
 
 
 class PredictionsFile:
@@ -31,50 +41,57 @@ class PredictionsFile:
         self._waiting: dict[tuple[str | None, str, str | None], int] = {}
         self._late: dict[int, str | None] = {}
 
-    def add(self, rows: np.ndarray, labels: Coded, made: Predictions, model: str | None, skip: int = 0) -> None:
+    def add(self, rows: np.ndarray, labels: Coded, predictions: Predictions, model: str | None, skip: int = 0) -> None:
         """Rows of a table, but for the first `skip`. `model` is given when there are several."""
-        spelled = {label_key(label): label for label in made.classes}
-        columns = {
-            "row": pl.Series(rows),
-            "y": _cells(labels.codes, [spelled.get(label_key(label), label) for label in labels.values]),
-            "prediction": _cells(made.prediction_codes, made.classes),
-            "decision": _cells(made.decision_codes, made.actions),
-            "foreign": pl.Series(made.foreign_flags),
-        }
-        shares = {self._column(label): pl.Series(made.probabilities[:, at]) for at, label in enumerate(made.classes)}
-        self._add(columns, shares, model, skip)
+        spelled = {label_key(label): label for label in predictions.classes}
+        y = _cells(labels.codes, [spelled.get(label_key(label), label) for label in labels.values])
+        front = {"row": pl.Series(rows), "y": y, **_answer_columns(predictions)}
+        self._add(pl.DataFrame(front | self._shares(predictions))[skip:], list(front), model)
 
     def add_messages(
-        self, taken: Sequence[bytes | None], answers: Mapping[int, bytes], lines: Mapping[str, Line], model: str | None
+        self, taken: Sequence[bytes | None], answers: DumpAnswers, lines: Mapping[str, Line], model: str | None
     ) -> None:
-        """Single messages, with `None` for each that was refused, and the answers by their positions."""
+        """`taken` has single messages, with `None` for each that was refused."""
+        rows, labels = self._rows_and_labels(taken, set(answers.sources), lines, model)
+        if not rows:
+            return
+        frames = []
+        for name, ids, places, predictions in answers.predicted:
+            whose = {"place": pl.Series(places), "id": _texts(ids), "line": _texts([name] * len(ids))}
+            frames.append(pl.DataFrame(whose | _answer_columns(predictions) | self._shares(predictions)))
+        if errors := answers.errors.values():
+            texts = {
+                name: _texts([getattr(each, name) for each in errors])
+                for name in ("id", "line", "prediction", "decision")
+            }
+            frames.append(pl.DataFrame({"place": list(answers.errors), **texts, "foreign": False}))
+        frame = pl.concat(frames, how="diagonal").filter(pl.col("place") >= 0).sort("place")
+        frame = frame.with_columns(row=pl.Series(rows), y=_texts(labels))
+        front = ["row", "y", "prediction", "decision", "id", "line"]
+        front += [name for name in frame.columns if name not in (*front, "place", *self._columns.values())]
+        self._add(frame, front, model)
+
+    def _rows_and_labels(
+        self, taken: Sequence[bytes | None], answered: set[int], lines: Mapping[str, Line], model: str | None
+    ) -> tuple[list[int], list[Label | None]]:
+        """For each answered message, its row and its own label. A late label is kept for `write`."""
         spelled = {(name, label_key(label)): label for name, line in lines.items() for label in line.model.labels}
-        records = []
+        rows, labels = [], []
         for position, data in enumerate(taken):
             message = decode(data) if data else Message()
             assert isinstance(message, Message)
             name, label = line_name(message.line), read_label(message.y)
             key = (model, name, read_id(message.id))
-            y = None if label is None else cell(spelled.get((name, label_key(label)), label))
-            if position in answers:
+            y = None if label is None else spelled.get((name, label_key(label)), label)
+            if position in answered:
                 row = self._rows[model] = self._rows.get(model, 0) + 1
-                records.append({"row": row, "y": y, **msgspec.json.decode(answers[position])})
+                rows.append(row)
+                labels.append(y)
                 if message.id is not None and y is None:
                     self._waiting[key] = row
             elif message.x is None and key in self._waiting:
-                self._late[self._waiting.pop(key)] = y
-        if not records:
-            return
-        columns = {"row": pl.Series([record["row"] for record in records])}
-        columns["y"] = pl.Series([record["y"] for record in records], dtype=pl.String)
-        for name in ("prediction", "decision", "id", "line"):
-            columns[name] = pl.Series([cell(record[name]) for record in records], dtype=pl.String)
-        columns["foreign"] = pl.Series([record["foreign"] for record in records])
-        rows = [{self._column(label): share for label, share in record["proba"].items()} for record in records]
-        shares = {
-            name: pl.Series([row.get(name, 0.0) for row in rows], dtype=pl.Float64) for name in set().union(*rows)
-        }
-        self._add(columns, shares, model)
+                self._late[self._waiting.pop(key)] = cell(y)
+        return rows, labels
 
     def write(self, file: BinaryIO) -> None:
         front = self._front or ["row", "y", "prediction", "decision", "foreign"]
@@ -89,16 +106,23 @@ class PredictionsFile:
             frame = frame.select(*front, *(pl.when(predicted).then(each).alias(name) for name, each in known.items()))
             frame.write_csv(file, include_header=False)
 
-    def _column(self, label: Label) -> str:
-        return self._columns.setdefault(label_key(label), f"p_{label_text(label)}")
+    def _shares(self, predictions: Predictions) -> dict[str, pl.Series]:
+        names = [self._columns.setdefault(label_key(label), f"p_{label_text(label)}") for label in predictions.classes]
+        return {name: pl.Series(predictions.probabilities[:, at]) for at, name in enumerate(names)}
 
-    def _add(
-        self, columns: dict[str, pl.Series], shares: dict[str, pl.Series], model: str | None, skip: int = 0
-    ) -> None:
-        if model is not None:
-            columns["model"] = pl.Series([model] * len(columns["row"]))
-        self._front = list(columns)
-        self._frames.add(pl.DataFrame(columns | shares)[skip:])
+    def _add(self, frame: pl.DataFrame, front: list[str], model: str | None) -> None:
+        """`front` names the columns that stand before the probabilities."""
+        self._front = front if model is None else [*front, "model"]
+        self._frames.add(frame if model is None else frame.with_columns(model=pl.lit(model)))
+
+
+def _answer_columns(predictions: Predictions) -> dict[str, pl.Series]:
+    """The fields of an answer, but for the probabilities."""
+    return {
+        "prediction": _cells(predictions.prediction_codes, predictions.classes),
+        "decision": _cells(predictions.decision_codes, predictions.actions),
+        "foreign": pl.Series(predictions.foreign_flags),
+    }
 
 
 def cell(value: Label | None) -> str | None:
@@ -114,4 +138,8 @@ def cell(value: Label | None) -> str | None:
 
 
 def _cells(codes: np.ndarray, values: Sequence[Label]) -> pl.Series:
-    return pl.Series([*map(cell, values), None], dtype=pl.String).gather(codes)
+    return _texts([*values, None]).gather(codes)
+
+
+def _texts(values: Sequence[Any]) -> pl.Series:
+    return pl.Series(list(map(cell, values)), dtype=pl.String)

@@ -5,7 +5,7 @@ import logging
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -17,13 +17,13 @@ from streambayes.errors import InputError
 from streambayes.formats.text import printable
 from streambayes.recordings.choices import Choices, find_name, listed
 from streambayes.recordings.inference import order
-from streambayes.recordings.inference.columns import SAMPLE, Columns
 from streambayes.recordings.inference.header import distinct
-from streambayes.recordings.inference.order import Batch
-from streambayes.recordings.inference.tidying import tidied
+from streambayes.recordings.inference.order import RowBatch
+from streambayes.recordings.inference.schema import SAMPLE, Schema
 from streambayes.recordings.readers.jsonl import Dump
 from streambayes.recordings.readers.sources import RIVER, open_source, river_source
-from streambayes.recordings.readers.table import Source, Table, numbered
+from streambayes.recordings.readers.tidying import tidied
+from streambayes.recordings.table import Source, Table, numbered
 
 STDIN = "-"
 log = logging.getLogger(__name__)
@@ -49,9 +49,10 @@ class Recording:
     def __init__(self, paths: Sequence[str], choices: Choices | None = None) -> None:
         self.names = ["stdin" if path == STDIN else path for path in paths]
         self.notes: list[str] = []
-        self.columns: Columns | None = None
+        self.columns: Schema | None = None
         self._choices = choices or Choices()
         self._rows = 0
+        self._contexts = ExitStack()
         if list(paths).count(STDIN) > 1:
             raise InputError("stdin can be read only once. Give - once")
         for path in paths:
@@ -60,14 +61,18 @@ class Recording:
         parts = self._parts(paths)
         self._stream = chain([next(parts)], parts)
 
+    def close(self) -> None:
+        """Needed only for a recording that is not read to its end."""
+        self._contexts.close()
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
             log.info("%s", printable(text))
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         """The readings in the order to play them, with only the labels that come."""
-        batches: Iterator[Batch] = (part for part in self._stream if isinstance(part, Batch))
+        batches: Iterator[RowBatch] = (part for part in self._stream if isinstance(part, RowBatch))
         if self._choices.shuffle is not None:
             batches = order.shuffled(batches, self._choices.shuffle)
         elif not self._choices.keep_order:
@@ -77,7 +82,7 @@ class Recording:
     def messages(self) -> Iterator[Messages]:
         return (part for part in self._stream if isinstance(part, Messages))
 
-    def _parts(self, paths: Sequence[str]) -> Iterator[Batch | Messages]:
+    def _parts(self, paths: Sequence[str]) -> Iterator[RowBatch | Messages]:
         for index, (path, name) in enumerate(zip(paths, self.names, strict=True)):
             with self._opened(path, name) as (source, file):
                 if index and isinstance(source, Dump) != (self.columns is None):
@@ -89,7 +94,9 @@ class Recording:
                         numbers, data = zip(*block.lines(), strict=True) if block.data.strip() else ((), ())
                         yield Messages(list(data), list(numbers), name, (index + _share(file)) / len(paths))
                 else:
-                    yield from self._read(source, file, index)
+                    with self._contexts as stack:
+                        stack.enter_context(source.context)
+                        yield from self._read(source, file, index)
         if self.columns:
             self.columns.finish()
 
@@ -101,7 +108,7 @@ class Recording:
             with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
                 yield open_source(file, name, self._choices, self.note), file
 
-    def _read(self, source: Source, file: io.BufferedReader | None, index: int) -> Iterator[Batch]:
+    def _read(self, source: Source, file: io.BufferedReader | None, index: int) -> Iterator[RowBatch]:
         name, before = self.names[index], self._rows
         tables = (tidied(table, name, source.named, self.note) for table in source.tables)
         tables = (table for table in tables if table.frame.height)
@@ -117,14 +124,14 @@ class Recording:
             place = f" ({source.place} {lines[at]})" if source.place else ""
             return f"{name}, row {first + at}{place}, column {column!r}"
 
-        self.columns = self.columns or Columns(renamed(sample.frame), name, self._choices, self.note)
+        self.columns = self.columns or Schema(renamed(sample.frame), name, self._choices, self.note)
         own_names = {common: own for own, common in names.items()}
         self.columns.start_file(renamed(sample.frame), source, own_names, partial(where, sample.lines, 1))
         for table in rest:
             readings = self.columns.readings(renamed(table.frame), partial(where, table.lines, self._rows - before + 1))
             rows = np.arange(self._rows, self._rows + len(readings)) + 1
             self._rows += len(readings)
-            yield Batch(readings, rows, index, (index + (table.share or _share(file))) / len(self.names))
+            yield RowBatch(readings, rows, index, (index + (table.share or _share(file))) / len(self.names))
 
     def _common_names(self, own: list[str], source: Source, name: str) -> dict[str, str]:
         """A file's columns by the names that the first file, or else the saved model, has for them."""

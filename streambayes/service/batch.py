@@ -9,6 +9,7 @@ from streambayes.formats.answers import Answer, Refusal, as_arrays, encoded_answ
 from streambayes.formats.messages import Message, Refused, decode, encode, line_name
 from streambayes.line.intake.values import shown
 from streambayes.line.line import Line
+from streambayes.line.predictions import Predictions
 from streambayes.service.counters import Counters
 from streambayes.service.registry import LineRegistry
 
@@ -25,6 +26,15 @@ class Handled(NamedTuple):
     refusals: list[Refusal]
 
 
+class Predicted(NamedTuple):
+    """A line's readings in one batch. `places` orders the answers of all lines; a reading that wants none has -1."""
+
+    line: str
+    ids: list[Any]
+    places: list[int]
+    predictions: Predictions
+
+
 class _Visit(NamedTuple):
     """The readings that a line has queued: the id of each, and the place of its answer among the batch's."""
 
@@ -34,7 +44,7 @@ class _Visit(NamedTuple):
     labels_before: int
 
 
-class Batch:
+class MessageBatch:
     """Lines take the messages in order, since they share budgets. Each then runs once, and the answers are sorted."""
 
     def __init__(self, registry: LineRegistry, counters: Counters) -> None:
@@ -43,13 +53,16 @@ class Batch:
         self._counters = counters
         self._spellings: dict[object, _Visit] = {}
         self._waits = not registry.settings.sampled_only
-        self._sources: list[int] = []  # For each place, its message.
+        self.sources: list[int] = []
+        """For each place among the answers, the index of its message."""
         self._arrays: list[tuple[int, int]] = []  # The places of each array's answers.
-        self._errors: dict[int, bytes] = {}
-        self._refusals: list[Refusal] = []
+        self.predicted: list[Predicted] = []
+        self.errors: dict[int, Answer] = {}
+        """The answers to refused readings, by their places."""
+        self.refusals: list[Refusal] = []
         self._answered = 0
 
-    def handle(self, messages: Sequence[bytes | None], enough: float) -> tuple[int, Handled]:
+    def run(self, messages: Sequence[bytes | None], enough: float) -> int:
         """Takes messages until their answers' probabilities pass `enough` characters, and says how many it took."""
         largest, take, taken = self._registry.settings.max_message_bytes, self._take, len(messages)
         for source, data in enumerate(messages):
@@ -65,7 +78,17 @@ class Batch:
             except Refused as refused:
                 self._refuse(refused, Refusal(source, str(refused), None, data or b""))
         self._counters.messages += taken
-        return taken, Handled(*self._grouped(self._answers()), self._refusals)
+        for name, (line, ids, places, labels_before) in self.visits.items():
+            predictions = line.flush()
+            self._counters.readings += len(ids)
+            self._counters.labels += line.counts()["labels"] - labels_before
+            if ids:
+                self.predicted.append(Predicted(name, ids, places, predictions))
+        return taken
+
+    def encoded(self) -> Handled:
+        """The answers as JSON, once the batch has run."""
+        return Handled(*self._grouped(self._answers()), self.refusals)
 
     def _take(self, message: Message, source: int) -> None:
         try:
@@ -81,8 +104,8 @@ class Batch:
                 line.submit(message.x, message.y, message.id, predict, self._waits or message.sampled is True)
                 ids.append(message.id)
                 if predict:
-                    places.append(len(self._sources))
-                    self._sources.append(source)
+                    places.append(len(self.sources))
+                    self.sources.append(source)
                     self._answered += line.proba_size
                 else:
                     places.append(_UNANSWERED)
@@ -111,7 +134,7 @@ class Batch:
             raise
 
     def _take_array(self, elements: Iterable[Message | Refused], source: int, data: bytes) -> None:
-        first, originals, most = len(self._sources), None, self._answered + MOST_ANSWERED
+        first, originals, most = len(self.sources), None, self._answered + MOST_ANSWERED
         for index, element in enumerate(elements):
             try:
                 if isinstance(element, Refused):
@@ -125,28 +148,24 @@ class Batch:
                 originals = originals or contract.element_bytes(data)
                 self._refuse(refused, Refusal(source, str(refused), index, bytes(originals[index])))
                 refused.__traceback__ = None
-        self._arrays.append((first, len(self._sources)))
+        self._arrays.append((first, len(self.sources)))
 
     def _refuse(self, refused: Refused, refusal: Refusal) -> None:
-        self._refusals.append(refusal)
+        self.refusals.append(refusal)
         self._counters.dead_letters += 1
         self._counters.causes.append(refusal.cause)
         if refused.id is not None:
             answer = Answer(refused.id, refused.line, None, {}, self._registry.fallback, False, refusal.cause)
-            self._errors[len(self._sources)] = encode(answer)
-            self._sources.append(refusal.source)
+            self.errors[len(self.sources)] = answer
+            self.sources.append(refusal.source)
 
     def _answers(self) -> list[bytes]:
-        answers = [b""] * (len(self._sources) + 1)  # The last place takes what is not answered.
-        for place, answer in self._errors.items():
-            answers[place] = answer
-        for name, (line, ids, places, labels_before) in self.visits.items():
-            made = line.flush()
-            self._counters.readings += len(ids)
-            self._counters.labels += line.counts()["labels"] - labels_before
-            if ids:
-                for place, answer in zip(places, encoded_answers(ids, name, made), strict=True):
-                    answers[place] = answer
+        answers = [b""] * (len(self.sources) + 1)  # The last place takes what is not answered.
+        for place, error in self.errors.items():
+            answers[place] = encode(error)
+        for name, ids, places, predictions in self.predicted:
+            for place, answer in zip(places, encoded_answers(ids, name, predictions), strict=True):
+                answers[place] = answer
         answers.pop()
         return answers
 
@@ -158,6 +177,6 @@ class Batch:
         for first, end in self._arrays:
             arrays = list(as_arrays(answers[first:end]))
             grouped += answers[done:first] + arrays
-            sources += self._sources[done:first] + self._sources[first : first + 1] * len(arrays)
+            sources += self.sources[done:first] + self.sources[first : first + 1] * len(arrays)
             done = end
-        return grouped + answers[done:], sources + self._sources[done:]
+        return grouped + answers[done:], sources + self.sources[done:]

@@ -12,7 +12,7 @@ from streambayes.line import line as lines
 from streambayes.line.line import Line
 from streambayes.line.waiting.store import Waiting
 from streambayes.service import snapshot
-from streambayes.service.batch import Batch, Handled
+from streambayes.service.batch import Handled, MessageBatch
 from streambayes.service.counters import Counters
 from streambayes.service.registry import LineRegistry
 from streambayes.service.settings import ServiceSettings
@@ -54,10 +54,17 @@ class Station:
 
     def handle_some(self, messages: Sequence[bytes | None], enough: float = 16 << 20) -> tuple[int, Handled]:
         """Stops early once the answers take about `enough` bytes, and says how many messages it took."""
-        batch = Batch(self.registry, self.counters)
-        result = batch.handle(messages, enough)
+        batch = MessageBatch(self.registry, self.counters)
+        taken = batch.run(messages, enough)
         self._touch(batch.visits)
-        return result
+        return taken, batch.encoded()
+
+    def play(self, messages: Sequence[bytes | None]) -> MessageBatch:
+        """As `handle`, for a caller that wants the predictions in columns and not as JSON."""
+        batch = MessageBatch(self.registry, self.counters)
+        batch.run(messages, math.inf)
+        self._touch(batch.visits)
+        return batch
 
     def counts(self) -> dict[str, int]:
         """A few figures that any two runs over the same messages share."""

@@ -224,7 +224,7 @@ def test_stdin(catch, replay):
 
 
 def test_a_long_run_shows_its_progress_on_a_terminal_alone(catch, capfd, monkeypatch):
-    monkeypatch.setattr(progress, "PATIENCE", 0)
+    monkeypatch.setattr(progress, "DELAY", 0)
     assert "rows" not in call(capfd, "replay", catch)[2]
     reader, writer = pty.openpty()
     with open(writer, "w") as terminal, open(reader, "rb", buffering=0) as screen, monkeypatch.context() as patch:

@@ -1,7 +1,7 @@
 import pytest
 
-from streambayes.recordings import recording
-from streambayes.recordings.readers import sources, table
+from streambayes.recordings import recording, table
+from streambayes.recordings.readers import sources
 from tests.recordings.tables import Read, save
 
 

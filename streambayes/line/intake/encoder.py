@@ -14,9 +14,9 @@ from streambayes.line.intake import limits
 from streambayes.line.intake.values import (
     Label,
     checked_length,
-    is_minus,
     label_key,
     may_be_digits,
+    other_spellings,
     read_category,
     read_label,
     read_value,
@@ -59,6 +59,7 @@ class Intake:
                 "drop the declaration, or start the line afresh"
             )
         self._spellings: dict[object, int] = {}
+        self._stored = {name: other_spellings(self._columns.codes[at]) for name, at in self._columns.texts.items()}
         self._read_columns()
         self.refresh()
 
@@ -162,23 +163,20 @@ class Intake:
         try:
             meaning = read_value(value)
             if meaning is None:
-                return None if numeric else self._minus(name, value, listed or ())
+                return None if numeric or not self._model.takes_categories else self._category(name, value, listed)
             if isinstance(meaning, float):
                 if not coded:
                     return Cell(name, False, meaning)
                 low, high = self._ranges.get(name, (-math.inf, math.inf))
                 if not low <= meaning <= high:
                     return INVALID
-            return INVALID if numeric or not self._model.takes_categories else Cell(name, True, read_category(value))
+            return INVALID if numeric or not self._model.takes_categories else self._category(name, value, listed)
         except InputError as error:
             raise InputError(f"the feature {shown(name)}: {error}") from None
 
-    def _minus(self, name: str, value: Any, listed: Container[object]) -> Cell | None:
-        """A dash is a category beside a plus, which the model or the source may have."""
-        known = self._tables[name][1] if name in self._tables else ()
-        if self._model.takes_categories and (is_minus(value, known) or is_minus(value, listed)):
-            return Cell(name, True, value.strip())
-        return None
+    def _category(self, name: str, value: object, listed: Container[object] | None) -> Cell | None:
+        category = read_category(value, self._tables[name][1] if name in self._tables else (), listed or ())
+        return None if category is None else Cell(name, True, self._stored.get(name, {}).get(category, category))
 
     def place(self, cell: Cell) -> tuple[int, float] | None:
         """A cell's column and the number that stands there, if the model has them."""

@@ -4,13 +4,15 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import lru_cache
 
 from streambayes.errors import InputError
 
 Label = int | str
 
+PLUS = "+"
+"""A dash is a missing value, but in a feature that has this category it is a minus."""
 _DASHES = frozenset({"-", "--"})
 MISSING = frozenset(
     {"", "?", *_DASHES, "nan", "na", "n/a", "null"}
@@ -57,22 +59,37 @@ def may_be_digits(text: str) -> bool:
     return text.isascii() and "_" not in text
 
 
-def read_category(value: object, others: Container[object] = ()) -> Label | None:
-    """A value of a categorical feature. Codes are one category however they are spelled.
+def read_category(value: object, *known: Container[object]) -> Label | None:
+    """A value of a categorical feature. Codes and spaces are one category however they are spelled.
 
-    >>> [read_category(value) for value in (3, 3.0, "3", " red", "?", "-")]
-    [3, 3, 3, 'red', None, None]
+    >>> [read_category(value) for value in (3, 3.0, "3", " dark  red", "?", "-")]
+    [3, 3, 3, 'dark red', None, None]
 
-    A dash is a minus if a plus is among the feature's `others`.
+    A dash is a minus if a plus is among the feature's `known` categories.
 
     >>> read_category("-", ["+"])
     '-'
     """
-    return _integer_or_text(value) if is_minus(value, others) or read_value(value) is not None else None
+    if isinstance(value, str):
+        value = plain_text(value)
+        if value in _DASHES and any(PLUS in each for each in known):
+            return value
+    return None if read_value(value) is None else _integer_or_text(value)
 
 
-def is_minus(value: object, others: Container[object]) -> bool:
-    return isinstance(value, str) and value.strip() in _DASHES and "+" in others
+def plain_text(text: str) -> str:
+    """In Unicode's composed form, with no NUL, no outer spaces, and one plain space for each run of inner ones."""
+    return " ".join(unicodedata.normalize("NFC", text.replace("\0", "")).split())
+
+
+def other_spellings(categories: Iterable[object]) -> dict[object, str]:
+    """A model may hold categories that are not `plain_text`. This gives the first of those for each plain form.
+
+    >>> other_spellings(["dark  red", "blue", "a  b", "a b"])
+    {'dark red': 'dark  red'}
+    """
+    texts = dict.fromkeys(each for each in categories if isinstance(each, str))
+    return {plain: text for text in reversed(texts) if (plain := plain_text(text)) not in texts}
 
 
 def read_label(value: object) -> Label | None:

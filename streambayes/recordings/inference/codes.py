@@ -3,17 +3,26 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 
 import numpy as np
 import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.line.intake import limits
-from streambayes.line.intake.values import LONGEST_TEXT, MISSING, Label, label_key, read_category, read_label
+from streambayes.line.intake.values import (
+    LONGEST_TEXT,
+    MISSING,
+    PLUS,
+    Label,
+    label_key,
+    plain_text,
+    read_category,
+    read_label,
+)
 from streambayes.line.readings import Coded
 from streambayes.recordings.choices import listed
-from streambayes.recordings.readers.table import Note
+from streambayes.recordings.table import Note
 
 Where = Callable[[int, str], str]
 """Says where a cell is, from its position in its table and its column's name."""
@@ -72,22 +81,22 @@ class _Codes(ABC):
 
 
 class Categories(_Codes):
-    def __init__(self, name: str, declared: bool, signed: bool) -> None:
+    def __init__(self, name: str, declared: bool, known: Container[object]) -> None:
         super().__init__(name)
         self._declared = declared
-        self._signs = ["+"] if signed else []
+        self._known = known
 
     def code(self, column: pl.Series, where: Where) -> Coded:
-        """A dash is a category from the first plus on, as in a service."""
+        """`PLUS` changes how later cells are read, so the rows from the first one on are read again."""
         coded = super().code(column, where)
-        if self._signs or "+" not in self._codes:
+        if PLUS in self._known or PLUS not in self._codes:
             return coded
-        self._signs, first = ["+"], int(np.argmax(coded.codes == self._codes["+"]))
+        self._known, first = self._codes, int(np.argmax(coded.codes == self._codes[PLUS]))
         after = super().code(column[first:], lambda at, name: where(first + at, name))
         return Coded(np.concatenate([coded.codes[:first], after.codes]), after.values)
 
     def _read(self, cell: object) -> Label | None:
-        return read_category(cell, self._signs)
+        return read_category(cell, self._known)
 
     def _key(self, value: Label) -> Hashable:
         return value
@@ -152,7 +161,10 @@ class Classes(_Codes):
 
 def unlike_classes(column: pl.Series) -> str | None:
     """Why a column's first rows do not look like labels."""
-    labels = _labels_in(column)
+    return _unlike_classes(_labels_in(column))
+
+
+def _unlike_classes(labels: list[Label]) -> str | None:
     distinct = set(map(label_key, labels))
     if any(map(_FRACTION.fullmatch, distinct)) and (len(distinct) > 12 or len(distinct) > max(2, len(labels) / 2)):
         return f"looks continuous ({listed(labels[:3])}, ...)"
@@ -168,16 +180,18 @@ def could_be_classes(column: pl.Series, allowed: Iterable[Label] | None) -> bool
     distinct = set(map(label_key, labels))
     if allowed is not None and distinct.isdisjoint(map(label_key, allowed)):
         return False
-    return 1 < len(distinct) < len(labels) and not (any(map(_FRACTION.fullmatch, distinct)) or unlike_classes(column))
+    return 1 < len(distinct) < len(labels) and not (any(map(_FRACTION.fullmatch, distinct)) or _unlike_classes(labels))
 
 
 def _labels_in(column: pl.Series) -> list[Label]:
-    return [label for cell in column if (label := read_label(_tidied(cell))) is not None]
+    cells = column.fill_nan(None).to_list() if column.dtype.is_float() else column.to_list()
+    labels = {cell: read_label(_tidied(cell)) for cell in set(cells)}
+    return [label for label in map(labels.get, cells) if label is not None]
 
 
 def _tidied(cell: object) -> object:
-    """Text in one Unicode form with plain spaces; and whole numbers that have a decimal comma."""
+    """Plain text, with a decimal point in place of the comma in a whole number such as 3,0."""
     if not isinstance(cell, str):
         return cell
-    text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
+    text = plain_text(cell)
     return text.replace(",", ".") if _WHOLE.fullmatch(text) else text

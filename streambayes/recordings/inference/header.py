@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streambayes.errors import InputError
 from streambayes.line.intake.values import MISSING
-from streambayes.recordings.readers.table import Note, check_width, numbered
+from streambayes.recordings.table import Note, check_width, numbered
 
 Row = tuple[int, Sequence[str]]
 """A row that is not blank: its line's number, and its cells."""
@@ -26,7 +26,7 @@ _UNIT = re.compile(
 )
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     columns: dict[str, int]
     """Names, and positions in a row. An unnamed column is left out if it is empty, or holds a few side remarks."""
     width: int
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     named: bool
 
 
-def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: Note) -> Layout:
+def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: Note) -> TableLayout:
     check_width(max(len(cells) for _, cells in rows), name)
     grid = _Grid(rows, name)
     header = None if has_header is False else grid.header(insist=bool(has_header))
@@ -59,7 +59,7 @@ def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: N
     if header is None and used:  # A column may be filled only later, and the others must keep their numbers.
         used = list(range(used[0], used[-1] + 1))
     names = distinct([titles[at] or numbered(position) for position, at in enumerate(used)])
-    return Layout(dict(zip(names, used, strict=True)), width, rows[first][0], header is not None)
+    return TableLayout(dict(zip(names, used, strict=True)), width, rows[first][0], header is not None)
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -3,11 +3,11 @@
 import polars as pl
 
 from streambayes.errors import InputError
+from streambayes.line.intake.counters import are_dates, words_of
 from streambayes.recordings.choices import Choices, find_name, listed
 from streambayes.recordings.inference.codes import Classes, could_be_classes, unlike_classes
 from streambayes.recordings.inference.header import LABEL_NAMES
-from streambayes.recordings.inference.roles import are_dates, words_of
-from streambayes.recordings.readers.table import Note
+from streambayes.recordings.table import Note
 
 _NAMES = LABEL_NAMES - {"y"}
 """Without y, which is as often a coordinate."""
@@ -75,7 +75,7 @@ def _speaks_of_a_label(name: str) -> bool:
 
 
 def _holds_dates(column: pl.Series) -> bool:
-    return column.dtype == pl.String and are_dates(column.name, column.drop_nulls().str.to_lowercase())
+    return column.dtype == pl.String and are_dates(column.name, column.drop_nulls().to_list())
 
 
 def _counts(column: pl.Series) -> bool:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streambayes.line.readings import Coded, Readings
-from streambayes.recordings.readers.table import Note, rows_in_a_table
 from streambayes.recordings.spool import Spool
+from streambayes.recordings.table import Note, rows_in_a_table
 
 SEED = 0
 """For the shuffle of an export, and for the choice of the labels that come."""
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     readings: Readings
     rows: np.ndarray
     """Each reading's row, from 1, counted on through the files."""
@@ -24,7 +24,7 @@ class Batch(NamedTuple):
     """How much of the recording has been given, with this batch."""
 
 
-def exports_shuffled(batches: Iterator[Batch], names: Sequence[str], note: Note) -> Iterator[Batch]:
+def exports_shuffled(batches: Iterator[RowBatch], names: Sequence[str], note: Note) -> Iterator[RowBatch]:
     """Shuffles the whole if each class forms one block in it, and otherwise each file in which that is so."""
     sorted_by_class, batches = _look_ahead(batches)
     if sorted_by_class:
@@ -40,7 +40,7 @@ def exports_shuffled(batches: Iterator[Batch], names: Sequence[str], note: Note)
             yield from exports_shuffled(part, [names[file]], note)
 
 
-def shuffled(batches: Iterable[Batch], seed: int) -> Iterator[Batch]:
+def shuffled(batches: Iterable[RowBatch], seed: int) -> Iterator[RowBatch]:
     parts = list(batches)
     last, file = parts[-1].readings, parts[-1].file
     rows = np.concatenate([part.rows for part in parts])
@@ -61,10 +61,10 @@ def shuffled(batches: Iterable[Batch], seed: int) -> Iterator[Batch]:
         some = order[start : start + step]
         categorical = {name: Coded(codes[name][some], column.values) for name, column in last.categorical.items()}
         readings = Readings(last.numeric, numbers[some], categorical, Coded(labels[some], last.labels.values))
-        yield Batch(readings, rows[some], file, (start + len(some)) / len(rows))
+        yield RowBatch(readings, rows[some], file, (start + len(some)) / len(rows))
 
 
-def thinned(batches: Iterable[Batch], fraction: float) -> Iterator[Batch]:
+def thinned(batches: Iterable[RowBatch], fraction: float) -> Iterator[RowBatch]:
     """Each label comes with this probability."""
     random = np.random.RandomState(SEED + 1)
     for batch in batches:
@@ -73,9 +73,9 @@ def thinned(batches: Iterable[Batch], fraction: float) -> Iterator[Batch]:
         yield batch._replace(readings=replace(batch.readings, labels=labels))
 
 
-def _look_ahead(batches: Iterator[Batch]) -> tuple[bool, Iterator[Batch]]:
+def _look_ahead(batches: Iterator[RowBatch]) -> tuple[bool, Iterator[RowBatch]]:
     """Whether each class forms one block, and the same batches again. It reads only until a class comes back."""
-    held = Spool[Batch]()
+    held = Spool[RowBatch]()
     blocks: list[int] = []
     for batch in batches:
         codes = batch.readings.labels.codes

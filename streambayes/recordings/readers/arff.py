@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from streambayes.errors import InputError
-from streambayes.recordings.inference.header import Layout, Row, distinct
+from streambayes.recordings.inference.header import Row, TableLayout, distinct
 from streambayes.recordings.readers.delimited import from_line, table_of
-from streambayes.recordings.readers.table import Source, Table, check_width
 from streambayes.recordings.readers.text import Block
+from streambayes.recordings.table import Source, Table, check_width
 
 OPENING = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -47,7 +47,7 @@ def _source(attributes: list[re.Match[str]], blocks: Iterator[Block], name: str)
         if attribute[2].lower() not in ("string", "date")
     }
     zeros = [_unquoted(attribute[3] or "0") for attribute in attributes]
-    layout = Layout({column: at for at, column in enumerate(names)}, len(names), 0, True)
+    layout = TableLayout({column: at for at, column in enumerate(names)}, len(names), 0, True)
     tables: Iterator[Table] = (table_of(list(_rows(block, zeros, name)), layout, name) for block in blocks)
     return Source(tables, "line", categorical=categorical)
 

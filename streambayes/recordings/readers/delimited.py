@@ -12,10 +12,10 @@ import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.recordings.choices import Choices
-from streambayes.recordings.inference.header import TOP_ROWS, Layout, Row, find_layout
-from streambayes.recordings.inference.tidying import REMARK
-from streambayes.recordings.readers.table import Note, Source, Table
+from streambayes.recordings.inference.header import TOP_ROWS, Row, TableLayout, find_layout
 from streambayes.recordings.readers.text import Block
+from streambayes.recordings.readers.tidying import REMARK
+from streambayes.recordings.table import Note, Source, Table
 
 _SEPARATORS = "\t;|,"
 """In order of preference: a comma may also mark decimals."""
@@ -42,7 +42,7 @@ def from_line(block: Block, line: int) -> Block:
     return Block(block.data.split(b"\n", skipped)[-1], line, block.height - skipped)
 
 
-def table_of(rows: Sequence[Row], layout: Layout, name: str) -> Table:
+def table_of(rows: Sequence[Row], layout: TableLayout, name: str) -> Table:
     """Rows of text under their names. A row with too few or too many cells is refused: its cells may have moved."""
     needed = max(layout.columns.values()) + 1
     unused = [at for at in range(needed) if at not in layout.columns.values()]
@@ -70,7 +70,9 @@ def _split_rows(lines: Iterable[str], first: int, name: str, separator: str) -> 
         raise _unclosed(name, line) from None
 
 
-def _tables(blocks: Iterator[Block], name: str, layout: Layout, separator: str, plain: set[str]) -> Iterator[Table]:
+def _tables(
+    blocks: Iterator[Block], name: str, layout: TableLayout, separator: str, plain: set[str]
+) -> Iterator[Table]:
     names = {at: column for column, at in layout.columns.items()}
     typed = True
     for block in blocks:
@@ -108,7 +110,7 @@ def _regular(block: Block, numeric: Sequence[bool], separator: str) -> pl.DataFr
     return frame
 
 
-def _irregular(block: Block, more: Iterator[Block], name: str, layout: Layout, separator: str) -> list[Row]:
+def _irregular(block: Block, more: Iterator[Block], name: str, layout: TableLayout, separator: str) -> list[Row]:
     """The block's rows, with those of further blocks while a quoted cell runs on."""
     rows: list[Row] = []
     text, first = block.data.decode(), block.first

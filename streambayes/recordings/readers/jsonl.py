@@ -13,7 +13,8 @@ import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import Message, decode
-from streambayes.recordings.readers.table import (
+from streambayes.recordings.readers.text import Block
+from streambayes.recordings.table import (
     WIDEST,
     Source,
     Table,
@@ -22,7 +23,6 @@ from streambayes.recordings.readers.table import (
     column_of,
     rows_in_a_table,
 )
-from streambayes.recordings.readers.text import Block
 
 Record = tuple[int, dict[str, Any]]
 

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -12,7 +11,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import polars as pl
 
 from streambayes.errors import InputError
@@ -20,17 +18,16 @@ from streambayes.recordings.choices import Choices, find_name, listed
 from streambayes.recordings.readers import arff
 from streambayes.recordings.readers.delimited import read_delimited
 from streambayes.recordings.readers.jsonl import Dump, read_json
-from streambayes.recordings.readers.table import (
+from streambayes.recordings.readers.parquet import read_parquet
+from streambayes.recordings.readers.text import Block, blocks, refuse_binary
+from streambayes.recordings.table import (
     Note,
     Source,
-    Table,
     check_width,
     column_of,
     numbered,
-    rows_in_a_table,
     slices,
 )
-from streambayes.recordings.readers.text import Block, blocks, refuse_binary
 
 CHUNK = 8 << 20
 RIVER = "river:"
@@ -45,7 +42,7 @@ def open_source(file: io.BufferedReader, name: str, choices: Choices, note: Note
     head = next(chunks, b"")
     chunks = chain([head], chunks)
     if head.startswith(b"PAR1") and b"\0" in head:
-        return _parquet(file if file.seekable() and not opener else io.BytesIO(b"".join(chunks)), name)
+        return read_parquet(file if file.seekable() and not opener else io.BytesIO(b"".join(chunks)), name)
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from streambayes.recordings.readers.workbook import read_workbook
 
@@ -103,26 +100,3 @@ def _matlab(data: bytes, name: str, choices: Choices, note: Note) -> Source:
     if samples.labels is not None and samples.label_name:
         columns[samples.label_name] = column_of(samples.labels.tolist())
     return Source(slices(pl.DataFrame(columns)), named=False)
-
-
-def _parquet(file: BinaryIO, name: str) -> Source:
-    def tables() -> Iterator[Table]:
-        try:
-            file.seek(0)
-            scan = pl.scan_parquet(file)
-            schema, total, given = scan.collect_schema(), scan.select(pl.len()).collect().item(), 0
-            check_width(len(schema), name)
-            source.categorical |= {column: True for column, kind in schema.items() if kind in (pl.Categorical, pl.Enum)}
-            index = [each for each in schema if re.fullmatch(r"__index_level_\d+__", each)]  # pandas puts it last.
-            scan = scan.select(pl.selectors.by_name(index), ~pl.selectors.by_name(index)) if index else scan
-            for frame in scan.collect_batches(chunk_size=rows_in_a_table(len(schema))):
-                yield Table(frame, np.arange(given, given + frame.height) + 1, (given + frame.height) / max(total, 1))
-                given += frame.height
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            cause = str(error).partition(os.linesep)[0]
-            raise InputError(f"{name} cannot be read as Parquet: {cause}. Copy or save it again") from None
-        if given != total:  # After a panic in one of its threads, Polars just stops.
-            raise InputError(f"{name} is damaged: {given:,} of its {total:,} rows can be read. Copy or save it again")
-
-    source = Source(tables())
-    return source

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streambayes.errors import InputError
-from streambayes.recordings.readers.table import Note
+from streambayes.recordings.table import Note
 
 LONGEST_LINE = 16 << 20
 _MARKS = {

@@ -17,29 +17,27 @@ from python_calamine import (
 
 from streambayes.errors import InputError
 from streambayes.recordings.choices import Choices, find_column, find_name, listed
-from streambayes.recordings.inference.header import TOP_ROWS, Layout, find_layout
-from streambayes.recordings.inference.tidying import tidied
+from streambayes.recordings.inference.header import TOP_ROWS, TableLayout, find_layout
 from streambayes.recordings.readers.formulas import DAMAGE, Place, uncomputed
-from streambayes.recordings.readers.table import Note, Source, Table, cell_text, column_of, slices
+from streambayes.recordings.readers.tidying import tidied
+from streambayes.recordings.table import Note, Source, Table, cell_text, column_of, slices
 
 Rows = list[tuple[int, Sequence[Any]]]
 
 
 def read_workbook(data: bytes, name: str, choices: Choices, note: Note) -> Source:
-    sheets, formulas = _sheets(data, name, choices.sheet)
-    sheet = _data_sheet(sheets, name, note)
-    rows = sheets[sheet]
+    rows, formulas = _data_rows(data, name, choices.sheet, note)
     top = [(line, [cell_text(cell) for cell in cells]) for line, cells in rows[:TOP_ROWS]]
     layout = find_layout(top, name, choices.header, note)
     rows = [row for row in rows if row[0] >= layout.first]
     columns = {column: column_of([cells[at] for _, cells in rows]) for column, at in layout.columns.items()}
     table = Table(pl.DataFrame(columns), np.array([line for line, _ in rows]))
-    if formulas[sheet]:
-        _refuse_uncomputed(formulas[sheet], tidied(table, name, layout.named, note), layout, name, choices)
+    if formulas:
+        _refuse_uncomputed(formulas, tidied(table, name, layout.named, note), layout, name, choices)
     return Source(slices(table.frame, table.lines), "sheet row", layout.named)
 
 
-def _refuse_uncomputed(formulas: list[Place], table: Table, layout: Layout, name: str, choices: Choices) -> None:
+def _refuse_uncomputed(formulas: list[Place], table: Table, layout: TableLayout, name: str, choices: Choices) -> None:
     """Those in a title, in totals or in an ignored column do no harm."""
     ignored = {find_column(wanted, list(layout.columns)) for wanted in choices.ignore}
     names = {at: column for column, at in layout.columns.items() if column not in ignored}
@@ -53,8 +51,8 @@ def _refuse_uncomputed(formulas: list[Place], table: Table, layout: Layout, name
             )
 
 
-def _sheets(data: bytes, name: str, wanted: str | None) -> tuple[dict[str, Rows], dict[str, list[Place]]]:
-    """The wanted sheet, or else the visible ones: their rows that are not blank, and their uncomputed formulas."""
+def _data_rows(data: bytes, name: str, wanted: str | None, note: Note) -> tuple[Rows, list[Place]]:
+    """The rows that are not blank on the sheet with the data, and that sheet's uncomputed formulas."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -63,8 +61,11 @@ def _sheets(data: bytes, name: str, wanted: str | None) -> tuple[dict[str, Rows]
             if (found := find_name(wanted, (sheet.name for sheet in sheets))) is None:
                 raise InputError(f"{name} has no sheet called {wanted!r}. It has {listed(book.sheet_names)}")
             names = [found]
-        formulas = {sheet: uncomputed(data, sheet) for sheet in names}
-        grids = {each: _grid(book.get_sheet_by_name(each, load_merged_cells=True), formulas[each]) for each in names}
+        loaded = {each: book.get_sheet_by_name(each, load_merged_cells=True) for each in names}
+        rows = {each: _filled_rows(_grid(sheet, [])) for each, sheet in loaded.items()}
+        chosen = _data_sheet(rows, name, note)
+        formulas = uncomputed(data, chosen)
+        return _filled_rows(_grid(loaded[chosen], formulas)) if formulas else rows[chosen], formulas
     except InputError:
         raise
     except MergedCellsNotSupported:
@@ -73,7 +74,6 @@ def _sheets(data: bytes, name: str, wanted: str | None) -> tuple[dict[str, Rows]
         raise InputError(
             f"{name} cannot be read as a workbook: {error}. Save it again with no password, or unpack it if it is a zip"
         ) from None
-    return {sheet: _filled_rows(grid) for sheet, grid in grids.items()}, formulas
 
 
 def _filled_rows(grid: list[list[Any]]) -> Rows:
@@ -100,7 +100,7 @@ def _grid(sheet: CalamineSheet, formulas: list[Place]) -> list[list[Any]]:
 
 
 def _data_sheet(sheets: dict[str, Rows], name: str, note: Note) -> str:
-    """The largest table, if it comes first or dwarfs the rest, and no other sheet goes on with it."""
+    """The largest table, if it is the first or three times the size of the others, and none has the same header."""
     tables = {
         sheet: [cells for _, cells in rows if len(cells) - cells.count(None) > 1] for sheet, rows in sheets.items()
     }

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -43,7 +44,9 @@ class Source:
     ragged: bool = False
     """Whether a row may lack a column, or bring a new one."""
     plain: set[str] = field(default_factory=set)
-    """Filled by whoever takes the tables: columns that may come as floats wherever their text is just a number."""
+    """Columns of plain numbers, which the reader may parse as floats. Whoever takes the tables fills it."""
+    context: AbstractContextManager[None] = field(default_factory=nullcontext)
+    """To be held while the tables are read."""
 
 
 def slices(frame: pl.DataFrame, lines: np.ndarray | None = None) -> Iterator[Table]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from streambayes.errors import InputError
 from streambayes.line.intake import limits
+from streambayes.line.intake.counters import ID, ROW_NUMBER, TIMESTAMP, counter_kind
 from streambayes.line.readings import Coded, Readings
 from streambayes.recordings.choices import Choices, find_column, find_name, listed
 from streambayes.recordings.inference import roles
@@ -14,14 +15,14 @@ from streambayes.recordings.inference.codes import Categories, Classes, Where
 from streambayes.recordings.inference.label import LabelCheck
 from streambayes.recordings.inference.numerals import Cells, Style, file_decimal, find_style, read_numbers, telling_rows
 from streambayes.recordings.inference.roles import CATEGORICAL, EMPTY, NUMERIC
-from streambayes.recordings.readers.table import Note, Source
+from streambayes.recordings.table import Note, Source
 
 SAMPLE = 10_000
 """How many of a file's first rows settle its columns' roles and how its numbers are written."""
 LABEL, IGNORED = "label", "by --ignore"
 
 
-class Columns:
+class Schema:
     def __init__(self, sample: pl.DataFrame, name: str, choices: Choices, note: Note) -> None:
         self.roles = dict.fromkeys(sample.columns, EMPTY)
         self.missing: Counter[str] = Counter()
@@ -70,7 +71,7 @@ class Columns:
         if not self.with_role(NUMERIC, CATEGORICAL):
             left_out = listed(f"{name} ({role})" for name, role in self.roles.items() if role != LABEL)
             raise InputError(f"{self._name} has no features. Left out: {left_out or 'nothing'}. Use one with --keep")
-        if guessed := self.with_role(roles.TIMESTAMP, roles.ROW_NUMBER, roles.ID, roles.NESTED):
+        if guessed := self.with_role(TIMESTAMP, ROW_NUMBER, ID, roles.NESTED):
             left_out = ", ".join(f"{name!r:.60} ({self.roles[name]})" for name in guessed)
             self._note(f"Left out: {left_out}. To use one as a feature, give --keep.")
 
@@ -116,12 +117,12 @@ class Columns:
             self._styles[name] = self._style(name, cells, where) if cells else Style(self._choices.decimal or ".")
         if fresh and role == NUMERIC and not kept:
             numbers, _ = read_numbers(column, self._styles.get(name, Style()))
-            role = roles.role_of_numbers(name, numbers.to_numpy())
+            role = counter_kind(name, numbers.to_numpy()) or NUMERIC
         self.roles[name] = role
         if fresh and role == NUMERIC:
             self._numeric.append(name)
         elif fresh and role == CATEGORICAL:
-            self.categories[name] = Categories(name, bool(declared), name in self._choices.signed)
+            self.categories[name] = Categories(name, bool(declared), self._choices.categories.get(name, ()))
         if len(self._numeric) + len(self.categories) > limits.FEATURES:
             raise InputError(f"{self._name} has more than {limits.FEATURES:,} features. Leave some out")
 
@@ -153,6 +154,6 @@ def _role(column: pl.Series, cells: Cells | None, declared: bool | None, kept: b
     if declared is not None and kept:
         return CATEGORICAL if declared else NUMERIC
     found = roles.role_of_text(column.name, cells, kept) if cells else NUMERIC if column.count() else EMPTY
-    if declared is None or found == roles.ID:
+    if declared is None or found == ID:
         return found
     return CATEGORICAL if declared else NUMERIC

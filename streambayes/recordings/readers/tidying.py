@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from streambayes.recordings.readers.table import Note, Table, cell_text
+from streambayes.recordings.table import Note, Table, cell_text
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt"}
 _SUMMARIES = _TOTALS | {"mean", "average", "avg", "median", "sd", "std", "stdev", "min", "max", "count"}

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from streambayes.line.intake.counters import ID, ROW_NUMBER, TIMESTAMP, counter_kind, counts_within_classes
+
+ROWS = np.arange(60.0)
+NOISE = np.random.default_rng(0).normal(size=60)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("n", ROWS, ROW_NUMBER),
+        ("n", np.where(ROWS == 7, np.nan, ROWS), ROW_NUMBER),
+        ("a", 1.7e12 + 40 * ROWS, TIMESTAMP),
+        ("a", 20240101 + ROWS // 3, TIMESTAMP),
+        ("elapsed", ROWS / 10, TIMESTAMP),
+        ("item_id", (1000 * NOISE).round(), ID),
+        ("seq", ROWS % 16, ID),
+        ("hour", ROWS % 24, None),
+        ("mass", NOISE, None),
+        ("pixels", (300 + 50 * NOISE).round(), None),
+        ("a", [f"2024-01-31T08:00:{second:02}Z" for second in range(60)], TIMESTAMP),
+        ("a", [f"B2-{number}" for number in range(60)], ID),
+        ("colour", ["red", "grey"] * 30, None),
+        ("ratio", ["1:10", "1:20"] * 30, None),
+    ],
+)
+def test_ids_counters_and_clocks_are_told_from_sensors(name, values, kind):
+    assert counter_kind(name, values) == kind
+
+
+def test_a_counter_may_start_again_with_each_class():
+    assert counts_within_classes(ROWS % 20, ROWS // 20)
+    assert counts_within_classes(ROWS % 10, ROWS // 10 % 2)
+    mixed = np.random.default_rng(0).permutation(60)
+    assert counts_within_classes((ROWS % 20)[mixed], (ROWS // 20)[mixed])
+    assert not counts_within_classes(ROWS % 24, ROWS // 10 % 2)
+    assert not counts_within_classes((300 + 50 * NOISE).round(), ROWS // 20)
