@@ -51,6 +51,12 @@ class SoleEntry:
         return code
 
     @functools.cached_property
+    def address(self) -> int:
+        """Of the machine code, for `pointers.caller`."""
+        [compiled] = self.checked.overloads.values()  # type: ignore[attr-defined]
+        return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+    @functools.cached_property
     def checked(self) -> Callable[..., Any]:
         """Raises TypeError for arguments of another type."""
         _ = self.unchecked

@@ -1,4 +1,4 @@
-"""Records of numbers and arrays that Python and kernels share.
+"""Named numbers and arrays that Python and kernels share, and that store themselves by name.
 
 A kernel gets a struct as one address, so a call costs the same however many arrays it holds. Python owns the memory:
 it sizes the arrays by named dimensions, and checks them when they are loaded, since kernels check no bounds.
@@ -6,63 +6,64 @@ it sizes the arrays by named dimensions, and checks them when they are loaded, s
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
+import numba
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import (
-    infer_getattr,
-    lower_getattr_generic,
-    lower_setattr_generic,
-    models,
-    register_model,
-)
-from numba.np.arrayobj import populate_array
 
-from streambayes.compiled.jit import instruction, keep_loops_rolled
-from streambayes.compiled.lanes import WIDTH, padded
+from streambayes.compiled.jit import instruction
+from streambayes.compiled.lanes import WIDTH
+from streambayes.compiled.lowering import WORD, StructType
 from streambayes.migrations import is_absent
 
-_WORD = ir.IntType(64)
+_CACHE_LINE = 8 * WIDTH
+
+S = TypeVar("S", bound="Struct")
 
 
 @dataclass
 class _Field:
-    dtype: type
+    dtype: Any
     dimensions: tuple[str, ...]
     stored: bool
-    default: float = 0
+    default: Any = 0
     struct: "type[Struct] | None" = None
     offset: int = 0
     is_setting: bool = False
 
     @property
     def numba_type(self) -> Any:
-        number = types.float64 if self.dtype is np.float64 else types.int64
         if self.struct:
             return self.struct.numba_type
-        return types.Array(number, len(self.dimensions), "C") if self.dimensions else number
+        if self.dimensions:
+            return numba.types.Array(numba.from_dtype(np.dtype(self.dtype)), len(self.dimensions), "C")
+        return numba.float64 if self.dtype is np.float64 else numba.int64
 
 
-def reals(*dimensions: str, stored: bool = True) -> np.ndarray:
+def reals(*dimensions: str, stored: bool = True, default: float = 0.0) -> np.ndarray:
     """An array of floats. What is not `stored` is scratch, or follows from the settings."""
-    return _Field(np.float64, dimensions, stored)  # type: ignore[return-value]
+    return _Field(np.float64, dimensions, stored, default)  # type: ignore[return-value]
 
 
-def wholes(*dimensions: str, stored: bool = True) -> np.ndarray:
-    return _Field(np.int64, dimensions, stored)  # type: ignore[return-value]
+def wholes(*dimensions: str, stored: bool = True, dtype: type = np.int64) -> np.ndarray:
+    return _Field(dtype, dimensions, stored)  # type: ignore[return-value]
 
 
 def real(default: float = 0.0, stored: bool = True) -> float:
     return _Field(np.float64, (), stored, default)  # type: ignore[return-value]
 
 
-def whole(default: int = 0, stored: bool = True) -> int:
-    return _Field(np.int64, (), stored, default)  # type: ignore[return-value]
+def whole(default: int = 0, stored: bool = True, dtype: type = np.int64) -> int:
+    """A narrower `dtype` saves room in an array of `records`."""
+    return _Field(dtype, (), stored, default)  # type: ignore[return-value]
+
+
+def records(struct: "type[Struct]", *dimensions: str, stored: bool = True) -> np.ndarray:
+    """An array of structs that hold only numbers. Kernels write `array[index].name`, and Python `array["name"]`."""
+    blank = struct.blank()
+    return _Field(blank.dtype, dimensions, stored, blank if any(blank.tobytes()) else 0)  # type: ignore[return-value]
 
 
 def setting(default: Any) -> Any:
@@ -71,8 +72,13 @@ def setting(default: Any) -> Any:
 
 
 def part(struct: "type[Struct]") -> Any:
-    """Another struct."""
+    """A struct that is given to this one. Its owner sizes and stores it."""
     return _Field(np.int64, (), False, struct=struct)
+
+
+def own(struct: type[S]) -> S:
+    """A struct that this one makes, sizes and stores."""
+    return _Field(np.int64, (), True, struct=struct)  # type: ignore[return-value]
 
 
 class Struct:
@@ -81,44 +87,61 @@ class Struct:
     numba_type: ClassVar[Any]
     defaults: ClassVar[dict[str, Any]]
     """Of the fields that are settings."""
-    _fields: ClassVar[dict[str, _Field]]
-    _words: ClassVar[int]
+    _fields: ClassVar[dict[str, _Field]] = {}
+    _words: ClassVar[int] = 0
+    _dimensions: ClassVar[tuple[str, ...]]
+    _owned: ClassVar[dict[str, "type[Struct]"]]
 
     def __init_subclass__(cls) -> None:
-        cls._fields = {name: field for name, field in vars(cls).items() if isinstance(field, _Field)}
-        cls.defaults = {name: field.default for name, field in cls._fields.items() if field.is_setting}
-        cls._words = 0
-        for name, field in cls._fields.items():
+        added = {name: field for name, field in vars(cls).items() if isinstance(field, _Field)}
+        for name, field in added.items():
             field.offset = cls._words
             cls._words += 1 + len(field.dimensions)
             if not field.dimensions and not field.struct:
                 setattr(cls, name, _number(field))
-        layout = tuple((name, field.offset, field.numba_type) for name, field in cls._fields.items())
-        cls.numba_type = _StructType(cls.__name__, layout)
+        fields = cls._fields = cls._fields | added
+        cls.defaults = {name: field.default for name, field in fields.items() if field.is_setting}
+        cls._dimensions = tuple({name: None for field in fields.values() for name in field.dimensions})
+        cls._owned = {name: field.struct for name, field in fields.items() if field.struct and field.stored}
+        layout = {name: (field.offset, field.numba_type) for name, field in fields.items()}
+        cls.numba_type = StructType(f"{cls.__module__}.{cls.__name__}", layout)
 
     def __init__(self, **given: Any) -> None:
         self._table = np.zeros(self._words, np.int64)
+        self._wholes, self._reals = self._table.data, self._table.view(np.float64).data
         self._sizes: dict[str, int] = {}
-        self.address: int = self._table.ctypes.data
+        self.address: int = _address(self._table)
+        given |= {name: struct() for name, struct in self._owned.items()}
         for name, field in self._fields.items():
             if field.struct:
                 self._table[field.offset] = given[name].address
             if not field.dimensions and (field.default or name in given):
                 setattr(self, name, given.get(name, field.default))
 
+    @classmethod
+    def blank(cls) -> np.ndarray:
+        """The fields' first values, as one NumPy record."""
+        dtype = np.dtype([(name, field.dtype) for name, field in cls._fields.items()], align=True)
+        return np.array(tuple(field.default for field in cls._fields.values()), dtype)
+
     def resize(self, **sizes: int) -> None:
-        """Grows the arrays, which keep their contents. Each starts on a cache line."""
+        """Grows the arrays. Those that are stored keep their contents. Each starts on a cache line."""
+        for name in self._owned:
+            getattr(self, name).resize(**sizes)
+        sizes = {name: sizes[name] for name in self._dimensions}
         if sizes == self._sizes:
             return
         arrays, size = self._layout(**sizes)
         memory = np.zeros(size // 8 + WIDTH)
-        address = memory.ctypes.data
-        skipped = -address % (8 * WIDTH)
+        address = _address(memory)
+        skipped = -address % _CACHE_LINE
         table, own = self._table.tolist(), vars(self)
         for name, field, shape, start in arrays:
             array: np.ndarray = np.ndarray(shape, field.dtype, memory, skipped + start)
+            if isinstance(field.default, np.ndarray) or field.default:
+                array[...] = field.default
             if field.stored and name in own and (old := own[name]).size:
-                array[tuple(map(slice, old.shape))] = old
+                _raw(array)[tuple(map(slice, old.shape))] = _raw(old)
             own[name] = array
             table[field.offset : field.offset + 1 + len(shape)] = address + skipped + start, *shape
         self._table[:] = table
@@ -127,7 +150,7 @@ class Struct:
     @classmethod
     def cost(cls, **sizes: int) -> int:
         """The bytes that the arrays take at these sizes."""
-        return cls._layout(**sizes)[1]
+        return cls._layout(**sizes)[1] + sum(struct.cost(**sizes) for struct in cls._owned.values())
 
     @classmethod
     @functools.lru_cache(maxsize=1024)
@@ -138,38 +161,69 @@ class Struct:
             if field.dimensions:
                 shape = tuple(sizes[dimension] for dimension in field.dimensions)
                 arrays.append((name, field, shape, end))
-                end += 8 * padded(math.prod(shape))
+                end += -(-np.dtype(field.dtype).itemsize * math.prod(shape) // _CACHE_LINE) * _CACHE_LINE
         return arrays, end
 
     def state(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name).copy() if field.dimensions else getattr(self, name)
-            for name, field in self._fields.items()
-            if field.stored
-        }
+        return {name: state_of(getattr(self, name)) for name, field in self._fields.items() if field.stored}
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: Mapping[str, Any]) -> None:
         """Takes the `state` of a struct of the same sizes. A field that an older format lacks keeps its first value."""
         for name, field in self._fields.items():
             if not field.stored or is_absent(state[name]):
                 continue
-            value, own = np.asarray(state[name]), getattr(self, name)
-            if value.dtype != field.dtype or value.shape != np.shape(own):
-                raise ValueError(f"{name} is {value.dtype} {value.shape}, which does not fit the model")
-            if field.dimensions:
-                own[...] = value
+            if field.struct:
+                getattr(self, name).restore(state[name])
+            elif field.dimensions:
+                restore_array(getattr(self, name), state[name], name)
             else:
-                setattr(self, name, value)
+                restore_array(number := np.array(getattr(self, name)), state[name], name)
+                setattr(self, name, number)
+
+
+def state_of(value: Any) -> Any:
+    """A copy of a field, as plain values and arrays."""
+    if isinstance(value, np.ndarray):
+        return {name: value[name].copy() for name in value.dtype.names} if value.dtype.names else value.copy()
+    return value.state() if isinstance(value, Struct) else value
+
+
+def restore_array(array: np.ndarray, state: Any, name: str) -> None:
+    """Fills an array from what `state_of` gave for one of the same type and shape."""
+    if array.dtype.names:
+        for field in array.dtype.names:
+            if not is_absent(state[field]):
+                restore_array(array[field], state[field], field)
+        return
+    stored = np.asarray(state)
+    if stored.dtype != array.dtype or stored.shape != array.shape:
+        raise ValueError(f"{name} is {stored.dtype} {stored.shape}, which does not fit the model")
+    array[...] = stored
+
+
+def _raw(array: np.ndarray) -> np.ndarray:
+    """NumPy copies records field by field, and bytes many times faster."""
+    return array.view(f"V{array.itemsize}") if array.dtype.names else array
+
+
+def _address(array: np.ndarray) -> int:
+    return array.__array_interface__["data"][0]
 
 
 def _number(field: _Field) -> property:
-    def read(struct: Struct) -> Any:
-        return struct._table.view(field.dtype).item(field.offset)
+    def read_real(struct: Struct) -> float:
+        return struct._reals[field.offset]
 
-    def write(struct: Struct, value: Any) -> None:
-        struct._table.view(field.dtype)[field.offset] = value
+    def write_real(struct: Struct, value: Any) -> None:
+        struct._reals[field.offset] = float(value)  # type: ignore[call-overload]
 
-    return property(read, write)
+    def read_whole(struct: Struct) -> int:
+        return struct._wholes[field.offset]
+
+    def write_whole(struct: Struct, value: Any) -> None:
+        struct._wholes[field.offset] = int(value)
+
+    return property(read_real, write_real) if field.dtype is np.float64 else property(read_whole, write_whole)
 
 
 def finder(struct: type[Struct]) -> Any:
@@ -177,9 +231,7 @@ def finder(struct: type[Struct]) -> Any:
 
     @instruction
     def find(typing: Any, address: Any) -> Any:
-        return struct.numba_type(types.int64), lambda _, builder, __, args: builder.inttoptr(
-            args[0], _WORD.as_pointer()
-        )
+        return struct.numba_type(numba.int64), lambda _, builder, __, args: builder.inttoptr(args[0], WORD.as_pointer())
 
     return find
 
@@ -197,56 +249,10 @@ def switch(cases: Sequence[tuple[type[Struct], Any]]) -> Any:
                 if kernel is not None:
                     kind = typing.resolve_value_type(kernel)
                     typed = kind.get_call_type(typing, (struct.numba_type, a, b), {})
-                    with builder.if_then(builder.icmp_signed("==", args[0], _WORD(index))):
-                        table = builder.inttoptr(args[1], _WORD.as_pointer())
+                    with builder.if_then(builder.icmp_signed("==", args[0], WORD(index))):
+                        table = builder.inttoptr(args[1], WORD.as_pointer())
                         context.get_function(kind, typed)(builder, (table, *args[2:]))
 
-        return types.none(types.int64, types.int64, a, b), emit
+        return numba.types.none(numba.types.int64, numba.types.int64, a, b), emit
 
     return call
-
-
-class _StructType(types.Type):
-    def __init__(self, name: str, layout: tuple[tuple[str, int, Any], ...]) -> None:
-        super().__init__(name)
-        self.fields = {field: (offset, kind) for field, offset, kind in layout}
-
-
-@register_model(_StructType)
-class _StructModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, struct: _StructType) -> None:
-        super().__init__(manager, struct, _WORD.as_pointer())
-
-
-@infer_getattr
-class _StructAttributes(AttributeTemplate):
-    key = _StructType
-
-    def generic_resolve(self, struct: _StructType, name: str) -> Any:  # type: ignore[override]
-        return struct.fields[name][1] if name in struct.fields else None
-
-
-def _word(builder: Any, table: Any, offset: int, holds: Any) -> Any:
-    return builder.bitcast(builder.gep(table, [_WORD(offset)]), holds.as_pointer())
-
-
-@lower_getattr_generic(_StructType)
-def _read(context: Any, builder: Any, struct: _StructType, table: Any, name: str) -> Any:
-    keep_loops_rolled(builder)
-    offset, kind = struct.fields[name]
-    if not isinstance(kind, types.Array):
-        return builder.load(_word(builder, table, offset, context.get_value_type(kind)))
-    array = context.make_array(kind)(context, builder)
-    data = builder.load(_word(builder, table, offset, array.data.type))
-    shape = [builder.load(_word(builder, table, offset + 1 + axis, _WORD)) for axis in range(kind.ndim)]
-    strides = [_WORD(8)]
-    for size in reversed(shape[1:]):
-        strides.insert(0, builder.mul(size, strides[0]))
-    return populate_array(array, data, shape, strides, itemsize=8, meminfo=None)._getvalue()
-
-
-@lower_setattr_generic(_StructType)
-def _write(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-    offset, kind = signature.args[0].fields[name]
-    value = context.cast(builder, args[1], signature.args[1], kind)
-    builder.store(value, _word(builder, args[0], offset, value.type))

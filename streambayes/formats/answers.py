@@ -7,15 +7,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from streambayes.formats.messages import Id, encode
 from streambayes.line.intake.values import Label, label_text
-
-if TYPE_CHECKING:
-    from streambayes.line.predictions import Predictions
+from streambayes.line.predictions import Answer, Predictions
 
 LARGEST_ANSWER = 900_000
 """Bytes. It leaves room for a key within Kafka's default of 1 MB."""
@@ -26,17 +24,20 @@ _MANY = 64
 _NEEDS_ESCAPING = re.compile(r'["\\\x00-\x1f]')
 
 
-class Answer(msgspec.Struct, omit_defaults=True, gc=False):
-    """What a reading gets back. Only a refused reading has an `error`."""
-
-    id: Id | None
-    line: str | None
-    prediction: Label | None
-    proba: Any
-    """An object with the probability of each class."""
-    decision: Label | None
-    foreign: bool
-    error: str | None = None
+AnswerMessage: Any = msgspec.defstruct(
+    "AnswerMessage",
+    [
+        *("id", "line"),
+        *(
+            (name, Any, Answer._field_defaults[name]) if name in Answer._field_defaults else name
+            for name in Answer._fields
+        ),
+        ("error", Any, None),
+    ],
+    omit_defaults=True,
+    gc=False,
+)
+"""What a reading gets back: its address and the fields of `Answer`. Only a refused reading has an `error`."""
 
 
 class Refusal(NamedTuple):
@@ -48,9 +49,14 @@ class Refusal(NamedTuple):
     data: bytes
 
 
-def encoded_answers(ids: Iterable[Id | None], line: str, made: "Predictions") -> Iterator[bytes]:
+def encoded_answers(ids: Iterable[Id | None], line: str, answers: Predictions) -> Iterator[bytes]:
     """The answers to a line's readings."""
-    return map(encode, map(Answer, ids, repeat(line), made.prediction, _proba(made), made.decision, made.foreign))
+    columns = [_proba(answers) if name == "proba" else getattr(answers, name) for name in Answer._fields]
+    return map(encode, map(AnswerMessage, ids, repeat(line), *columns))
+
+
+def refused_answer(id: Id, line: str | None, fallback: Label | None, cause: str) -> Any:
+    return AnswerMessage(id, line, None, {}, fallback, False, error=cause)
 
 
 def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:
@@ -79,13 +85,13 @@ def dead_letter(refusal: Refusal, origin: Mapping[str, object]) -> bytes:
     return json.dumps(letter).encode()
 
 
-def _proba(made: "Predictions") -> Iterable[object]:
+def _proba(answers: Predictions) -> Iterable[object]:
     """A struct is encoded as a dict would be, and takes a third of the time to build and encode."""
-    keys = tuple(map(label_text, made.classes))
-    if len(made) >= _MANY and made.known.min() == len(keys) and (struct := _struct_with(keys)):
-        return map(struct, *made.probabilities.T.tolist())
-    rows = zip(made.probabilities.tolist(), made.known.tolist(), strict=True)
-    return [dict(zip(keys, row[:known], strict=False)) for row, known in rows]
+    keys, known = tuple(map(label_text, answers.classes)), answers.outcomes["known"]
+    if len(answers) >= _MANY and known.min() == len(keys) and (struct := _struct_with(keys)):
+        return map(struct, *answers.probabilities.T.tolist())
+    rows = zip(answers.probabilities.tolist(), known.tolist(), strict=True)
+    return [dict(zip(keys, row[:count], strict=False)) for row, count in rows]
 
 
 @lru_cache(64)

@@ -16,23 +16,22 @@ import numpy as np
 
 from streambayes.errors import InputError
 from streambayes.line.health.watch import Watch
-from streambayes.line.intake.encoder import Cell
 from streambayes.line.intake.memory import Memory
 from streambayes.line.intake.values import LONGEST_TEXT, Label, read_id, shown
 from streambayes.line.predictions import Answer, Predictions
-from streambayes.line.queue import LABELLED, Queue
-from streambayes.line.scoring.scoreboard import FOREIGNS, LABELS, ROWS, SCORED
+from streambayes.line.queue import Queue
 from streambayes.line.scoring.scores import scores_of
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.line.stages import Stages
+from streambayes.line.steps import LABELLED
 from streambayes.line.waiting.store import Waiting
+from streambayes.migrations import FORMAT, upgraded
+from streambayes.models.columns import Cell
+from streambayes.models.kinds import restore_model
 from streambayes.models.steps import LEARN, PREDICT
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
-
-VERSION = 1
-"""Of the state."""
 
 
 class Line:
@@ -67,7 +66,7 @@ class Line:
                 f"a line takes AdaptiveBayes, GaussianBayes or CategoricalBayes, not {type(model).__name__}"
             )
         self._prepare(settings, name, waiting, memory)
-        self._stages = Stages(model, self.settings, self._memory, Watch())
+        self._stages = Stages(model, self.settings, self._memory)
         self._stages.growth.check_start(name)
         self._stages.growth.claim()
 
@@ -81,20 +80,18 @@ class Line:
         self._waiting = Waiting() if waiting is None else waiting
         self._holder = "" if self._alone else name
         self._queue: Queue | None = None
-        self._made: list[np.ndarray] = []  # What has been run and not yet flushed.
+        self._results: list[np.ndarray] = []  # What has been run and not yet flushed.
         self._submitted = 0
-        self._reused_ids = 0
-        self._unknown_labels = 0
 
     def classify(self, x: Mapping[str, Any], y: object = None, id: object = None) -> Answer:
         """Answer one reading now. With `y` it is then scored and learned; with only `id` it waits for `label`."""
         self.submit(x, y, id)
         self._run()
         self._submitted -= 1
-        made = self._made.pop()
-        if len(made) > 1:  # Readings that were submitted before this one keep their answers for `flush`.
-            self._made.append(made[:-1])
-        return Predictions(made, self._stages.classes, self._stages.actions)[-1]
+        results = self._results.pop()
+        if len(results) > 1:  # Readings that were submitted before this one keep their answers for `flush`.
+            self._results.append(results[:-1])
+        return self._stages.predictions(results)[-1]
 
     def label(self, id: object, y: object) -> None:
         """Score the prediction that the waiting reading `id` was given, and learn the reading."""
@@ -123,7 +120,7 @@ class Line:
         if id is not None and (code < 0 or self._waiting.used_bytes):
             key, waiting = (self._holder, id), self._waiting
             if waiting.take(key) is not None:
-                self._reused_ids += 1
+                self._stages.board.reused_ids += 1
             if code < 0 and wait:
                 waiting.hold(key, queue.record(id))
         self._submitted += 1
@@ -154,17 +151,17 @@ class Line:
     def flush(self) -> Predictions:
         """Run what is queued, and give the answers to the readings that were submitted since the last flush."""
         self._run()
-        stages, parts = self._stages, self._made
-        width = stages.layout.shape.made
+        stages, parts = self._stages, self._results
+        width = stages.layout.results.stop - stages.layout.results.start
         if len(parts) == 1 and parts[0].shape[1] == width:
-            made = parts[0]
+            results = parts[0]
         else:
-            made, start = np.zeros((self._submitted, width)), 0
+            results, start = np.zeros((self._submitted, width)), 0
             for part in parts:
-                made[start : start + len(part), : part.shape[1]] = part
+                results[start : start + len(part), : part.shape[1]] = part
                 start += len(part)
-        self._made, self._submitted = [], 0
-        return Predictions(made, stages.classes, stages.actions)
+        self._results, self._submitted = [], 0
+        return stages.predictions(results)
 
     def _admit(
         self, x: Mapping[str, Any], y: object, values: bytes | None, code: int | None, predict: bool
@@ -180,7 +177,7 @@ class Line:
         if cells or code is None:
             self._grow(cells, [label] if code is None and label is not None else [])
             return self._admit(x, y, intake.usual_row(x), code, predict)
-        self._stages.invalid_values += invalid
+        self._stages.board.invalid_values += invalid
         return values, code
 
     def _grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
@@ -188,7 +185,7 @@ class Line:
         self._stages.grow(cells, labels)
 
     def _unknown(self, name: str, queue: Queue) -> InputError:
-        self._unknown_labels += 1
+        self._stages.board.unknown_labels += 1
         causes = "it was labelled before, it was refused or not sampled, or it went to another line or partition"
         evicted = self._waiting.evicted[self._holder]
         if evicted:
@@ -209,9 +206,9 @@ class Line:
             return
         if self._stages.follow_model():
             raise RuntimeError("the model gained a feature or class outside its line while readings were queued")
-        made = queue.run(self._stages)
-        if len(made):
-            self._made.append(made)
+        results = queue.run(self._stages)
+        if len(results):
+            self._results.append(results)
 
     @property
     def stages(self) -> Stages:
@@ -239,18 +236,17 @@ class Line:
         return self._stages.policy.fallback
 
     def counts(self) -> dict[str, int]:
-        stages = self.stages
-        totals = stages.board.totals.tolist()
+        board = self.stages.board
         return {
-            "rows": totals[ROWS],
-            "scored": totals[SCORED],
-            "labels": totals[LABELS],
-            "foreign": totals[FOREIGNS],
-            "invalid_values": stages.invalid_values,
+            "rows": board.totals.readings,
+            "scored": board.totals.scored,
+            "labels": board.totals.labels,
+            "foreign": board.totals.foreign,
+            "invalid_values": board.invalid_values,
             "waiting": self._waiting.held.get(self._holder, 0),
             "evicted": self._waiting.evicted[self._holder],
-            "reused_ids": self._reused_ids,
-            "unknown_labels": self._unknown_labels,
+            "reused_ids": board.reused_ids,
+            "unknown_labels": board.unknown_labels,
         }
 
     def scores(self) -> dict[str, Any]:
@@ -270,7 +266,7 @@ class Line:
     def reconfigure(self, settings: LineSettings) -> None:
         """Use other settings from here on. What was learned, scored and is waiting stays."""
         old = self.stages
-        self._stages = Stages(old.model, settings, self._memory, old.watch, old.counts())
+        self._stages = Stages(old.model, settings, self._memory, old.state())
         self.settings = settings
         old.growth.release()
         self._stages.growth.claim()
@@ -282,12 +278,7 @@ class Line:
 
     def state(self) -> dict[str, Any]:
         """All but the settings and unflushed answers. A `Waiting` that the line was given is stored by its owner."""
-        state = {
-            "version": VERSION,
-            **self.stages.state(),
-            "reused_ids": self._reused_ids,
-            "unknown_labels": self._unknown_labels,
-        }
+        state = {"version": FORMAT, "model": self.model.state(), **self.stages.state()}
         if self._alone:
             segments = {str(number): self._waiting.segment(number) for number in self._waiting.segments()}
             state["waiting"] = {"head": self._waiting.head(), "segments": segments}
@@ -304,15 +295,13 @@ class Line:
         memory: Memory | None = None,
     ) -> Self:
         """The line that `state` describes. Its memory is claimed even past the budget."""
-        if state["version"] != VERSION:
-            raise ValueError(f"this line was stored in version {state['version']} of the format: upgrade streambayes")
+        state = upgraded("line", state, state["version"], "this line")
         line = cls.__new__(cls)
         line._prepare(settings, name, waiting, memory)
         if waiting is None and "waiting" in state:
             segments = {int(number): segment for number, segment in state["waiting"]["segments"].items()}
             line._waiting = Waiting.restore(state["waiting"]["head"], segments)
-        line._reused_ids, line._unknown_labels = int(state["reused_ids"]), int(state["unknown_labels"])
-        line._stages = Stages.restore(state, line.settings, line._memory)
+        line._stages = Stages(restore_model(state["model"]), line.settings, line._memory, state)
         line._stages.check_waiting(line._waiting.take_restored(line._holder))
         line._stages.growth.claim()
         return line

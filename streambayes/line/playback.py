@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
+from numba import int64
 
+from streambayes.compiled.jit import SoleEntry
 from streambayes.errors import InputError
-from streambayes.line.arrays import widened
-from streambayes.line.compiling import INT, INT_ROWS, INTS, loop
-from streambayes.line.intake.encoder import INVALID, Cell
+from streambayes.line.intake.encoder import INVALID
 from streambayes.line.intake.values import Label, label_key
 from streambayes.line.line import Line
 from streambayes.line.predictions import Predictions
-from streambayes.line.queue import LABELLED
 from streambayes.line.readings import Coded, Readings
 from streambayes.line.stages import Stages
-from streambayes.line.steps import SCORE
+from streambayes.line.steps import LABELLED, SCORE
+from streambayes.models.columns import Cell
 from streambayes.models.steps import LABEL, LEARN, OPERATIONS, PREDICT, ROW
 
 _CHUNK_BYTES = 1 << 19
@@ -43,29 +43,30 @@ class Playback:
         self._played = 0
         # A ring: row i of the recording is row `i % len` of each of these.
         self._codes = np.zeros(0, np.int64)
-        self._rows = line.stages.layout.shape.blank(0)
+        self._layout = line.stages.layout
+        self._rows = self._layout.blank(0)
 
     def push(self, readings: Readings) -> Predictions:
         """Play the next rows. Those that are only learned have no prediction and no decision."""
         stages = self.line.stages
-        batch = _Batch(stages, readings)
+        batch = _EncodedReadings(stages, readings)
         chunk = max(_CHUNK_BYTES // stages.layout.size, 256)
         self._make_room(stages, len(readings), chunk)
-        values, made, _ = self._rows
-        answers = np.empty((len(readings), made.shape[1]))
+        layout = self._layout
+        results = np.empty((len(readings), layout.results.stop - layout.results.start))
         start = 0
         while start < len(readings):
             first = self._played % len(self._codes)
             count = min(chunk, len(readings) - start, len(self._codes) - first, len(self._codes) - self._pending())
             ring, rows = slice(first, first + count), slice(start, start + count)
-            batch.fill(values[ring], rows)
-            stages.invalid_values += stages.intake.clean(values[ring])
+            self._rows[ring] = layout.blank(1)
+            batch.fill(self._rows[ring], rows)
             self._codes[ring] = batch.codes[rows]
             self._run(stages, self._played, self._played + count, self._played + count)
-            answers[rows] = made[ring]
+            results[rows] = self._rows[ring, layout.results]
             self._played += count
             start += count
-        return Predictions(answers, stages.classes, stages.actions)
+        return stages.predictions(results)
 
     def finish(self) -> None:
         """Let the labels come that are still on their way."""
@@ -81,22 +82,22 @@ class Playback:
     def _run(self, stages: Stages, start: int, stop: int, rows: int) -> None:
         steps = np.empty((2 * (stop - start), 3), np.int64)
         count = _schedule.checked(steps, self._codes, start, stop, rows, self._lag, self._train, self._labelled)
-        stages.run(steps[:count], *self._rows)
+        stages.run(steps[:count], self._rows)
 
     def _make_room(self, stages: Stages, coming: int, chunk: int) -> None:
         """Widen the ring with the model. It has its full length before it first wraps, so no row ever moves."""
         length = held = len(self._codes)
         if self._played <= held < self._played + coming:
             length = max(held, min(2 * (self._played + coming), self._lag + chunk))
-        shape = stages.layout.shape
-        if length != held or shape != tuple(part.shape[1] for part in self._rows):
-            rows = shape.blank(length)
-            for new, old in zip(rows, self._rows, strict=True):
-                new[:held, : old.shape[1]] = old
-            self._rows, self._codes = rows, widened(self._codes, length)
+        if stages.layout.shape != self._layout.shape:
+            self._rows = stages.layout.widened(self._rows, self._layout.shape)
+        self._layout = stages.layout
+        if length > held:
+            self._rows = np.concatenate([self._rows, self._layout.blank(length - held)])
+            self._codes = np.concatenate([self._codes, np.zeros(length - held, np.int64)])
 
 
-class _Batch:
+class _EncodedReadings:
     """Readings in a model's columns and codes. Making one grows the model to fit them."""
 
     def __init__(self, stages: Stages, readings: Readings) -> None:
@@ -120,18 +121,15 @@ class _Batch:
         self.codes = _class_codes(stages, readings.labels)
         self._sources = _as_slice(list(sources.values()))
         self._targets = _as_slice([columns.numbers[name] for name in sources])
-        self._whole = len(sources) == len(columns.names)
         self._coded: list[tuple[int, np.ndarray, np.ndarray]] = []
         for name, column in coded.items():
             invalid = np.array([cell is INVALID for cell in cells[name]] + [False])
-            stages.invalid_values += int(invalid[column.codes].sum()) if invalid.any() else 0
-            places = [None if cell is None or cell is INVALID else intake.place(cell) for cell in cells[name]]
+            stages.board.invalid_values += int(invalid[column.codes].sum()) if invalid.any() else 0
+            places = [None if cell is None or cell is INVALID else columns.place(cell) for cell in cells[name]]
             numbers = np.array([np.nan if place is None else place[1] for place in [*places, None]], np.float64)
             self._coded += [(target, numbers, column.codes) for target in {place[0] for place in places if place}]
 
     def fill(self, values: np.ndarray, rows: slice) -> None:
-        if not self._whole:
-            values.fill(np.nan)
         values[:, self._targets] = self._numbers[rows, self._sources]
         for target, numbers, codes in self._coded:
             values[:, target] = numbers[codes[rows]]
@@ -144,7 +142,7 @@ def _new_cells(stages: Stages, coded: dict[str, Coded], cells: dict[str, list[Ce
         new = {
             code: cell
             for code, cell in enumerate(cells[name])
-            if cell is not None and cell is not INVALID and stages.intake.place(cell) is None
+            if cell is not None and cell is not INVALID and stages.model.columns.place(cell) is None
         }
         found += [(row, new[code]) for row, code in _first_rows(column, list(new))]
     return [cell for _, cell in sorted(found, key=lambda pair: pair[0])]
@@ -186,8 +184,7 @@ def _as_slice(columns: list[int]) -> slice | list[int]:
     return slice(first, first + len(columns)) if columns == list(range(first, first + len(columns))) else columns
 
 
-@loop(INT_ROWS, INTS, INT, INT, INT, INT, INT, INT)
-def _schedule(
+def _write_steps(
     steps: np.ndarray, codes: np.ndarray, start: int, stop: int, rows: int, lag: int, train: int, labelled: int
 ) -> int:
     """At each moment, predict that row if there is one, then bring the label of the row `lag` before it."""
@@ -208,3 +205,6 @@ def _schedule(
                 steps[count, ROW], steps[count, LABEL], steps[count, OPERATIONS] = row, codes[row], labelled
                 count += 1
     return count
+
+
+_schedule = SoleEntry(_write_steps, (int64[:, ::1], int64[::1], *[int64] * 6))

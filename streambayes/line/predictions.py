@@ -1,17 +1,37 @@
-"""What a line answers: one reading's answer, and a batch of them in columns."""
+"""What a line answers: the outcome that its stages write for a reading, one answer, and many in columns."""
 
+import struct
+from collections import namedtuple
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from streambayes.compiled.structs import Struct, whole
 from streambayes.line.intake.values import Label
-from streambayes.line.steps import DECISION, FOREIGN
-from streambayes.models.steps import HEAD, KNOWN, PREDICTION
+from streambayes.line.readings import Coded
+
+
+class Outcome(Struct):
+    """What the stages decided about one reading. It waits with the reading for its label. The code -1 means none."""
+
+    prediction = whole(-1)
+    """The code of the likeliest class."""
+    known = whole()
+    """How many class codes the probabilities cover."""
+    decision = whole(-1)
+    """The code of the action."""
+    foreign = whole()
+    majority = whole(-1)
+    """The most frequent label when the prediction was made."""
+    last = whole(-1)
+    """The latest label when the prediction was made."""
 
 
 class Answer(NamedTuple):
+    """`Predictions` has a column of each name. A message leaves out a field that has its default."""
+
     prediction: Label | None
     """`None` until something is learned."""
     proba: dict[Label, float]
@@ -19,74 +39,86 @@ class Answer(NamedTuple):
     foreign: bool
 
 
+BLANK_OUTCOME = Outcome.blank()
+OUTCOME_FIELDS: tuple[str, ...] = tuple(BLANK_OUTCOME.dtype.names or ())
+OUTCOME_WORDS = len(OUTCOME_FIELDS)
+
+_named: Any = namedtuple("Fields", OUTCOME_FIELDS)._make  # type: ignore[misc]
+_unpack = struct.Struct(
+    "".join("d" if BLANK_OUTCOME[name].dtype == float else "q" for name in OUTCOME_FIELDS)
+).unpack_from
+
+
 class Predictions:
     """A row for each reading, in order. Each column is worked out when it is first read.
 
-    Iterating gives each row's `Answer`. The code -1 stands for `None`.
+    Iterating gives each row's `Answer`.
     """
 
-    def __init__(self, made: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> None:
-        self._made = made
+    def __init__(self, results: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> None:
+        """Each row of `results` holds an `Outcome`, and then the probabilities."""
+        self._results = results
         self.classes = classes
         self.actions = actions
 
     def __len__(self) -> int:
-        return len(self._made)
+        return len(self._results)
 
     def __iter__(self) -> Iterator[Answer]:
-        return map(self._answer, self._made.tolist())
+        return map(Answer, *(getattr(self, name) for name in Answer._fields))
 
     def __getitem__(self, row: int) -> Answer:
-        return self._answer(self._made[row].tolist())
-
-    def _answer(self, row: list[float]) -> Answer:
-        prediction, decision = int(row[PREDICTION]), int(row[DECISION])
+        result = self._results[row]
+        outcome = _named(_unpack(result))
         return Answer(
-            None if prediction < 0 else self.classes[prediction],
-            dict(zip(self.classes, row[HEAD : HEAD + int(row[KNOWN])], strict=False)),
-            None if decision < 0 else self.actions[decision],
-            row[FOREIGN] > 0,
+            None if outcome.prediction < 0 else self.classes[outcome.prediction],
+            dict(zip(self.classes, result.tolist()[OUTCOME_WORDS : OUTCOME_WORDS + outcome.known], strict=False)),
+            None if outcome.decision < 0 else self.actions[outcome.decision],
+            outcome.foreign > 0,
         )
 
     @cached_property
+    def outcomes(self) -> np.ndarray:
+        """A record for each reading, with the fields of `Outcome`."""
+        return outcomes_of(self._results)
+
+    def column(self, name: str) -> np.ndarray | Coded:
+        """A field of `Answer` other than `proba`, with no Python object for each row."""
+        field = self.outcomes[name]
+        if name in ("prediction", "decision"):
+            return Coded(field, self.classes if name == "prediction" else self.actions)
+        return field > 0 if Answer.__annotations__[name] is bool else field
+
+    def _listed(self, name: str) -> list[Any]:
+        column = self.column(name)
+        if isinstance(column, Coded):
+            return list(map([*column.values, None].__getitem__, column.codes.tolist()))
+        return column.tolist()
+
+    @cached_property
     def prediction(self) -> list[Label | None]:
-        return _decoded(self.prediction_codes, self.classes)
+        return self._listed("prediction")
 
     @cached_property
     def decision(self) -> list[Label | None]:
-        return _decoded(self.decision_codes, self.actions)
+        return self._listed("decision")
 
     @cached_property
     def foreign(self) -> list[bool]:
-        return self.foreign_flags.tolist()
+        return self._listed("foreign")
 
     @cached_property
     def proba(self) -> list[dict[Label, float]]:
         """Each row has the classes that were known when it was predicted."""
-        rows = zip(self.probabilities.tolist(), self.known.tolist(), strict=True)
+        rows = zip(self.probabilities.tolist(), self.outcomes["known"].tolist(), strict=True)
         return [dict(zip(self.classes, row[:known], strict=False)) for row, known in rows]
 
     @property
     def probabilities(self) -> np.ndarray:
-        """A column for each of `classes`, with zeros from a row's `known` on."""
-        return self._made[:, HEAD:]
-
-    @cached_property
-    def known(self) -> np.ndarray:
-        return self._made[:, KNOWN].astype(np.int64)
-
-    @cached_property
-    def prediction_codes(self) -> np.ndarray:
-        return self._made[:, PREDICTION].astype(np.int64)
-
-    @cached_property
-    def decision_codes(self) -> np.ndarray:
-        return self._made[:, DECISION].astype(np.int64)
-
-    @cached_property
-    def foreign_flags(self) -> np.ndarray:
-        return self._made[:, FOREIGN] > 0
+        """A column for each of `classes`, with zeros for those that were not yet known."""
+        return self._results[:, OUTCOME_WORDS:]
 
 
-def _decoded(codes: np.ndarray, names: Sequence[Label]) -> list[Label | None]:
-    return list(map([*names, None].__getitem__, codes.tolist()))
+def outcomes_of(results: np.ndarray) -> np.ndarray:
+    """The outcomes at the start of each row, as a view."""
+    return results[:, :OUTCOME_WORDS].view(BLANK_OUTCOME.dtype)[:, 0]

@@ -89,3 +89,8 @@ class LineSettings(BaseModel):
             if not low <= high:
                 raise ValueError(f"the range of {name!r} is [{low}, {high}]: give the lower end first")
         return ranges
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickle of an older release lacks the newer settings, which get their defaults."""
+        defaults = {name: field.get_default() for name, field in type(self).model_fields.items()}
+        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})

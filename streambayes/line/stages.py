@@ -1,24 +1,24 @@
-"""What every source of readings shares: one model with its decisions, scores and watch, run on arrays of steps."""
+"""One model with the stages round it. `Line` and `Playback` both run their steps here."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from streambayes.line import loop
 from streambayes.line.deciding.policy import Policy
+from streambayes.line.health import checks
 from streambayes.line.health.watch import Watch
 from streambayes.line.intake import limits
-from streambayes.line.intake.encoder import Cell, Intake
+from streambayes.line.intake.encoder import Intake
 from streambayes.line.intake.growth import Growth
 from streambayes.line.intake.memory import Memory
 from streambayes.line.intake.values import Label
-from streambayes.line.scoring.scoreboard import Scoreboard
+from streambayes.line.predictions import Predictions, outcomes_of
+from streambayes.line.rows import RowLayout, Schema
+from streambayes.line.scoring import history
 from streambayes.line.settings import LineSettings
-from streambayes.line.steps import DECISION
-from streambayes.line.waiting import records
-from streambayes.line.waiting.records import Layout, Shape
-from streambayes.models.kinds import restore_model
-from streambayes.models.steps import HEAD, KNOWN, PREDICTION
+from streambayes.models.columns import Cell
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -26,28 +26,34 @@ if TYPE_CHECKING:
 
 class Stages:
     def __init__(
-        self,
-        model: "BayesClassifier",
-        settings: LineSettings,
-        memory: Memory,
-        watch: Watch,
-        state: Mapping[str, Any] | None = None,
+        self, model: "BayesClassifier", settings: LineSettings, memory: Memory, state: Mapping[str, Any] | None = None
     ) -> None:
-        """A core that has not yet claimed its memory. `state` is what `counts()` gave, under any settings."""
-        self.model = model
-        self.watch = watch
+        """`state` is what `state()` gave, under any settings. The memory is not yet claimed."""
+        self.model, self.settings = model, settings
         self.intake = Intake(model, settings)
         self.growth = Growth(model, memory, settings.window, int(state["widenings"]) if state else 0)
         self.policy = Policy(settings, state["actions"] if state else ())
-        self.idle = int(state["idle"]) if state else 0
-        self.invalid_values = int(state["invalid_values"]) if state else 0
-        self.board = (
-            Scoreboard.restore(state["board"], settings.window, len(model.labels), len(state["actions"]))
-            if state
-            else Scoreboard(settings.window)
-        )
-        watch.configure(settings)
+        self._state = loop.LineState()
+        self.board = self._state.board
+        self.watch = Watch(self._state.checks, self.board.totals, model.columns, settings)
+        self.layout = RowLayout(model, [Schema(*map(list, names)) for names in state["schemas"]] if state else [])
+        if state:
+            self._resize(len(state["actions"]))
+            self._state.restore(state["stages"])
+            self.watch.restore(state["alarms"])
+            if not 0 <= self._state.link.idle < 2**62:
+                raise ValueError("the line's count of readings since a label is out of range")
         self._cover()
+
+    def state(self) -> dict[str, Any]:
+        """All but the model."""
+        return {
+            "actions": self.actions.copy(),
+            "widenings": self.growth.widenings,
+            "schemas": [list(map(list, schema)) for schema in self.layout.schemas],
+            "stages": self._state.state(),
+            "alarms": self.watch.log.state(),
+        }
 
     def grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
         """Make room for what is new, or raise `InputError` with nothing changed."""
@@ -60,6 +66,7 @@ class Stages:
         if len(self.model.labels) == len(self.classes) and len(self.model.columns.names) == self.layout.shape.values:
             return False
         self.intake.refresh()
+        self.layout = RowLayout(self.model, self.layout.schemas)
         self._cover()
         return True
 
@@ -68,48 +75,45 @@ class Stages:
         self.proba_size = sum(len(str(label)) + 25 for label in self.classes)
         self.policy.cover(self.classes)
         self.actions = list(self.policy.actions)
-        self.board.cover(len(self.classes), len(self.actions))
-        self.layout = Layout(Shape(len(self.model.columns.names), HEAD + len(self.classes), self.model.memo_width))
+        self._resize(len(self.actions))
+        link = self._state.link
+        _, link.values, link.classes, link.memos = self.layout.shape
+        self.intake.write_to(self._state.bounds)
+        self.policy.write_to(self._state.rules)
+        self.watch.cover()
 
-    def run(self, steps: np.ndarray, values: np.ndarray, made: np.ndarray, memos: np.ndarray) -> None:
-        """Predict, decide, score, learn and watch. The arrays have the layout's shape, and `values` is clean."""
-        self.idle = self.model.run(steps, values, made, memos, self.idle)  # It checks the arrays' types for all.
-        self.policy.decide(steps, made)
-        self.board.record(steps, made)
-        self.watch.observe(steps, values, made, self.model.columns)
+    def _resize(self, actions: int) -> None:
+        shape = self.layout.shape
+        sizes = {"columns": shape.values, "classes": shape.classes, "actions": actions, "one": 1, "step": 3}
+        sizes |= {"window": self.settings.window, "offered": self.policy.offered}
+        self._state.resize(**sizes, **history.SIZES, **checks.sizes(shape.classes))
 
-    def counts(self) -> dict[str, Any]:
-        """The state without the model and the watch."""
-        return {
-            "actions": self.actions.copy(),
-            "idle": self.idle,
-            "invalid_values": self.invalid_values,
-            "widenings": self.growth.widenings,
-            "board": self.board.state(),
-        }
+    def run(self, steps: np.ndarray, rows: np.ndarray) -> None:
+        """Predict, decide, score, learn and check. The rows have the current layout."""
+        state, step = self._state, 0
+        with self.model.lock:
+            link = state.link
+            link.entry, link.engine, link.result = self.model.addresses()
+            while step < len(steps):
+                step = loop.run.unchecked(state.address, steps, rows, step)
+                if state.checks.changed:
+                    self.watch.update()
 
-    def state(self) -> dict[str, Any]:
-        return {"model": self.model.state(), "watch": self.watch.state(), **self.counts()}
+    def predictions(self, results: np.ndarray) -> Predictions:
+        return Predictions(results, self.classes, self.actions)
 
-    @classmethod
-    def restore(cls, state: Mapping[str, Any], settings: LineSettings, memory: Memory) -> Self:
-        if not 0 <= state["idle"] < 2**62:
-            raise ValueError("the line's count of readings since a label is out of range")
-        return cls(restore_model(state["model"]), settings, memory, Watch.restore(state["watch"]), state)
-
-    def check_waiting(self, stored: Iterable[bytearray]) -> None:
+    def check_waiting(self, records: Iterable[bytearray]) -> None:
         """Refuse restored readings whose codes would lead a kernel outside its arrays."""
         columns = self.model.columns
-        for shape, values, made in records.tables(stored):
-            if shape.made < HEAD or any(np.greater(shape, self.layout.shape)):
-                raise ValueError("a waiting reading does not fit its model")
-            prediction, known, decision = made[:, PREDICTION], made[:, KNOWN], made[:, DECISION]
+        for rows in self.layout.tables(records):
+            values, outcomes = rows[:, : self.layout.shape.values], outcomes_of(rows[:, self.layout.results])
+            prediction, known, decision = outcomes["prediction"], outcomes["known"], outcomes["decision"]
             sound = (
                 not (np.abs(values) > limits.LARGEST_NUMBER).any()
-                and ((prediction >= -1) & (prediction < known) & (known >= 0) & (known <= shape.made - HEAD)).all()
+                and ((prediction >= -1) & (prediction < known) & (known >= 0) & (known <= len(self.classes))).all()
                 and ((decision >= np.where(prediction > -1, 0, -1)) & (decision < len(self.actions))).all()
             )
-            for column in (column for column in columns.texts.values() if column < shape.values):
+            for column in columns.texts.values():
                 codes = values[~np.isnan(values[:, column]), column]
                 sound = sound and np.isin(codes, list(columns.codes[column].values())).all()
             if not sound:

@@ -12,13 +12,13 @@ from streambayes.migrations import FORMAT, upgraded
 from streambayes.migrations.pickles import pickled_model
 from streambayes.models import explaining, merging
 from streambayes.models.arguments import checked_weight, checked_weights
-from streambayes.models.buffers import UNUSUAL, SampleBuffers
-from streambayes.models.columns import Columns, plain
+from streambayes.models.buffers import SampleBuffers
+from streambayes.models.columns import UNUSUAL, Columns, plain
 from streambayes.models.design import Design, cost, rounded_up
 from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
 from streambayes.models.statistics import NO_WEIGHTS, Statistics
-from streambayes.models.steps import HEAD, LABEL, LEARN, OPERATIONS, PREDICT, PREDICTION, ROW
+from streambayes.models.steps import LABEL, LEARN, OPERATIONS, PREDICT, ROW
 from streambayes.models.views.view import Shape
 
 
@@ -57,7 +57,7 @@ class BayesClassifier(Readable, base.Classifier):
         stats.check_label(y)
         if not checked_weight(w):
             return
-        row = stats.columns.row(x, learning=True)
+        row = stats.columns.sample_row(x, learning=True)
         label = stats.label_code(y)
         stats.fit()
         if w == 1 and stats.engine.learned[label]:
@@ -83,7 +83,7 @@ class BayesClassifier(Readable, base.Classifier):
                 pass
             stats.fit()
             buffers = stats.buffers = stats.buffers or SampleBuffers(stats)
-            buffers.put(*stats.columns.row(x, learning=False))
+            buffers.put(*stats.columns.sample_row(x, learning=False))
             buffers.predict()
             return {label: buffers.chances[stats.codes[label]] for label in buffers.learners}
 
@@ -121,13 +121,14 @@ class BayesClassifier(Readable, base.Classifier):
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of the caller's kind with a column for each class, or an array in the order of `classes`."""
         with self._stats.lock:
-            batch, made = self._predict_many(X)
-            return batch.as_table(made[:, HEAD + np.flatnonzero(self._stats.engine.learned)], self.classes)
+            batch, chances = self._predict_many(X)
+            return batch.as_table(chances[:, np.flatnonzero(self._stats.engine.learned)], self.classes)
 
     def predict_many(self, X: Any) -> Any:
         with self._stats.lock:
-            batch, made = self._predict_many(X)
-            return batch.as_column(made[:, PREDICTION].astype(np.intp), self._stats.labels)
+            batch, chances = self._predict_many(X)
+            codes = chances.argmax(axis=1) if self._stats.engine.classes else np.full(len(chances), -1)
+            return batch.as_column(codes, self._stats.labels)
 
     def _predict_many(self, X: Any) -> tuple[Any, np.ndarray]:
         from streambayes.models.batches import SampleTable
@@ -136,9 +137,9 @@ class BayesClassifier(Readable, base.Classifier):
         batch = SampleTable(X, stats.columns, learning=False)
         steps = np.zeros((batch.size, 3), np.int64)
         steps[:, ROW], steps[:, OPERATIONS] = np.arange(batch.size), PREDICT
-        made = np.empty((batch.size, HEAD + len(stats.labels)))
-        stats.run(steps, batch.rows(), made, idle=UNCOUNTED)
-        return batch, made
+        chances = np.empty((batch.size, len(stats.labels)))
+        stats.run(steps, batch.rows(), chances, idle=UNCOUNTED)
+        return batch, chances
 
     def debug_one(self, x: dict[Any, Any]) -> str:
         """A prediction in words: each class's chance, what each view says, and which features drove it."""
@@ -215,9 +216,13 @@ class BayesClassifier(Readable, base.Classifier):
         """
         return self._stats.upgraded_memos(memos, views)
 
-    def run(self, steps: np.ndarray, values: np.ndarray, made: np.ndarray, memos: np.ndarray, idle: int) -> int:
-        """Takes the steps that `models.steps` describes, and returns how many readings have come since a label."""
-        return self._stats.run(steps, values, made, memos, idle)
+    @property
+    def lock(self) -> Any:
+        return self._stats.lock
+
+    def addresses(self) -> tuple[int, int, int]:
+        """Of the entry, the engine and its `Result`, for a compiled caller. They are good while it holds `lock`."""
+        return self._stats.addresses()
 
     def cost(self, features: int, classes: int, categorical: int = 0, categories: int = 0) -> int:
         """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""

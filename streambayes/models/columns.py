@@ -1,17 +1,30 @@
 """The features that a model has met, and what a caller's value means in each."""
 
 import math
+import struct
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from operator import getitem, itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streambayes.models.steps import LARGEST
 
 _NUMBERS: Any = (float, int, Real, np.bool_, Decimal)
+
+UNUSUAL = (KeyError, TypeError, OverflowError, struct.error)
+"""What picking and packing a row raise for a sample that needs `Columns.row`."""
+
+
+class Cell(NamedTuple):
+    """What a caller's value means: a category or a number of a feature."""
+
+    name: Any
+    categorical: bool
+    value: Any
 
 
 def is_missing(value: Any) -> bool:
@@ -99,35 +112,75 @@ class Columns:
             raise ValueError(f"feature {name!r} has a {type(value).__name__}: give a number, a category or None")
         return False
 
-    def row(self, x: Mapping[Any, Any], learning: bool) -> list[float]:
-        """A sample by column. To learn, it registers what is new, once the whole sample is found sound."""
-        if not hasattr(x, "items"):
-            raise ValueError(f"the sample is of type {type(x).__name__}: give a dict of each feature's name and value")
-        row = [math.nan] * len(self.names)
-        numbers, texts, unusual = self.numbers, self.texts, []
+    def categories(self, name: Hashable) -> Mapping[Hashable, int]:
+        return self.codes[self.texts[name]] if name in self.texts else {}
+
+    def place(self, cell: Cell) -> tuple[int, float] | None:
+        """A cell's column and the number that stands there, if both are registered."""
+        column = (self.texts if cell.categorical else self.numbers).get(cell.name)
+        if column is None:
+            return None
+        number = self.codes[column].get(cell.value) if cell.categorical else cell.value
+        return None if number is None else (column, number)
+
+    def row(
+        self, x: Mapping[Any, Any], meaning: Callable[[Any, Any], Cell | None], special: Container[Any] = ()
+    ) -> tuple[list[float], list[Cell]]:
+        """A sample by column, and its cells that have no place yet.
+
+        `meaning` reads each value that is not a plain number or a known category, and every value of `special`.
+        """
+        row, unplaced = [math.nan] * len(self.names), []
+        numbers, texts = self.numbers, self.texts
         for name, value in x.items():
-            if name in numbers:
-                if type(value) in (float, int) and -LARGEST <= value <= LARGEST:
+            if value is None:
+                continue
+            if name in special:
+                pass
+            elif name in numbers:
+                if type(value) in (float, int) and not abs(value) > LARGEST:
                     row[numbers[name]] = value
                     continue
-            elif name in texts:
-                if type(value) in (str, int, float) and value in self.codes[texts[name]]:
-                    row[texts[name]] = self.codes[texts[name]][value]
-                    continue
-            elif not learning:
+            elif name in texts and type(value) in (str, int, float) and value in self.codes[texts[name]]:
+                row[texts[name]] = self.codes[texts[name]][value]
                 continue
-            if value is not None and (number := self.is_number(name, value, learning)) is not None:
-                unusual.append((name, value, number))
-        for name, value, number in unusual:
-            if learning:
-                column = self.add(name, not number)
-                row += [math.nan] * (column + 1 - len(row))
-                row[column] = float(value) if number else self.code(column, value)
-            elif not number:
-                row[texts[name]] = self.codes[texts[name]].get(value, math.nan)
-            elif name in numbers:
-                row[numbers[name]] = float(value)
+            if (cell := meaning(name, value)) is None:
+                continue
+            if place := self.place(cell):
+                row[place[0]] = place[1]
+            else:
+                unplaced.append(cell)
+        return row, unplaced
+
+    def sample_row(self, x: Mapping[Any, Any], learning: bool) -> list[float]:
+        """A row by a model's own rules. To learn, it registers what is new, once the whole sample is found sound."""
+        if not hasattr(x, "items"):
+            raise ValueError(f"the sample is of type {type(x).__name__}: give a dict of each feature's name and value")
+
+        def meaning(name: Hashable, value: Any) -> Cell | None:
+            wanted = learning or name in self.numbers or name in self.texts
+            number = self.is_number(name, value, learning) if wanted else None
+            return None if number is None else Cell(name, not number, float(value) if number else value)
+
+        row, unplaced = self.row(x, meaning)
+        for name, categorical, value in unplaced if learning else ():
+            column = self.add(name, categorical)
+            row += [math.nan] * (column + 1 - len(row))
+            row[column] = self.code(column, value) if categorical else value
         return row
+
+    def picker(self, ignored: Container[Any] = ()) -> Callable[[Mapping[Any, Any]], Any]:
+        """The quick form of `row`, for a sample with every feature and no new category. It raises `UNUSUAL`."""
+        numeric = {name: column for name, column in self.numbers.items() if name not in ignored}
+        coded = {name: column for name, column in self.texts.items() if not (name in self.numbers or name in ignored)}
+        numbers, texts, codes = _getter(list(numeric)), _getter(list(coded)), [self.codes[at] for at in coded.values()]
+        if len(numeric) == len(self.names):
+            return numbers
+        if len(coded) == len(self.names):
+            return lambda x: map(getitem, codes, texts(x))
+        places = {column: place for place, column in enumerate([*numeric.values(), *coded.values()])}
+        arrange = _getter([places.get(column, -1) for column in range(len(self.names))])
+        return lambda x: arrange((*numbers(x), *map(getitem, codes, texts(x)), math.nan))
 
     def state(self) -> dict[str, Any]:
         owners, categories = np.zeros(self.category_count, np.int64), [None] * self.category_count
@@ -145,3 +198,7 @@ class Columns:
             raise ValueError("a feature or a category stands twice")
         if (self.numbers and not self.takes_numbers) or (self.texts and not self.takes_categories):
             raise ValueError("a feature is of a kind that this model does not take")
+
+
+def _getter(keys: Sequence[Hashable]) -> Callable[[Any], Any]:
+    return itemgetter(*keys) if len(keys) > 1 else lambda source: [source[key] for key in keys]

@@ -11,13 +11,13 @@ import numpy as np
 from streambayes.compiled.structs import Struct
 from streambayes.models.columns import Columns, is_hashable, is_missing, plain
 from streambayes.models.design import Design, room, rounded_up
+from streambayes.models.entry import Result
 from streambayes.models.kernels.engine import REFUSED, run
 from streambayes.models.kernels.glitches import Gate
 from streambayes.models.kernels.novelty import Calibration
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
 from streambayes.models.kernels.workspace import Engine
-from streambayes.models.steps import HEAD
 from streambayes.models.views import KINDS
 from streambayes.models.views.view import Shape
 
@@ -42,7 +42,7 @@ class Statistics:
         places = {role: index(name) for role, name in vars(roles).items()}
         self.stack = Stack(views=self.stacked, weight_variance=design.weight_variance or 0.0, **places)
         parts = {"sample": self.sample, "calibration": self.calibration, "gate": self.gate, "stack": self.stack}
-        self.engine = Engine(**parts, **places)
+        self.engine = Engine(result=Result(), **parts, **places)
         self._shared: dict[str, Struct] = parts | {"engine": self.engine}
         self.lock = threading.RLock()
         """Held during each use of the engine, whose scratch space callers share."""
@@ -71,24 +71,21 @@ class Statistics:
         self,
         steps: np.ndarray,
         values: np.ndarray,
-        made: np.ndarray = NO_ROWS,
-        memos: np.ndarray = NO_MEMOS,
+        probabilities: np.ndarray = NO_ROWS,
         idle: int = 0,
         weights: np.ndarray = NO_WEIGHTS,
-    ) -> int:
+    ) -> None:
         with self.lock:
             self.fit()
             self.buffers = None
-            if (
-                (len(values) and values.shape[1] < len(self.columns.names))
-                or (len(made) and made.shape[1] < HEAD + len(self.labels))
-                or (len(memos) and memos.shape[1] < self.memo_width)
-            ):
-                raise ValueError("an array is narrower than the model's features or classes")
-            idle = run.checked(self.engine.address, steps, values, weights, made, memos, idle)
+            idle = run.checked(self.engine.address, steps, values, weights, probabilities, NO_MEMOS, idle)
         if idle == REFUSED:
             raise ValueError("a reading holds an infinite or absurd number")
-        return idle
+
+    def addresses(self) -> tuple[int, int, int]:
+        self.fit()
+        self.buffers = None
+        return run.address, self.engine.address, self.engine.result.address
 
     @property
     def memo_width(self) -> int:

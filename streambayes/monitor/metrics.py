@@ -102,13 +102,13 @@ def _add_lines(families: _Families, service: Service) -> None:
     room = MOST_CLASSES
     for partition, name, line in islice(service.lines(), MOST_LINES):
         labels: dict[str, object] = {"partition": partition, "line": name}
-        totals, counts = line.watch.totals, line.counts()
+        counts = line.counts()
         recent = shares_of(line.stages.board.recent(), line.stages.classes)
         figures = {
-            "readings_total": totals["readings"],
-            "scored_total": totals["scored"],
-            "correct_total": totals["right"],
-            "foreign_total": totals["foreign"],
+            "readings_total": counts["rows"],
+            "scored_total": counts["scored"],
+            "correct_total": line.stages.board.totals.right,
+            "foreign_total": counts["foreign"],
             "invalid_values_total": counts["invalid_values"],
             "evicted_total": counts["evicted"],
             "accuracy_ratio": line_brief(line)["accuracy"],

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from streambayes.line.health.alarms import KEPT
+from streambayes.line.health.log import KEPT
 from streambayes.monitor.view import line_brief, line_view
 
 if TYPE_CHECKING:
@@ -53,9 +53,9 @@ class Clock:
         for partition, name, line in service.lines():
             seen, raised = self._sightings.get((partition, name), []), sum(line.watch.log.raised.values())
             if not seen or raised < seen[-1][0]:
-                seen = [(raised, line.watch.totals["readings"], None)]
+                seen = [(raised, line.watch.totals.readings, None)]
             elif raised > seen[-1][0]:
-                seen = [*seen, (raised, line.watch.totals["readings"], wall)]
+                seen = [*seen, (raised, line.watch.totals.readings, wall)]
                 if len(seen) > KEPT:
                     seen = [(*seen[1][:2], None), *seen[2:]]
             sightings[partition, name] = seen

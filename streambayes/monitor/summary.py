@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from streambayes.formats.text import printable
-from streambayes.line.health.alarms import KINDS, Alarm
+from streambayes.line.health.alarms import KINDS
+from streambayes.line.health.log import Alarm
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
@@ -135,7 +136,7 @@ def _alarm_row(group: Sequence[Alarm], width: int) -> Text:
     first = group[0]
     message = first["message"]
     if len(group) > 1:
-        message = f"{KINDS[first['kind']]}: {_listed([alarm['feature'] for alarm in group])}."
+        message = f"{KINDS[first['kind']].title}: {_listed([alarm['feature'] for alarm in group])}."
     active = any(alarm["cleared"] is None for alarm in group)
     end = "" if active else f" Cleared at {max(alarm['cleared'] for alarm in group):,}."
     return _text(f"  at reading {first['reading']:>{width},}  {message}{end}", "yellow" if active else "")

@@ -22,19 +22,20 @@ _LABELLED_POINTS = 20
 
 def line_brief(line: "Line") -> dict[str, Any]:
     """A line's entry in a list of them. It is cheap enough for thousands."""
-    totals = line.watch.totals
+    totals = line.stages.board.totals
     return {
-        "readings": totals["readings"],
-        "scored": totals["scored"],
-        "accuracy": totals["right"] / totals["scored"] if totals["scored"] else None,
+        "readings": totals.readings,
+        "scored": totals.scored,
+        "accuracy": totals.right / totals.scored if totals.scored else None,
         "active_alarms": len(line.watch.log.active),
     }
 
 
 def line_view(line: "Line") -> dict[str, Any]:
     """Ready for `msgspec.json.encode`, which writes what is not finite as null."""
-    watched, scores = line.watch.view(), line.scores()
-    readings, labels = (np.ptp(watched["latest"][name][-_LABELLED_POINTS:]).item() for name in ("readings", "labels"))
+    board, scores = line.stages.board, line.scores()
+    tracks = board.history.tracks(board.totals)
+    readings, labels = (np.ptp(tracks["latest"][name][-_LABELLED_POINTS:]).item() for name in ("readings", "labels"))
     return {
         "model": line.model.kind,
         "window": line.settings.window,
@@ -42,9 +43,9 @@ def line_view(line: "Line") -> dict[str, Any]:
         # As the scores' keys spell them. A browser would round a long integer.
         "class_names": list(scores["per_class"]),
         "labelled": min(1.0, labels / readings) if readings else None,
-        "history": {track: _curves(watched[track], line.settings.window) for track in ("whole", "latest")},
-        "alarms": [{**alarm, "title": KINDS[alarm["kind"]]} for alarm in line.watch.alarms],
-        "map": _class_map(line.model, watched),
+        "history": {name: _curves(track, line.settings.window) for name, track in tracks.items()},
+        "alarms": [{**alarm, "title": KINDS[alarm["kind"]].title} for alarm in line.watch.alarms],
+        "map": _class_map(line.model, line.watch.view()),
     }
 
 
@@ -87,7 +88,7 @@ def _class_map(model: "BayesClassifier", watched: dict[str, Any]) -> dict[str, A
     codes = {label: code for code, label in enumerate(model.labels)}
 
     def points(rows: np.ndarray) -> list[list[float]]:
-        return [rows[:, column].tolist() if column < rows.shape[1] else [] for column in columns]
+        return rows[:, columns].T.tolist()
 
     return {
         "features": [str(names[place]) for place in kept],

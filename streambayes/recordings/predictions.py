@@ -7,14 +7,14 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import polars as pl
 
-from streambayes.formats.answers import Answer
 from streambayes.formats.messages import Message, decode, line_name
 from streambayes.line.intake.values import Label, label_key, label_text, read_id, read_label
 from streambayes.line.line import Line
-from streambayes.line.predictions import Predictions
+from streambayes.line.predictions import Answer, Predictions
 from streambayes.line.readings import Coded
 from streambayes.recordings.spool import Spool
 
+_FIELDS = [name for name in Answer._fields if name != "proba"]
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 
@@ -26,7 +26,8 @@ class DumpAnswers(NamedTuple):
     """For each place, its message."""
     predicted: Sequence[tuple[str, Sequence[Any], Sequence[int], Predictions]]
     """For each line: its name, and its readings' ids, places and predictions. The place -1 means no answer."""
-    errors: Mapping[int, Answer]
+    errors: Mapping[int, Any]
+    """The `AnswerMessage` of each refused reading, by its place."""
 
 
 class PredictionsFile:
@@ -60,11 +61,12 @@ class PredictionsFile:
             whose = {"place": pl.Series(places), "id": _texts(ids), "line": _texts([name] * len(ids))}
             frames.append(pl.DataFrame(whose | _answer_columns(predictions) | self._shares(predictions)))
         if errors := answers.errors.values():
-            texts = {
-                name: _texts([getattr(each, name) for each in errors])
-                for name in ("id", "line", "prediction", "decision")
+            cells = {name: [getattr(each, name) for each in errors] for name in ("id", "line", *_FIELDS)}
+            refused = {
+                name: own if Answer.__annotations__.get(name) in (bool, int) else _texts(own)
+                for name, own in cells.items()
             }
-            frames.append(pl.DataFrame({"place": list(answers.errors), **texts, "foreign": False}))
+            frames.append(pl.DataFrame({"place": list(answers.errors), **refused}))
         frame = pl.concat(frames, how="diagonal").filter(pl.col("place") >= 0).sort("place")
         frame = frame.with_columns(row=pl.Series(rows), y=_texts(labels))
         front = ["row", "y", "prediction", "decision", "id", "line"]
@@ -94,7 +96,7 @@ class PredictionsFile:
         return rows, labels
 
     def write(self, file: BinaryIO) -> None:
-        front = self._front or ["row", "y", "prediction", "decision", "foreign"]
+        front = self._front or ["row", "y", *_FIELDS]
         shares = list(self._columns.values())
         pl.DataFrame(schema=front + shares).write_csv(file)
         for frame in self._frames.drain():
@@ -118,10 +120,9 @@ class PredictionsFile:
 
 def _answer_columns(predictions: Predictions) -> dict[str, pl.Series]:
     """The fields of an answer, but for the probabilities."""
+    columns = {name: predictions.column(name) for name in _FIELDS}
     return {
-        "prediction": _cells(predictions.prediction_codes, predictions.classes),
-        "decision": _cells(predictions.decision_codes, predictions.actions),
-        "foreign": pl.Series(predictions.foreign_flags),
+        name: _cells(*column) if isinstance(column, Coded) else pl.Series(column) for name, column in columns.items()
     }
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from streambayes.errors import InputError
 from streambayes.formats import messages as contract
-from streambayes.formats.answers import Answer, Refusal, as_arrays, encoded_answers
+from streambayes.formats.answers import Refusal, as_arrays, encoded_answers, refused_answer
 from streambayes.formats.messages import Message, Refused, decode, encode, line_name
 from streambayes.line.intake.values import shown
 from streambayes.line.line import Line
@@ -57,7 +57,7 @@ class MessageBatch:
         """For each place among the answers, the index of its message."""
         self._arrays: list[tuple[int, int]] = []  # The places of each array's answers.
         self.predicted: list[Predicted] = []
-        self.errors: dict[int, Answer] = {}
+        self.errors: dict[int, Any] = {}
         """The answers to refused readings, by their places."""
         self.refusals: list[Refusal] = []
         self._answered = 0
@@ -155,7 +155,7 @@ class MessageBatch:
         self._counters.dead_letters += 1
         self._counters.causes.append(refusal.cause)
         if refused.id is not None:
-            answer = Answer(refused.id, refused.line, None, {}, self._registry.fallback, False, refusal.cause)
+            answer = refused_answer(refused.id, refused.line, self._registry.fallback, refusal.cause)
             self.errors[len(self.sources)] = answer
             self.sources.append(refusal.source)
 

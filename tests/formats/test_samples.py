@@ -1,13 +1,14 @@
 """Files that were written in each format version still open. `python -m tests.formats.samples` wrote them."""
 
 import json
+import pickle
 from pathlib import Path
 
 import pytest
 
-from streambayes import load
+from streambayes import Line, LineSettings, load
 from streambayes.transports.pipe.state_file import station_from
-from tests.service.streams import KINDS, send
+from tests.service.streams import KINDS, labelled, send
 
 
 @pytest.fixture(params=[1])
@@ -33,3 +34,45 @@ def test_a_stored_pipe_opens_and_takes_the_label_that_it_waited_for(folder, expe
     assert service.scores()["default"]["confusion"] == expected["pipe"]["confusion"]
     assert send(service, {"id": "late", "y": "salmon"}) == ([], [])
     assert service.scores()["default"]["labels"] == 61
+
+
+def test_a_pickled_line_opens_with_its_scores_alarms_and_waiting_readings(folder, expected):
+    stored = json.loads((folder / "expected-pickles.json").read_text())["line"]
+    line = pickle.loads((folder / "line.pickle").read_bytes())
+    assert (line.name, line.settings) == ("belt", LineSettings(fallback="reject", window=50))
+    assert_holds(line.scores(), stored["scores"])
+    assert line.watch.alarms == stored["alarms"]
+
+    line.label("late", "salmon")
+    line.label(50, "bass")
+    confusion, guess = line.scores()["confusion"], stored["waiting_prediction"]
+    assert confusion["salmon"][guess] == stored["scores"]["confusion"]["salmon"][guess] + 1
+    for message in labelled(400, seed=1):
+        line.submit(message["x"] | {"colour": message["y"]}, message["y"])
+    assert line.watch.alarms[0]["outcome"] == "Sensor light moves again."
+    twin = pickle.loads(pickle.dumps(line))
+    for each in (line, twin):
+        each.label(150, "cod")
+    assert twin.classify(expected["query"]) == line.classify(expected["query"])
+
+
+def test_a_waiting_reading_outlives_a_change_in_the_fields_of_an_outcome(folder):
+    line = pickle.loads((folder / "line.pickle").read_bytes())
+    state = line.state()
+    fields = state["schemas"][0][0]
+    fields[fields.index("last")] = "a field that is gone"
+    changed = Line.restore(state, line.settings)
+    for each in (line, changed):
+        each.label("late", "salmon")
+    assert len(changed.state()["schemas"]) > 1
+    assert changed.scores()["log_loss"] == line.scores()["log_loss"]
+    assert changed.model.trust == line.model.trust
+
+
+def assert_holds(found, stored):
+    """Later releases may add keys."""
+    if isinstance(stored, dict):
+        for key, branch in stored.items():
+            assert_holds(found[key], branch)
+    else:
+        assert found == pytest.approx(stored)

@@ -57,7 +57,7 @@ def test_any_body_with_a_right_checksum_gives_a_tree_or_a_clear_error(place, scr
     body = bytearray(PACKED.partition(b"\n")[2])
     body[place : place + len(scrap)] = scrap
     try:
-        tree = unpack("example", b"streambayes example 1 %d %08x\n%s" % (len(body), zlib.crc32(body), body))
+        tree = unpack("example", b"streambayes example 2 %d %08x\n%s" % (len(body), zlib.crc32(body), body))
     except InputError as error:
         assert "is damaged" in str(error)
     else:

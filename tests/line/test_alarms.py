@@ -244,6 +244,17 @@ def test_labels_that_come_after_their_readings_left_are_reported():
     assert only(line)["outcome"] == "Labels come in time again."
 
 
+def test_labels_that_came_too_late_count_nowhere_as_labels():
+    line = Line(GaussianBayes(), waiting=Waiting(10_000))
+    for row in range(300):
+        line.submit({"a": row % 7}, id=row)
+    with pytest.raises(InputError):
+        line.label(0, "bass")
+    line.label(299, "bass")
+    board = line.stages.board
+    assert line.counts()["labels"] == board.history.tracks(board.totals)["whole"]["labels"][-1] == 1
+
+
 def test_a_feature_that_turns_numeric_is_not_missed():
     line = Line(AdaptiveBayes())
     for row in range(2000):

@@ -80,7 +80,7 @@ def test_foreign_objects_are_flagged_once_calibrated_and_can_have_their_own_acti
     line = taught(Line(kind(), LineSettings(false_alarm_rate=rate, foreign_action=action)))
     stone = {"length": 500, "tail": -400, "gloss": 300}
     assert not line.classify(stone).foreign
-    flags = Playback(line).push(in_columns(samples(6000))).foreign_flags
+    flags = Playback(line).push(in_columns(samples(6000))).column("foreign")
     assert rate / 2 <= flags.mean() <= 2 * rate
     answer = line.classify(stone)
     assert answer.foreign == (rate > 0)

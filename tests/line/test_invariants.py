@@ -155,16 +155,17 @@ def _damage_record(state, place, number):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda state: state.update(version=2),
+        lambda state: state.update(version=99),
         lambda state: state.update(actions=[]),
-        lambda state: state["board"].update(confusion=np.zeros((1, 1), int)),
-        lambda state: state["board"]["outcomes"].fill(2),
-        lambda state: state["board"]["totals"].fill(9),
+        lambda state: state["stages"]["board"].update(confusion=np.zeros((1, 1), int)),
+        lambda state: state["stages"]["board"]["window"]["label"].fill(2),
+        lambda state: state["stages"]["board"].update(majority=9),
         lambda state: state["waiting"]["head"].update(alive=b""),
-        lambda state: _damage_record(state, 0, np.uint32(3)),  # The count of values.
-        lambda state: _damage_record(state, 12, np.float64(1e300)),  # A value.
-        lambda state: _damage_record(state, 28, np.float64(2)),  # The prediction.
-        lambda state: _damage_record(state, 60, np.float64(-1)),  # The decision.
+        lambda state: _damage_record(state, 0, np.uint32(3)),  # The schema.
+        lambda state: _damage_record(state, 4, np.uint32(3)),  # The count of values.
+        lambda state: _damage_record(state, 16, np.float64(1e300)),  # A value.
+        lambda state: _damage_record(state, 32, np.int64(2)),  # The prediction.
+        lambda state: _damage_record(state, 48, np.int64(-1)),  # The decision.
     ],
 )
 def test_a_damaged_state_is_refused(damage):

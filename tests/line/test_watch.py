@@ -8,8 +8,7 @@ import pytest
 
 from streambayes import GaussianBayes
 from streambayes.formats.state import pack, unpack
-from streambayes.line.health.alarms import KEPT, AlarmLog
-from streambayes.line.health.watch import Watch
+from streambayes.line.health.log import KEPT, AlarmLog
 from streambayes.line.line import Line
 from streambayes.line.playback import Playback
 from streambayes.recordings.simulator import ROUND, fish_line
@@ -26,13 +25,13 @@ def script():
 def watched(script):
     line = Line(GaussianBayes())
     send(line, script)
-    return line.watch
+    return line
 
 
 def test_the_simulated_line_raises_the_alarms_of_its_script(watched):
-    alarms = [(alarm["kind"], alarm["feature"]) for alarm in watched.alarms if alarm["kind"] != "accuracy_fell"]
+    alarms = [(alarm["kind"], alarm["feature"]) for alarm in watched.watch.alarms if alarm["kind"] != "accuracy_fell"]
     assert alarms == [("sensor_shifted", "lightness"), ("sensor_stuck", "tail"), ("foreign_rose", None)]
-    assert all(alarm["cleared"] for alarm in watched.alarms)
+    assert all(alarm["cleared"] for alarm in watched.watch.alarms)
 
 
 def test_batching_and_restarts_change_nothing(script, watched):
@@ -46,9 +45,9 @@ def test_batching_and_restarts_change_nothing(script, watched):
             line = Line.restore(unpack("line", pack("line", line.state())))
         elif chance.random() < 0.5:
             told += line.watch.take_alarms()
-    whole = Watch.restore(watched.state())
-    assert told + line.watch.take_alarms() == whole.take_alarms() != []
-    assert frozen(line.watch.state()) == frozen(whole.state())
+    whole = Line.restore(watched.state())
+    assert told + line.watch.take_alarms() == whole.watch.take_alarms() != []
+    assert frozen(line.stages.state()) == frozen(whole.stages.state())
 
 
 def test_when_and_in_what_order_features_were_registered_changes_nothing():
@@ -71,7 +70,7 @@ def test_the_history_holds_the_totals_of_its_time(count):
     for x, y in rows:
         line.submit(x, y)
     hits = [0, *itertools.accumulate(got == y for got, (_, y) in zip(line.flush().prediction, rows, strict=True))]
-    view = line.watch.view()
+    view = line.stages.board.history.tracks(line.stages.board.totals)
     for track in view["whole"], view["latest"]:
         assert track["readings"][-1] == count and len(track["readings"]) <= 129
         assert len(set(np.diff(track["readings"][:-1]))) <= 1
@@ -92,24 +91,27 @@ def test_the_latest_readings_and_foreign_objects_are_kept():
 
 
 @pytest.mark.parametrize(
-    "name, damage",
+    "path, damage",
     [
-        ("recent", lambda array: array[:-1]),
-        ("recent", lambda array: array + 50),
-        ("recent", lambda array: array * np.nan),
-        ("sensors", lambda array: array[1:]),
-        ("usual", lambda array: array[:, :1]),
-        ("gauges", lambda array: array[:, :2]),
-        ("tracks", lambda array: array[0]),
-        ("totals", lambda array: -array),
-        ("totals", lambda array: array * 0),
-        ("log", lambda log: log | {"ended": [{"kind": "other"}]}),
+        ("stages.checks.recent.values", lambda array: array[:-1]),
+        ("stages.checks.recent.classes", lambda array: array + 50),
+        ("stages.checks.recent.classes", lambda array: array * np.nan),
+        ("stages.checks.sensors.bar", lambda array: array[1:]),
+        ("stages.checks.usual.mean", lambda array: array[:, :1]),
+        ("stages.board.history.latest.right", lambda array: array[0]),
+        ("stages.board.totals.readings", lambda count: -count),
+        ("stages.board.history.stride", lambda stride: 0),
+        ("alarms.ended", lambda ended: [{"kind": "other"}]),
     ],
 )
-def test_a_damaged_state_is_refused(watched, name, damage):
-    state = watched.state()
+def test_a_damaged_state_is_refused(watched, path, damage):
+    state = branch = watched.state()
+    *parents, name = path.split(".")
+    for parent in parents:
+        branch = branch[parent]
+    branch[name] = damage(branch[name])
     with pytest.raises(ValueError):
-        Watch.restore(state | {name: damage(state[name])})
+        Line.restore(state)
 
 
 def test_the_log_keeps_every_active_alarm_and_only_the_last_that_ended():

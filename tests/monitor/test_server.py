@@ -127,7 +127,7 @@ def test_alarms_raised_while_it_watches_get_the_time_of_day():
     served = station(messages[:12_000])
     service, clock, began = Service({0: served}), Clock(), time.time()
     clock.sample(service)
-    before = served.lines["default"].watch.totals["readings"]
+    before = served.lines["default"].counts()["rows"]
     for message in messages[12_000:]:
         if "x" in message:
             served.lines["default"].submit(message["x"])

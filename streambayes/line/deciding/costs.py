@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
+from typing import Any
 
 from streambayes.errors import InputError
 from streambayes.line.intake.values import Label, label_key, label_text, read_label
@@ -34,6 +35,20 @@ class CostTable:
         """Where a class that the table lacks can go without spoiling the bin of a class that it has."""
         spare = [(worst, action) for worst, action in zip(self._worst, self.actions, strict=True) if action not in self]
         return min(spare, key=lambda pair: pair[0])[1] if spare else label
+
+
+def cheapest(chances: Any, classes: int, costs: Any, own: int) -> int:
+    """The column of `costs` with the least expected cost. `own` wins a tie. It runs as Python and as a kernel."""
+    least, found = 0.0, -1
+    for column in range(len(costs[0])):
+        cost = 0.0
+        for label in range(classes):
+            cost += chances[label] * costs[label][column]
+        if column == own:
+            cost -= TIE * abs(cost)
+        if found < 0 or cost < least or (cost == least and column == own):
+            least, found = cost, column
+    return found
 
 
 def read_action(name: str) -> Label:

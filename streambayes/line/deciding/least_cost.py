@@ -5,7 +5,7 @@ from typing import Any
 
 from river import base
 
-from streambayes.line.deciding.costs import TIE, CostTable
+from streambayes.line.deciding.costs import CostTable, cheapest
 
 
 class LeastCost(base.Wrapper, base.Classifier):
@@ -57,20 +57,15 @@ class LeastCost(base.Wrapper, base.Classifier):
         table, prediction = self._table, max(proba, key=proba.__getitem__)
         if prediction not in table:
             return table.safe_action(prediction) if self.fallback is None else self.fallback
-        expected = self._expected(proba)
-        own = table.column(prediction) or 0
-        expected[own] -= TIE * abs(expected[own])
-        least = min(range(len(expected)), key=lambda column: (expected[column], column != own))
+        costs = [table.row(label) for label in proba]
+        least = cheapest(list(proba.values()), len(proba), costs, table.column(prediction) or 0)
         return next((label for label in proba if table.column(label) == least), self._spelled(least))
 
     def expected_costs_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """The expected cost of each action, or nothing while there is no prediction."""
         proba = self.predict_proba_one(x, **kwargs)
-        return {self._spelled(column): cost for column, cost in enumerate(self._expected(proba))}
-
-    def _expected(self, proba: Mapping[Any, float]) -> list[float]:
         terms = [[share * cost for cost in self._table.row(label)] for label, share in proba.items()]
-        return [sum(column) for column in zip(*terms, strict=True)]
+        return {self._spelled(column): sum(costs) for column, costs in enumerate(zip(*terms, strict=True))}
 
     def _spelled(self, column: int) -> Any:
         """An action as the table's first row gives it."""

@@ -1,18 +1,32 @@
-"""From a prediction to a decision: the bin of its class, the action of least expected cost, or a stand-by."""
+"""From a prediction to a decision: the bin of its class, the action of least expected cost, or the fallback."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from streambayes.line.arrays import widened
-from streambayes.line.compiling import FLOAT, FLOAT_ROWS, INT, INT_ROWS, INTS, loop
-from streambayes.line.deciding.costs import TIE, CostTable, read_action
+from streambayes.compiled.jit import kernel
+from streambayes.compiled.structs import Struct, real, reals, whole, wholes
+from streambayes.line.deciding.costs import CostTable, cheapest, read_action
 from streambayes.line.intake.values import Label
+from streambayes.line.predictions import Outcome
 from streambayes.line.settings import LineSettings
-from streambayes.line.steps import DECISION, FOREIGN
-from streambayes.models.steps import HEAD, KNOWN, LEARN, OPERATIONS, PREDICT, PREDICTION, RARITY, REMEMBERED, ROW
 
 _BY_TABLE = -2
+_cheapest = kernel(cheapest)
+
+
+class Rules(Struct):
+    """A `Policy` in codes. It follows from the settings, so nothing is stored."""
+
+    fallback = whole(stored=False)
+    foreign_action = whole(stored=False)
+    false_alarm_rate = real(stored=False)
+    bins = wholes("classes", stored=False)
+    """The action for each predicted class, or `_BY_TABLE`."""
+    own_columns = wholes("classes", stored=False)
+    costs = reals("classes", "offered", stored=False)
+    offered = wholes("offered", stored=False)
+    """The action of each column of `costs`."""
 
 
 class Policy:
@@ -23,12 +37,13 @@ class Policy:
         self._codes = {repr(action): code for code, action in enumerate(self.actions)}  # 1 and True are two actions.
         self.table = None if settings.costs is None else CostTable(settings.costs)
         offered = self.table.actions if self.table else []
-        self._offered = np.array([self._code(action) for action in offered], np.int64)
+        self._offered = [self._code(action) for action in offered]
+        self.offered = len(offered)
         self._fallback = self._named(settings.fallback)
         self._foreign_action = self._named(settings.foreign_action)
         self._false_alarm_rate = float(settings.false_alarm_rate)
-        self._costs = np.zeros((0, len(offered)))
-        self._bins = np.zeros((0, 2), np.int64)
+        self._bins: list[tuple[int, int]] = []
+        self._costs: list[list[float]] = []
 
     @property
     def fallback(self) -> Label | None:
@@ -36,25 +51,16 @@ class Policy:
 
     def cover(self, classes: Sequence[Label]) -> None:
         """Take in the classes that are new at the end of the list."""
-        known = len(self._bins)
-        self._costs = widened(self._costs, len(classes), len(self._offered))
-        self._bins = widened(self._bins, len(classes), 2)
-        for code, label in enumerate(classes[known:], known):
-            self._bins[code] = self._bin(label)
-            if self.table:
-                self._costs[code] = self.table.row(label)
+        for label in classes[len(self._bins) :]:
+            self._bins.append(self._bin(label))
+            self._costs.append(self.table.row(label) if self.table else [])
 
-    def decide(self, steps: np.ndarray, made: np.ndarray) -> None:
-        _decide.unchecked(
-            steps,
-            made,
-            self._bins,
-            self._costs,
-            self._offered,
-            self._fallback,
-            self._foreign_action,
-            self._false_alarm_rate,
-        )
+    def write_to(self, rules: Rules) -> None:
+        rules.fallback, rules.foreign_action = self._fallback, self._foreign_action
+        rules.false_alarm_rate, rules.offered[:] = self._false_alarm_rate, self._offered
+        if self._bins:
+            rules.bins[:], rules.own_columns[:] = zip(*self._bins, strict=True)
+            rules.costs[:] = self._costs
 
     def _bin(self, label: Label) -> tuple[int, int]:
         """The action for a predicted class, or `_BY_TABLE` and the column that wins a tie."""
@@ -68,7 +74,7 @@ class Policy:
         if name is None:
             return -1
         column = self.table.column(name) if self.table else None
-        return self._code(read_action(name)) if column is None else int(self._offered[column])
+        return self._code(read_action(name)) if column is None else self._offered[column]
 
     def _code(self, action: Label) -> int:
         if repr(action) not in self._codes:
@@ -77,42 +83,15 @@ class Policy:
         return self._codes[repr(action)]
 
 
-@loop(INT_ROWS, FLOAT_ROWS, INT_ROWS, FLOAT_ROWS, INTS, INT, INT, FLOAT)
-def _decide(
-    steps: np.ndarray,
-    made: np.ndarray,
-    bins: np.ndarray,
-    costs: np.ndarray,
-    offered: np.ndarray,
-    fallback: int,
-    foreign_action: int,
-    false_alarm_rate: float,
-) -> None:
-    for step in range(len(steps)):
-        row, operations = steps[step, ROW], steps[step, OPERATIONS]
-        if not operations & PREDICT:
-            if operations & LEARN and not operations & REMEMBERED:  # Only learned.
-                for column in range(made.shape[1]):
-                    made[row, column] = 0.0
-                made[row, PREDICTION] = made[row, DECISION] = -1.0
-            continue
-        prediction = int(made[row, PREDICTION])
-        foreign = prediction >= 0 and made[row, RARITY] <= false_alarm_rate
-        if prediction < 0:
-            decision = fallback
-        elif foreign and foreign_action >= 0:
-            decision = foreign_action
-        elif bins[prediction, 0] != _BY_TABLE:
-            decision = bins[prediction, 0]
-        else:
-            least, decision = np.inf, -1
-            for action in range(len(offered)):
-                cost = 0.0
-                for label in range(int(made[row, KNOWN])):
-                    cost += made[row, HEAD + label] * costs[label, action]
-                if action == bins[prediction, 1]:
-                    cost -= TIE * abs(cost)
-                if cost < least or (cost == least and action == bins[prediction, 1]):
-                    least, decision = cost, offered[action]
-        made[row, DECISION] = decision
-        made[row, FOREIGN] = 1.0 if foreign else 0.0
+@kernel
+def decide(rules: Rules, outcome: Outcome, chances: np.ndarray, rarity: float) -> None:
+    prediction = outcome.prediction
+    outcome.foreign = prediction >= 0 and rarity <= rules.false_alarm_rate
+    if prediction < 0:
+        outcome.decision = rules.fallback
+    elif outcome.foreign and rules.foreign_action >= 0:
+        outcome.decision = rules.foreign_action
+    elif rules.bins[prediction] != _BY_TABLE:
+        outcome.decision = rules.bins[prediction]
+    else:
+        outcome.decision = rules.offered[_cheapest(chances, outcome.known, rules.costs, rules.own_columns[prediction])]

@@ -1,21 +1,25 @@
-"""Alarms in words, and the log of those raised."""
+"""One record for each kind of alarm: when it holds, and what it says when it is raised and when it clears."""
 
-from collections import deque
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-KINDS = {
-    "accuracy_fell": "Accuracy fell",
-    "sensor_shifted": "Sensor shifted",
-    "sensor_stuck": "Sensor stuck",
-    "sensor_missing": "Sensor missing",
-    "foreign_rose": "Foreign objects rose",
-    "labels_stopped": "Labels stopped",
-    "labels_late": "Labels too late",
-}
-KEPT = 100
-_UNTAKEN = 10_000
+import numpy as np
 
-Alarm = dict[str, Any]
+from streambayes.line.health.sensors import BLOCK, OVERALL
+
+if TYPE_CHECKING:
+    from streambayes.line.health.detectors import Share
+    from streambayes.line.health.watch import Watch
+
+
+class AlarmKind(NamedTuple):
+    """A subject is a feature's name, or `None` for the whole line."""
+
+    title: str
+    subjects: Callable[["Watch"], Iterable[Any]]
+    """Those for which the alarm holds now."""
+    raised: Callable[["Watch", Any], str]
+    cleared: Callable[["Watch", Any], str]
 
 
 def percent(share: float) -> str:
@@ -31,53 +35,101 @@ def apart(first: float, second: float) -> tuple[str, str]:
     return shown[0], shown[1]
 
 
-class AlarmLog:
-    """Each alarm is announced twice: when it is raised and when it clears."""
-
-    def __init__(self) -> None:
-        self.active: dict[tuple[str, str | None], Alarm] = {}
-        self.ended: deque[Alarm] = deque(maxlen=KEPT)
-        self.raised = dict.fromkeys(KINDS, 0)
-        self.untaken: list[Alarm] = []
-
-    def open(self, kind: str, feature: str | None, reading: int, message: str) -> None:
-        self.active[kind, feature] = {"kind": kind, "feature": feature, "reading": reading, "message": message}
-        self.raised[kind] += 1
-        self._announce({**self.active[kind, feature], "state": "raised"})
-
-    def close(self, kind: str, feature: str | None, reading: int, message: str) -> None:
-        alarm = self.active.pop((kind, feature))
-        self.ended.append({**alarm, "cleared": reading, "outcome": message})
-        self._announce({**alarm, "reading": reading, "message": message, "state": "cleared"})
-
-    def latest(self) -> list[Alarm]:
-        """The active alarms and the last to have ended, in the order raised. `cleared` is a reading, or `None`."""
-        active = [{**alarm, "cleared": None, "outcome": None} for alarm in self.active.values()]
-        return sorted([*map(dict, self.ended), *active], key=lambda alarm: alarm["reading"])
-
-    def state(self) -> dict[str, Any]:
-        return {
-            "active": list(self.active.values()),
-            "ended": list(self.ended),
-            "raised": dict(self.raised),
-            "untaken": list(self.untaken),
-        }
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> "AlarmLog":
-        log = cls()
-        log.active = {(alarm["kind"], alarm["feature"]): alarm for alarm in map(_checked, state["active"])}
-        log.ended.extend(map(_checked, state["ended"]))
-        log.raised = {kind: int(state["raised"][kind]) for kind in KINDS}
-        log.untaken = [_checked(alarm) for alarm in state["untaken"]]
-        return log
-
-    def _announce(self, alarm: Alarm) -> None:
-        self.untaken.append(alarm)
-        del self.untaken[:-_UNTAKEN]
+def _line_if(holds: int) -> list[None]:
+    return [None] if holds else []
 
 
-def _checked(alarm: Alarm) -> Alarm:
-    if alarm["kind"] not in KINDS or not isinstance(alarm["reading"], int) or not isinstance(alarm["message"], str):
-        raise ValueError(f"a stored alarm is damaged: {alarm!r:.200}")
-    return dict(alarm)
+def _sensors_that_are(watch: "Watch", flag: str) -> Iterator[Any]:
+    sensors = watch.checks.sensors
+    for column in sensors[flag].nonzero()[0].tolist():
+        name = watch.columns.names[column]
+        replaced = watch.column(name) != column and sensors[watch.column(name)]["blocks"] > 0
+        if not replaced and name not in watch.settings.ignore:
+            yield name
+
+
+def _accuracy_fell(watch: "Watch", _: None) -> str:
+    errors = watch.checks.errors
+    return f"Accuracy fell from {percent(1 - errors.usual)} to about {percent(1 - errors.latest)}."
+
+
+def _foreign_rose(watch: "Watch", _: None) -> str:
+    foreign = watch.checks.foreign
+    return f"Foreign objects rose from {percent(foreign.usual)} to about {percent(foreign.latest)} of the readings."
+
+
+def _missing(watch: "Watch", name: Any) -> str:
+    return f"Sensor {name} went missing: it had a value in {len(watch.latest(name))} of the last {BLOCK} readings."
+
+
+def _stuck(watch: "Watch", name: Any) -> str:
+    sensor = watch.checks.sensors[watch.column(name)]
+    return (
+        f"Sensor {name} is stuck: it has read {sensor['previous']:.6g} for {sensor['run'] + 1:,.0f} readings in a row."
+    )
+
+
+def _shifted(watch: "Watch", name: Any) -> str:
+    column, present = watch.column(name), np.sort(watch.latest(name))
+    usual = watch.checks.usual[column, OVERALL]["mean"]
+    trimmed = present[len(present) // 50 : len(present) - len(present) // 50]
+    level = trimmed.mean() if len(trimmed) else watch.checks.sensors[column]["previous"]
+    now, before = apart(level, usual)
+    return (
+        f"Sensor {name} shifted {'up' if level > usual else 'down'}: it averages {now}, and used to average {before}."
+    )
+
+
+def _shift_ended(watch: "Watch", name: Any) -> str:
+    return _settled(f"Sensor {name}", watch.checks.sensors[watch.column(name)]["learned"] <= 1)
+
+
+def _rise_ended(subject: str, share: "Share") -> str:
+    return _settled(subject, share.seen == 0)
+
+
+def _settled(subject: str, accepted: bool) -> str:
+    return f"{subject} kept its new level, which now counts as usual." if accepted else f"{subject} is back to normal."
+
+
+KINDS = {
+    "accuracy_fell": AlarmKind(
+        "Accuracy fell",
+        lambda watch: _line_if(watch.checks.errors.risen),
+        _accuracy_fell,
+        lambda watch, _: _rise_ended("Accuracy", watch.checks.errors),
+    ),
+    "sensor_shifted": AlarmKind(
+        "Sensor shifted", lambda watch: _sensors_that_are(watch, "shifted"), _shifted, _shift_ended
+    ),
+    "sensor_stuck": AlarmKind(
+        "Sensor stuck",
+        lambda watch: _sensors_that_are(watch, "stuck"),
+        _stuck,
+        lambda _, name: f"Sensor {name} moves again.",
+    ),
+    "sensor_missing": AlarmKind(
+        "Sensor missing",
+        lambda watch: _sensors_that_are(watch, "missing"),
+        _missing,
+        lambda _, name: f"Sensor {name} is back.",
+    ),
+    "foreign_rose": AlarmKind(
+        "Foreign objects rose",
+        lambda watch: _line_if(watch.checks.foreign.risen),
+        _foreign_rose,
+        lambda watch, _: _rise_ended("The share of foreign objects", watch.checks.foreign),
+    ),
+    "labels_stopped": AlarmKind(
+        "Labels stopped",
+        lambda watch: _line_if(watch.checks.labelling.stopped),
+        lambda watch, _: f"Labels stopped: none came during the last {watch.checks.labelling.run:,.0f} readings.",
+        lambda *_: "Labels are coming again.",
+    ),
+    "labels_late": AlarmKind(
+        "Labels too late",
+        lambda watch: _line_if(watch.checks.labelling.late),
+        lambda *_: "Labels come too late to be used: their readings had already left the memory for waiting readings.",
+        lambda *_: "Labels come in time again.",
+    ),
+}

@@ -11,27 +11,47 @@ import math
 import numpy as np
 
 from streambayes.compiled.jit import kernel
-from streambayes.line.health.detectors import CHANGES, QUIET_FIELDS, RUN, end_run, patience
+from streambayes.compiled.structs import Struct, real, whole
+from streambayes.line.health.detectors import Silence, end_run, silence_limit
 
 BLOCK = 100
 """How many readings are judged together."""
-
-# The columns of `recent`, which has a row for each of the latest readings.
-SLOT = 0
-"""Where the reading's predicted class is in `usual`."""
-FLAGGED = 1
-VALUES = 2
-
-# `usual[column, slot]` holds what a sensor usually reads: in all, with no prediction, and for each predicted class.
 OVERALL, UNPREDICTED, FIRST_CLASS = range(3)
-# The two TRUE fields are about the readings that were labelled as that class, not those predicted as it.
-WEIGHT, MEAN, SCATTER, INVERSE_SPREAD, TRUE_WEIGHT, TRUE_MEAN, USUAL_FIELDS = range(7)
+"""A sensor has a `Usual` for all readings, for those with no prediction, and for each predicted class."""
 
-# The fields of `sensors[column]`, after those that time its runs of equal values.
-MISSING, STUCK, SHIFTED, NUMERIC, PREVIOUS, BLOCKS, PRESENT, USUALLY_PRESENT = range(QUIET_FIELDS, QUIET_FIELDS + 8)
-# From LEARNED on they describe the usual level, and start again when a new level becomes the usual one.
-LEARNED, SPREAD, CLASS_SPREAD, ROUGHNESS, BAR = range(USUALLY_PRESENT + 1, USUALLY_PRESENT + 6)
-LEVEL, RESIDUAL, SQUARE, STREAK, AGE, SENSOR_FIELDS = range(BAR + 1, BAR + 7)
+
+class Usual(Struct):
+    weight = real()
+    mean = real()
+    scatter = real()
+    inverse_spread = real()
+    true_weight = real()
+    """These two are about the readings that were labelled as the class, not those predicted as it."""
+    true_mean = real()
+
+
+class Sensor(Silence):
+    missing = whole()
+    stuck = whole()
+    shifted = whole()
+    numeric = whole()
+    previous = real()
+    blocks = real()
+    present = real()
+    usually_present = real()
+
+    # These describe the usual level, and start again when a new level becomes the usual one.
+    learned = real()
+    spread = real()
+    class_spread = real()
+    roughness = real()
+    bar = real()
+    level = real()
+    residual = real()
+    square = real()
+    streak = real()
+    age = real()
+
 
 _SMOOTHING = 0.3
 _NOISE = math.sqrt(_SMOOTHING / (2 - _SMOOTHING) / BLOCK)
@@ -43,83 +63,89 @@ _FIRST_BLOCKS, _ALL_BLOCKS = 3, 30
 _FIRST_READINGS, _ALL_READINGS = 20, 200
 """The same for one class."""
 _ACCEPTED_AFTER = 100
-_EXTREMES = 5
+EXTREMES = 5
 
 
 @kernel
-def note_class(values: np.ndarray, slot: int, sensors: np.ndarray, usual: np.ndarray) -> None:
+def learn_class_level(values: np.ndarray, slot: int, sensors: np.ndarray, usual: np.ndarray) -> None:
     """Learns where a class lies from one of its first labelled readings."""
     for column in range(len(sensors)):
-        weight, value = usual[column, slot, TRUE_WEIGHT], values[column]
-        if weight < _ALL_READINGS and value == value and sensors[column, LEARNED] and not sensors[column, SHIFTED]:
-            centre = usual[column, OVERALL, MEAN]
-            value = centre + _clip(value - centre, 10 * sensors[column, SPREAD])
-            usual[column, slot, TRUE_WEIGHT] = weight + 1
-            usual[column, slot, TRUE_MEAN] += (value - usual[column, slot, TRUE_MEAN]) / (weight + 1)
+        weight, value = usual[column, slot].true_weight, values[column]
+        if weight < _ALL_READINGS and value == value and sensors[column].learned and not sensors[column].shifted:
+            centre = usual[column, OVERALL].mean
+            value = centre + _clip(value - centre, 10 * sensors[column].spread)
+            usual[column, slot].true_weight = weight + 1
+            usual[column, slot].true_mean += (value - usual[column, slot].true_mean) / (weight + 1)
 
 
 @kernel
 def predictions_misled(sensors: np.ndarray) -> bool:
     """Whether some sensor has kept its level although the predicted classes say that it should have moved."""
     for column in range(len(sensors)):
-        residual, level = abs(sensors[column, RESIDUAL]), abs(sensors[column, LEVEL])
-        if residual > 0.45 and level < 0.25 * residual * sensors[column, CLASS_SPREAD]:
+        residual, level = abs(sensors[column].residual), abs(sensors[column].level)
+        if residual > 0.45 and level < 0.25 * residual * sensors[column].class_spread:
             return True
     return False
 
 
 @kernel
 def judge_sensor(
-    block: np.ndarray, column: int, sensor: np.ndarray, usual: np.ndarray, ends: np.ndarray, misled: bool
+    block: np.ndarray,
+    classes: np.ndarray,
+    column: int,
+    sensor: Sensor,
+    usual: np.ndarray,
+    ends: np.ndarray,
+    misled: bool,
 ) -> None:
     """Sets and clears the sensor's three flags. A sensor that has never had a value is left as it is."""
-    centre, reach = usual[OVERALL, MEAN], 6 * sensor[SPREAD]
-    previous = sensor[PREVIOUS]
+    centre, reach = usual[OVERALL].mean, 6 * sensor.spread
+    previous = sensor.previous
     present = known = young = repeats = 0
     level = residual = square = bias = 0.0
     for row in range(BLOCK):
-        value = block[row, VALUES + column]
+        value = block[row, column]
         if value != value:
             continue
         present += 1
         if value == previous:
             repeats += 1
-            sensor[RUN] += 1
+            sensor.run += 1
         else:
             end_run(sensor, float(BLOCK))
         previous = value
         level += _clip(value - centre, reach)
-        slot = np.uint64(block[row, SLOT])
-        young += usual[slot, WEIGHT] < _ALL_READINGS
-        if usual[slot, WEIGHT] >= _FIRST_READINGS:
+        slot = np.uint64(FIRST_CLASS + classes[row])
+        young += usual[slot].weight < _ALL_READINGS
+        if usual[slot].weight >= _FIRST_READINGS:
             known += 1
-            distance = _clip((value - usual[slot, MEAN]) * usual[slot, INVERSE_SPREAD], 2.5)
+            distance = _clip((value - usual[slot].mean) * usual[slot].inverse_spread, 2.5)
             residual += distance
             square += distance * distance
-            if usual[slot, TRUE_WEIGHT] >= _FIRST_READINGS:
-                bias += (usual[slot, MEAN] - usual[slot, TRUE_MEAN]) * usual[slot, INVERSE_SPREAD]
-    if present == 0 and sensor[BLOCKS] == 0:
+            if usual[slot].true_weight >= _FIRST_READINGS:
+                bias += (usual[slot].mean - usual[slot].true_mean) * usual[slot].inverse_spread
+    if present == 0 and sensor.blocks == 0:
         return
-    sensor[PREVIOUS] = previous
+    sensor.previous = previous
     _judge_presence(sensor, present / BLOCK)
-    if not sensor[NUMERIC]:
+    if not sensor.numeric:
         return
-    sensor[STUCK] = sensor[CHANGES] >= 50 and sensor[RUN] >= patience(sensor, float(BLOCK))
-    if present < BLOCK // 5 or (repeats >= present - 1 and sensor[SPREAD] > 0 and sensor[BAR] == _LEAST_BAR):
+    sensor.stuck = sensor.changes >= 50 and sensor.run >= silence_limit(sensor, float(BLOCK))
+    if present < BLOCK // 5 or (repeats >= present - 1 and sensor.spread > 0 and sensor.bar == _LEAST_BAR):
         return
     calm = True
-    if sensor[LEARNED] >= _FIRST_BLOCKS:
+    if sensor.learned >= _FIRST_BLOCKS:
         known = max(known, present // 2)
         if abs(residual + bias) < abs(residual):
             residual += bias  # Once the model expects mostly one class, what it predicts as that class is all of it.
         calm = _judge_level(sensor, usual, level / present, residual / known, square / known, misled)
-    if sensor[AGE] >= _ACCEPTED_AFTER:
+    if sensor.age >= _ACCEPTED_AFTER:
         _forget(sensor, usual)
         calm = True
-    wanders = sensor[BAR] > _LEAST_BAR
-    everything = wanders or sensor[LEARNED] < _ALL_BLOCKS
+    wanders = sensor.bar > _LEAST_BAR
+    everything = wanders or sensor.learned < _ALL_BLOCKS
     if wanders or (calm and (everything or young > 0)):
-        _learn(block, column, sensor, usual, ends, everything)
+        _learn(block, classes, column, sensor, usual, ends, everything)
 
 
 @kernel
@@ -129,35 +155,33 @@ def _clip(value: float, reach: float) -> float:
 
 
 @kernel
-def _judge_presence(sensor: np.ndarray, share: float) -> None:
-    sensor[BLOCKS] += 1
-    if sensor[BLOCKS] <= 2:  # The first block may have begun before the sensor did.
-        sensor[PRESENT] = sensor[USUALLY_PRESENT] = max(share, sensor[PRESENT])
-    sensor[PRESENT] += _SMOOTHING * (share - sensor[PRESENT])
-    usually = sensor[USUALLY_PRESENT]
+def _judge_presence(sensor: Sensor, share: float) -> None:
+    sensor.blocks += 1
+    if sensor.blocks <= 2:  # The first block may have begun before the sensor did.
+        sensor.present = sensor.usually_present = max(share, sensor.present)
+    sensor.present += _SMOOTHING * (share - sensor.present)
+    usually = sensor.usually_present
     allowed = max(0.35 * usually, 3.5 * math.sqrt(usually * (1 - usually) / BLOCK), 0.05)
-    sensor[MISSING] = usually - sensor[PRESENT] > (allowed / 2 if sensor[MISSING] else allowed)
-    if usually - share < allowed and not sensor[MISSING]:
-        sensor[USUALLY_PRESENT] += (share - usually) / min(sensor[BLOCKS], 1000.0)
+    sensor.missing = usually - sensor.present > (allowed / 2 if sensor.missing else allowed)
+    if usually - share < allowed and not sensor.missing:
+        sensor.usually_present += (share - usually) / min(sensor.blocks, 1000.0)
 
 
 @kernel
-def _judge_level(
-    sensor: np.ndarray, usual: np.ndarray, level: float, residual: float, square: float, misled: bool
-) -> bool:
+def _judge_level(sensor: Sensor, usual: np.ndarray, level: float, residual: float, square: float, misled: bool) -> bool:
     """Returns whether the block was ordinary enough to learn from."""
-    sensor[LEVEL] += _SMOOTHING * (level - sensor[LEVEL])
-    sensor[RESIDUAL] += _SMOOTHING * (residual - sensor[RESIDUAL])
-    sensor[SQUARE] += _SMOOTHING * (square - sensor[SQUARE])
-    mixed = 0.0 if misled else _reach_of_mix(usual, 1.0 if sensor[LEVEL] > 0 else -1.0)
-    strength = _strength(sensor, sensor[LEVEL], sensor[RESIDUAL], sensor[SQUARE], mixed)
-    contrary = strength < 0.5 if sensor[SHIFTED] else strength >= 1
-    sensor[STREAK] = sensor[STREAK] + 1 if contrary else 0.0
-    if sensor[STREAK] >= 3:
-        sensor[SHIFTED] = 1 - sensor[SHIFTED]
-        sensor[STREAK] = 0.0
-    sensor[AGE] = sensor[AGE] + 1 if sensor[SHIFTED] else 0.0
-    return not sensor[SHIFTED] and max(strength, _strength(sensor, level, residual, square, mixed)) < 0.8
+    sensor.level += _SMOOTHING * (level - sensor.level)
+    sensor.residual += _SMOOTHING * (residual - sensor.residual)
+    sensor.square += _SMOOTHING * (square - sensor.square)
+    mixed = 0.0 if misled else _reach_of_mix(usual, 1.0 if sensor.level > 0 else -1.0)
+    strength = _strength(sensor, sensor.level, sensor.residual, sensor.square, mixed)
+    contrary = strength < 0.5 if sensor.shifted else strength >= 1
+    sensor.streak = sensor.streak + 1 if contrary else 0.0
+    if sensor.streak >= 3:
+        sensor.shifted = 1 - sensor.shifted
+        sensor.streak = 0.0
+    sensor.age = sensor.age + 1 if sensor.shifted else 0.0
+    return not sensor.shifted and max(strength, _strength(sensor, level, residual, square, mixed)) < 0.8
 
 
 @kernel
@@ -165,16 +189,17 @@ def _reach_of_mix(usual: np.ndarray, sign: float) -> float:
     """How far a new mix of classes could move the level, upwards or downwards."""
     farthest = 0.0
     for slot in range(FIRST_CLASS, len(usual)):
-        field = TRUE_MEAN if usual[slot, TRUE_WEIGHT] > min(usual[slot, WEIGHT], _FIRST_READINGS) else MEAN
-        if field == TRUE_MEAN or usual[slot, WEIGHT] > 0:
-            farthest = max(farthest, sign * (usual[slot, field] - usual[OVERALL, MEAN]))
+        each = usual[slot]
+        labelled = each.true_weight > min(each.weight, _FIRST_READINGS)
+        if labelled or each.weight > 0:
+            farthest = max(farthest, sign * ((each.true_mean if labelled else each.mean) - usual[OVERALL].mean))
     return farthest
 
 
 @kernel
-def _strength(sensor: np.ndarray, level: float, residual: float, square: float, mixed: float) -> float:
+def _strength(sensor: Sensor, level: float, residual: float, square: float, mixed: float) -> float:
     """The evidence of a shift, where 1 is enough. A level of up to `mixed` might be due to the classes."""
-    bar, spread, within = sensor[BAR], sensor[SPREAD], sensor[CLASS_SPREAD]
+    bar, spread, within = sensor.bar, sensor.spread, sensor.class_spread
     if spread == 0:
         return abs(residual)
     noise = 4 * _NOISE * spread
@@ -194,80 +219,85 @@ def _strength(sensor: np.ndarray, level: float, residual: float, square: float, 
 
 
 @kernel
-def _forget(sensor: np.ndarray, usual: np.ndarray) -> None:
-    sensor[SHIFTED] = 0.0
-    for field in range(LEARNED, SENSOR_FIELDS):
-        sensor[field] = 0.0
-    for slot in range(len(usual)):
-        for field in range(USUAL_FIELDS):
-            usual[slot, field] = 0.0
+def _forget(sensor: Sensor, usual: np.ndarray) -> None:
+    sensor.shifted = 0
+    sensor.learned = sensor.spread = sensor.class_spread = sensor.roughness = sensor.bar = 0.0
+    sensor.level = sensor.residual = sensor.square = sensor.streak = sensor.age = 0.0
+    for each in usual:
+        each.weight = each.mean = each.scatter = each.inverse_spread = each.true_weight = each.true_mean = 0.0
 
 
 @kernel
 def _inner_end(block: np.ndarray, column: int, sign: float, ends: np.ndarray) -> float:
     """The block's fifth largest value, or with a sign of -1 its fifth smallest."""
-    for place in range(_EXTREMES):
+    for place in range(EXTREMES):
         ends[place] = -math.inf
     for row in range(BLOCK):
-        value = sign * block[row, VALUES + column]
-        if value > ends[_EXTREMES - 1]:
-            for place in range(_EXTREMES):
+        value = sign * block[row, column]
+        if value > ends[EXTREMES - 1]:
+            for place in range(EXTREMES):
                 if value > ends[place]:
                     value, ends[place] = ends[place], value
-    return sign * ends[_EXTREMES - 1]
+    return sign * ends[EXTREMES - 1]
 
 
 @kernel
 def _learn(
-    block: np.ndarray, column: int, sensor: np.ndarray, usual: np.ndarray, ends: np.ndarray, everything: bool
+    block: np.ndarray,
+    classes: np.ndarray,
+    column: int,
+    sensor: Sensor,
+    usual: np.ndarray,
+    ends: np.ndarray,
+    everything: bool,
 ) -> None:
     """Adds the block to the usual levels: to all of them, or only to those of the classes that were seldom seen."""
     low, high = _inner_end(block, column, -1.0, ends), _inner_end(block, column, 1.0, ends)
     low, high = low - 3 * (high - low), high + 3 * (high - low)
     before = 0.0
     for row in range(BLOCK):
-        value, slot = block[row, VALUES + column], int(block[row, SLOT])
-        if value != value or not (everything or usual[slot, WEIGHT] < _ALL_READINGS):
+        value, slot = block[row, column], FIRST_CLASS + classes[row]
+        if value != value or not (everything or usual[slot].weight < _ALL_READINGS):
             continue
         value = min(max(value, low), high)
         residual = _add(usual[slot], value)
         if everything:
             _add(usual[OVERALL], value)
-            sensor[ROUGHNESS] += (residual - before) * (residual - before) / 2
+            sensor.roughness += (residual - before) * (residual - before) / 2
             before = residual
     if everything:
-        sensor[LEARNED] += 1
+        sensor.learned += 1
         _measure(sensor, usual)
-    within = sensor[CLASS_SPREAD]
+    within = sensor.class_spread
     for slot in range(len(usual)):
-        if usual[slot, WEIGHT] > 0:
-            variance = (usual[slot, SCATTER] + _FIRST_READINGS * within * within) / (
-                usual[slot, WEIGHT] + _FIRST_READINGS
+        if usual[slot].weight > 0:
+            variance = (usual[slot].scatter + _FIRST_READINGS * within * within) / (
+                usual[slot].weight + _FIRST_READINGS
             )
-            usual[slot, INVERSE_SPREAD] = 1 / max(math.sqrt(variance), 0.3 * within, 1e-150)
+            usual[slot].inverse_spread = 1 / max(math.sqrt(variance), 0.3 * within, 1e-150)
 
 
 @kernel
-def _add(moments: np.ndarray, value: float) -> float:
+def _add(moments: Usual, value: float) -> float:
     """Welford's update. Returns the value's distance from the new mean."""
-    moments[WEIGHT] += 1
-    step = value - moments[MEAN]
-    moments[MEAN] += step / moments[WEIGHT]
-    moments[SCATTER] += step * (value - moments[MEAN])
-    return value - moments[MEAN]
+    moments.weight += 1
+    step = value - moments.mean
+    moments.mean += step / moments.weight
+    moments.scatter += step * (value - moments.mean)
+    return value - moments.mean
 
 
 @kernel
-def _measure(sensor: np.ndarray, usual: np.ndarray) -> None:
+def _measure(sensor: Sensor, usual: np.ndarray) -> None:
     """Sets the spreads, and the bar. It is higher for a sensor that wanders, as a room's temperature does."""
     scatter = weight = 0.0
     for slot in range(UNPREDICTED, len(usual)):
-        scatter += usual[slot, SCATTER]
-        weight += usual[slot, WEIGHT]
-    sensor[SPREAD] = math.sqrt(usual[OVERALL, SCATTER] / usual[OVERALL, WEIGHT])
-    sensor[CLASS_SPREAD] = max(math.sqrt(scatter / weight), 0.01 * sensor[SPREAD])
-    sensor[BAR] = _LEAST_BAR
-    if 0 < sensor[ROUGHNESS] < scatter:
+        scatter += usual[slot].scatter
+        weight += usual[slot].weight
+    sensor.spread = math.sqrt(usual[OVERALL].scatter / usual[OVERALL].weight)
+    sensor.class_spread = max(math.sqrt(scatter / weight), 0.01 * sensor.spread)
+    sensor.bar = _LEAST_BAR
+    if 0 < sensor.roughness < scatter:
         # With a correlation r between neighbours, a level's variance is (1 + r) / (1 - r) times as large.
-        inflation = 2 * scatter / sensor[ROUGHNESS] - 1
-        sensor[BAR] = min(max(_LEAST_BAR, 6 * _NOISE * math.sqrt(inflation)), 3.0)
+        inflation = 2 * scatter / sensor.roughness - 1
+        sensor.bar = min(max(_LEAST_BAR, 6 * _NOISE * math.sqrt(inflation)), 3.0)

@@ -3,19 +3,17 @@
 import math
 import struct
 from collections.abc import Container, Hashable, Mapping
-from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from streambayes.errors import InputError
-from streambayes.line.compiling import FLOAT_ROWS, loop
 from streambayes.line.intake import limits
+from streambayes.line.intake.bounds import Bounds
 from streambayes.line.intake.values import (
     Label,
     checked_length,
     label_key,
-    may_be_digits,
     other_spellings,
     read_category,
     read_label,
@@ -23,25 +21,17 @@ from streambayes.line.intake.values import (
     shown,
 )
 from streambayes.line.settings import LineSettings
+from streambayes.models.columns import UNUSUAL, Cell
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
-_NAN = math.nan
 _PLAIN = frozenset({str, int, float})
 _SPELLINGS = 4
 """For each class, on average, the spellings that are remembered."""
 
 
-class Cell(NamedTuple):
-    """What a raw value means: a category or a number of a feature."""
-
-    name: str
-    categorical: bool
-    value: Any
-
-
-INVALID = Cell("", False, None)
+INVALID = Cell(None, False, None)
 """A value that counts as missing, and is counted."""
 
 
@@ -71,52 +61,32 @@ class Intake:
 
     def _read_columns(self) -> None:
         columns = self._columns
-        width = len(columns.names)
-        self._numbers = {name: column for name, column in columns.numbers.items() if name not in self.ignored}
-        self._tables = {
-            name: (column, columns.codes[column], self.is_coded(name))
-            for name, column in columns.texts.items()
-            if name not in self.ignored and name not in columns.numbers and name not in self._ranges
-        }
-        self._blank = [_NAN] * width
-        self._pack = struct.Struct(f"{width}d").pack
-        self._usual = itemgetter(*columns.names) if len(self._numbers) + len(self._tables) == width > 1 else None
-        self._coded = [(column, codes) for column, codes, _ in self._tables.values()]
-        self._known = self.ignored.union(self._numbers)
-        self._width = width
-        self._bounds = np.tile([-limits.LARGEST_NUMBER, limits.LARGEST_NUMBER], (width, 1))
-        for name in self._ranges.keys() & columns.numbers.keys():
-            column = columns.numbers[name]
-            self._bounds[column] = np.clip(self._ranges[name], *self._bounds[column])
+        self._width = len(columns.names)
+        self._special = self.ignored | (self._ranges.keys() & columns.texts.keys())
+        self._pack = struct.Struct(f"{self._width}d").pack
+        self._pick = columns.picker(self.ignored) if self._special <= self.ignored else None
+        self._blank = dict.fromkeys((name for name in columns.names if name not in self.ignored), math.nan)
+
+    def write_to(self, bounds: Bounds) -> None:
+        largest = limits.LARGEST_NUMBER
+        bounds.lowest[:], bounds.highest[:] = -largest, largest
+        for name in self._ranges.keys() & self._columns.numbers.keys():
+            column = self._columns.numbers[name]
+            bounds.lowest[column], bounds.highest[column] = np.clip(self._ranges[name], -largest, largest)
 
     def is_coded(self, name: Hashable) -> bool:
         """Whether a feature's numbers are categories."""
         return name in self._declared or not self._columns.takes_as_number(name)
 
     def usual_row(self, x: Any) -> bytes | None:
-        """The row of a reading that brings nothing new and nothing invalid, in the few forms that are quick to tell."""
-        if self._usual is None or type(x) is not dict:
+        """The row of a reading that brings nothing new and nothing invalid, if that is quick to tell."""
+        if self._pick is None or type(x) is not dict:
             return None
-        if len(x) == self._width or (self.ignored and len(x) == self._width + len(x.keys() & self.ignored)):
-            try:
-                row = self._usual(x)
-                if self._coded:
-                    row = list(row)
-                    for column, codes in self._coded:
-                        row[column] = codes[row[column]]
-                return self._pack(*row)
-            except (KeyError, TypeError, struct.error, OverflowError):
-                pass
-        return None if self._coded or not self._known.issuperset(x) else self._untidy_numbers(x)
-
-    def _untidy_numbers(self, x: dict[Any, Any]) -> bytes | None:
-        """Numbers with gaps, or numbers that are all written as text."""
-        row = [_NAN if value is None else value for value in map(x.get, self._numbers)]
+        usual = len(self._blank) + len(x.keys() & self.ignored) if self.ignored else len(self._blank)
+        whole = x if len(x) >= usual else self._blank | x
         try:
-            if type(row[0]) is not str:
-                return self._pack(*row)
-            return self._pack(*map(float, row)) if may_be_digits("".join(row)) else None  # type: ignore[arg-type]
-        except (TypeError, ValueError, struct.error, OverflowError):
+            return self._pack(*self._pick(whole)) if len(whole) == usual else None
+        except UNUSUAL:
             return None
 
     def row(self, x: Any) -> tuple[bytes, list[Cell], int]:
@@ -125,31 +95,9 @@ class Intake:
             raise InputError(f'x must map features to values, such as {{"length": 4.2}}, but it is {shown(x)}')
         if len(x) > 2 * limits.FEATURES + len(self.ignored):
             raise InputError(f"this reading has {len(x):,} features, but a line takes {limits.FEATURES:,}: send fewer")
-        row, numbers, tables = self._blank.copy(), self._numbers, self._tables
-        news, invalid = [], 0
-        for name, value in x.items():
-            kind = type(value)
-            if name in numbers:
-                if kind is float or (kind is int and -1e300 < value < 1e300):
-                    row[numbers[name]] = value
-                    continue
-                if kind is str and type(number := read_value(value)) is float:
-                    row[numbers[name]] = number
-                    continue
-            elif name in tables:
-                column, codes, coded = tables[name]
-                if (kind is str or (coded and kind in _PLAIN)) and value in codes:
-                    row[column] = codes[value]
-                    continue
-            if value is None or (cell := self.cell(name, value)) is None:
-                continue
-            if cell is INVALID:
-                invalid += 1
-            elif (place := self.place(cell)) is None:
-                news.append(cell)
-            else:
-                row[place[0]] = place[1]
-        return self._pack(*row), news, invalid
+        row, unplaced = self._columns.row(x, self.cell, self._special)
+        news = [cell for cell in unplaced if cell is not INVALID]
+        return self._pack(*row), news, len(unplaced) - len(news)
 
     def cell(self, name: str, value: object, listed: Container[object] | None = None) -> Cell | None:
         """The value rules. `None` is a missing value. A source that calls the feature categorical lists its values."""
@@ -157,9 +105,9 @@ class Intake:
             return None
         numeric = name in self._columns.numbers
         coded = not numeric and (listed is not None or self.is_coded(name))
-        if name in self._tables and (isinstance(value, str) or (coded and type(value) in _PLAIN)):  # noqa: SIM102
-            if value in self._tables[name][1]:  # A model that was taught outside a line keeps its own spellings.
-                return Cell(name, True, value)
+        plain = isinstance(value, str) or (coded and type(value) in _PLAIN)
+        if plain and not numeric and name not in self._ranges and value in self._columns.categories(name):
+            return Cell(name, True, value)  # A model that was taught outside a line keeps its own spellings.
         try:
             meaning = read_value(value)
             if meaning is None:
@@ -175,20 +123,8 @@ class Intake:
             raise InputError(f"the feature {shown(name)}: {error}") from None
 
     def _category(self, name: str, value: object, listed: Container[object] | None) -> Cell | None:
-        category = read_category(value, self._tables[name][1] if name in self._tables else (), listed or ())
+        category = read_category(value, self._columns.categories(name), listed or ())
         return None if category is None else Cell(name, True, self._stored.get(name, {}).get(category, category))
-
-    def place(self, cell: Cell) -> tuple[int, float] | None:
-        """A cell's column and the number that stands there, if the model has them."""
-        column = (self._columns.texts if cell.categorical else self._columns.numbers).get(cell.name)
-        if column is None:
-            return None
-        number = self._columns.codes[column].get(cell.value) if cell.categorical else cell.value
-        return None if number is None else (column, number)
-
-    def clean(self, values: np.ndarray) -> int:
-        """Make absurd numbers and those outside their valid range missing. Returns how many there were."""
-        return _clean.checked(values, self._bounds)
 
     def usual_code(self, y: Any) -> int | None:
         """The class code of a label that came in this spelling before."""
@@ -210,14 +146,3 @@ class Intake:
         if code is not None and type(y) in _PLAIN and len(self._spellings) < _SPELLINGS * len(self._class_codes):
             self._spellings[y] = code
         return label, code
-
-
-@loop(FLOAT_ROWS, FLOAT_ROWS)
-def _clean(values: np.ndarray, bounds: np.ndarray) -> int:
-    invalid = 0
-    for row in range(len(values)):
-        for column in range(len(bounds)):
-            if values[row, column] < bounds[column, 0] or values[row, column] > bounds[column, 1]:
-                values[row, column] = np.nan
-                invalid += 1
-    return invalid

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
 from streambayes.line.intake import limits
-from streambayes.line.intake.encoder import Cell
 from streambayes.line.intake.memory import Memory
 from streambayes.line.intake.values import Label, checked_length, shown
 from streambayes.line.scoring.scoreboard import WINDOW_BYTES
+from streambayes.models.columns import Cell
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier

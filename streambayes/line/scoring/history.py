@@ -1,45 +1,66 @@
-"""A line's running totals at evenly spaced readings, in fixed memory: over its whole run, and over the latest part."""
+"""A line's running totals, now and at evenly spaced readings: over its whole run, and over the latest part."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from streambayes.compiled.jit import kernel
-
-TOTALS = ("readings", "labels", "foreign", "scored", "right", "majority", "repeat_last")
-READINGS, LABELS, FOREIGNERS, SCORED, RIGHT, MAJORITY_RIGHT, LAST_RIGHT, STRIDE, NEXT_MARK, TOTAL_FIELDS = range(10)
-"""The fields of `totals`. STRIDE is the spacing of the whole run's points, and doubles whenever they are used up."""
+from streambayes.compiled.structs import Struct, records, whole
 
 POINTS = 128
 LATEST_STRIDE = 256
-WHOLE, LATEST = range(2)
+SIZES = {"points": POINTS}
 
 
-def new_history() -> tuple[np.ndarray, np.ndarray]:
-    """The totals and the two tracks of a line that has had no reading."""
-    totals = np.zeros(TOTAL_FIELDS, np.int64)
-    totals[STRIDE] = 1
-    return totals, np.zeros((2, POINTS, len(TOTALS)), np.int64)
+class Totals(Struct):
+    readings = whole()
+    labels = whole()
+    foreign = whole()
+    scored = whole()
+    right = whole()
+    majority = whole()
+    """How many of the scored readings the most frequent label so far would have got right."""
+    repeat_last = whole()
+    """The same for the latest label."""
+
+
+class History(Struct):
+    """Two rings of points, so its memory is fixed."""
+
+    overall = records(Totals, "points")
+    latest = records(Totals, "points")
+    stride = whole(1)
+    """The spacing of the overall points. It doubles whenever they are used up."""
+    next_mark = whole()
+
+    def tracks(self, totals: Totals) -> dict[str, dict[str, list[int]]]:
+        """For each ring, each total at each point, oldest first, and then as it is now."""
+        tracks, now = {}, totals.state()
+        for name, ring, stride in (("whole", self.overall, self.stride), ("latest", self.latest, LATEST_STRIDE)):
+            marks = -(-totals.readings // stride)
+            points = ring[np.arange(max(0, marks - POINTS), marks) % POINTS]
+            tracks[name] = {total: [*points[total].tolist(), count] for total, count in now.items()}
+        return tracks
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        if not 1 <= self.stride < 2**55:
+            raise ValueError("the history's spacing is out of range")
 
 
 @kernel
-def mark(totals: np.ndarray, tracks: np.ndarray) -> None:
-    """Notes the totals. It is called just before a reading, whenever the count of readings is at NEXT_MARK."""
-    readings = totals[READINGS]
-    if readings >= POINTS * totals[STRIDE]:
-        totals[STRIDE] *= 2
+def mark(history: History, totals: Totals) -> None:
+    """Notes the totals. It is called just before a reading, whenever the count of readings is at `next_mark`."""
+    readings = totals.readings
+    if readings >= POINTS * history.stride:
+        history.stride *= 2
         for point in range(POINTS // 2):
-            for field in range(STRIDE):
-                tracks[WHOLE, point, field] = tracks[WHOLE, 2 * point, field]
-    for track in range(2):
-        stride = LATEST_STRIDE if track == LATEST else totals[STRIDE]
+            history.overall[point] = history.overall[2 * point]
+    for ring, stride in ((history.overall, history.stride), (history.latest, np.int64(LATEST_STRIDE))):
         if readings % stride == 0:
-            for field in range(STRIDE):
-                tracks[track, readings // stride % POINTS, field] = totals[field]
-    totals[NEXT_MARK] = readings + min(totals[STRIDE], LATEST_STRIDE)
-
-
-def track(totals: np.ndarray, tracks: np.ndarray, which: int) -> dict[str, list[int]]:
-    """Each total at each of a track's points, oldest first, and then as it is now."""
-    stride = LATEST_STRIDE if which == LATEST else int(totals[STRIDE])
-    marks = -(-int(totals[READINGS]) // stride)
-    points = np.vstack([tracks[which, np.arange(max(0, marks - POINTS), marks) % POINTS], totals[:STRIDE]])
-    return dict(zip(TOTALS, points.T.tolist(), strict=True))
+            noted = ring[readings // stride % POINTS]
+            noted.readings, noted.labels, noted.foreign = readings, totals.labels, totals.foreign
+            noted.scored, noted.right = totals.scored, totals.right
+            noted.majority, noted.repeat_last = totals.majority, totals.repeat_last
+    history.next_mark = readings + min(history.stride, LATEST_STRIDE)

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import float64, int16, int64
 
 from streambayes.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
+from streambayes.models.entry import LONG_RUN, SIGNATURE
 from streambayes.models.kernels.learning import learn, refresh
 from streambayes.models.kernels.predicting import assess, infer, report
 from streambayes.models.kernels.stacking import read_memo, write_memo
@@ -15,7 +15,6 @@ from streambayes.models.steps import LABEL, LARGEST, LEARN, OPERATIONS, PREDICT,
 UNCOUNTED = -1
 """As `idle`: the readings are not a stream, so no time passes between them."""
 REFUSED = -2
-_LONG_RUN = 256
 
 
 def _run(
@@ -23,7 +22,7 @@ def _run(
     steps: np.ndarray,
     values: np.ndarray,
     weights: np.ndarray,
-    made: np.ndarray,
+    probabilities: np.ndarray,
     memos: np.ndarray,
     idle: int,
 ) -> int:
@@ -32,7 +31,7 @@ def _run(
     `weights` has one for each step, or is empty. `memos` may have no rows. A row's memo starts with `Engine.home`.
     """
     engine = engine_at(address)
-    thread = release_gil() if len(steps) >= _LONG_RUN else 0
+    thread = release_gil() if len(steps) >= LONG_RUN else 0
     if engine.outdated:
         refresh(engine)
     for step in range(len(steps)):
@@ -49,7 +48,7 @@ def _run(
             assess(engine)
         if operations & PREDICT:
             infer(engine, max(idle, 0))
-            report(engine, made[row])
+            report(engine, probabilities[row])
             idle += idle != UNCOUNTED
             if len(memos) and not operations & LEARN:
                 memos[row, 0] = engine.home
@@ -65,8 +64,7 @@ def _run(
     return idle
 
 
-_GIVEN = [kind.copy(readonly=True) for kind in (int64[:, ::1], float64[:, ::1], float64[::1])]
-run = SoleEntry(_run, (int64, *_GIVEN, float64[:, ::1], int16[:, ::1], int64))
+run = SoleEntry(_run, SIGNATURE)
 
 
 @kernel

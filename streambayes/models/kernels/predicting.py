@@ -16,7 +16,6 @@ from streambayes.models.kernels.novelty import BINS, oddness, share_odder
 from streambayes.models.kernels.sample import gather
 from streambayes.models.kernels.stacking import blend, doubt, drift
 from streambayes.models.kernels.workspace import Engine
-from streambayes.models.steps import HEAD, KNOWN, ODDNESS, PREDICTION, RARITY
 from streambayes.models.views import score_view
 from streambayes.models.views.gaussians.density import FAR, gaussians_at
 
@@ -89,10 +88,10 @@ def infer(engine: Engine, idle: int) -> None:
 
 
 @kernel
-def report(engine: Engine, made: np.ndarray) -> None:
-    classes, chances, calibration = engine.classes, engine.chances, engine.calibration
-    made[PREDICTION], made[KNOWN], made[ODDNESS] = engine.best, classes, engine.odd
-    for label in range(len(made) - HEAD):
-        made[HEAD + label] = chances[label] if label < classes else 0.0
+def report(engine: Engine, probabilities: np.ndarray) -> None:
+    classes, chances, calibration, result = engine.classes, engine.chances, engine.calibration, engine.result
+    result.prediction, result.known = engine.best, classes
+    for label in range(len(probabilities)):
+        probabilities[label] = chances[label] if label < classes else 0.0
     engine.odder = share_odder(calibration, engine.odd) if engine.odd else 1.0
-    made[RARITY] = (engine.odder * calibration.learned + 1) / (calibration.learned + 1)
+    result.rarity = (engine.odder * calibration.learned + 1) / (calibration.learned + 1)

@@ -1,6 +1,7 @@
 """The struct through which the kernels reach all parts of a model."""
 
 from streambayes.compiled.structs import Struct, finder, part, real, reals, whole, wholes
+from streambayes.models.entry import Result
 from streambayes.models.kernels.glitches import Gate
 from streambayes.models.kernels.novelty import Calibration
 from streambayes.models.kernels.sample import Sample
@@ -12,6 +13,7 @@ class Engine(Struct):
     calibration = part(Calibration)
     gate = part(Gate)
     stack = part(Stack)
+    result = part(Result)
     addresses = wholes("views", stored=False)
     """Of each view's struct."""
     kinds = wholes("views", stored=False)

@@ -1,0 +1,132 @@
+"""The compiled checks behind the alarms. A reading is only counted and copied; the work is done once a block."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from streambayes.compiled.jit import kernel
+from streambayes.compiled.structs import Struct, own, real, reals, records, whole, wholes
+from streambayes.line.health.detectors import Share, Silence, end_run, judge_share, silence_limit
+from streambayes.line.health.sensors import (
+    BLOCK,
+    EXTREMES,
+    FIRST_CLASS,
+    Sensor,
+    Usual,
+    judge_sensor,
+    learn_class_level,
+    predictions_misled,
+)
+from streambayes.line.scoring.history import Totals
+
+RECENT = 2 * BLOCK
+KEPT_FOREIGN = 20
+SCORED_BLOCK = 50
+LEAST_LABEL_GAP = 1000.0
+_EVERY_LABEL = 2000
+"""After this many labels, a sample of them is enough to place a class."""
+
+
+class Labelling(Silence):
+    stopped = whole()
+    late = whole()
+    missed_share = real()
+
+
+class Recent(Struct):
+    """Rings of the latest readings and the latest foreign objects."""
+
+    values = reals("recent", "columns", default=np.nan)
+    classes = wholes("recent")
+    """The code of each reading's prediction, or of its label if it was only learned."""
+    flags = wholes("recent")
+    """1 for a foreign object."""
+    foreign = reals("kept_foreign", "columns", default=np.nan)
+
+
+class Checks(Struct):
+    changed = whole(stored=False)
+    """Set when a flag behind an alarm has changed. The loop then stops, so that Python can put it into words."""
+    recent = own(Recent)
+    errors = own(Share)
+    foreign = own(Share)
+    labelling = own(Labelling)
+    sensors = records(Sensor, "columns")
+    usual = records(Usual, "columns", "slots")
+    extremes = reals("extremes", stored=False)
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        if not ((self.recent.classes >= -1) & (self.recent.classes + FIRST_CLASS < self.usual.shape[1])).all():
+            raise ValueError("the latest readings name a class that the line lacks")
+
+
+def sizes(classes: int) -> dict[str, int]:
+    return {
+        "recent": RECENT,
+        "kept_foreign": KEPT_FOREIGN,
+        "slots": FIRST_CLASS + max(classes, 1),
+        "extremes": EXTREMES,
+    }
+
+
+@kernel
+def check_reading(checks: Checks, totals: Totals, values: np.ndarray, label: int, foreign: int) -> None:
+    """Takes a reading that `totals` already counts, with its predicted class."""
+    recent, place = checks.recent, (totals.readings - 1) % RECENT
+    checks.labelling.run += 1
+    recent.classes[place], recent.flags[place] = label, foreign
+    _copy(values, recent.values[place])
+    if foreign:
+        _copy(values, recent.foreign[(totals.foreign - 1) % KEPT_FOREIGN])
+        checks.foreign.hits += 1
+    if (place + 1) % BLOCK == 0:
+        _judge_block(checks, recent.values[place + 1 - BLOCK :], recent.classes[place + 1 - BLOCK :])
+
+
+@kernel
+def _copy(values: np.ndarray, target: np.ndarray) -> None:
+    for column in range(len(target)):
+        target[column] = values[column]
+
+
+@kernel
+def _judge_block(checks: Checks, block: np.ndarray, classes: np.ndarray) -> None:
+    changed = judge_share(checks.foreign, float(BLOCK), 0.012)
+    labels = checks.labelling
+    if labels.changes >= 30 and labels.run >= silence_limit(labels, LEAST_LABEL_GAP) and not labels.stopped:
+        labels.stopped, changed = 1, True
+    misled = predictions_misled(checks.sensors)
+    for column in range(len(checks.sensors)):
+        sensor = checks.sensors[column]
+        missing, stuck, shifted = sensor.missing, sensor.stuck, sensor.shifted
+        judge_sensor(block, classes, column, sensor, checks.usual[column], checks.extremes, misled)
+        changed |= sensor.blocks == 1  # It may take the place of a column of text with its name.
+        changed |= missing != sensor.missing or stuck != sensor.stuck or shifted != sensor.shifted
+    checks.changed |= changed
+
+
+@kernel
+def note_class(checks: Checks, totals: Totals, values: np.ndarray, label: int) -> None:
+    if totals.labels < _EVERY_LABEL or totals.labels % 7 == 0:
+        learn_class_level(values, FIRST_CLASS + label, checks.sensors, checks.usual)
+
+
+@kernel
+def check_score(checks: Checks, totals: Totals, right: bool) -> None:
+    checks.errors.hits += not right
+    if totals.scored % SCORED_BLOCK == 0:
+        checks.changed |= judge_share(checks.errors, float(SCORED_BLOCK), 0.03)
+
+
+@kernel
+def check_label(checks: Checks, missed: bool) -> None:
+    labels = checks.labelling
+    stopped, late = labels.stopped, labels.late
+    end_run(labels, LEAST_LABEL_GAP)
+    labels.stopped = 0
+    if missed or labels.missed_share > 0.001:
+        labels.missed_share += (missed - labels.missed_share) / 50
+        labels.late = labels.missed_share > (0.02 if late else 0.2)
+    checks.changed |= stopped != 0 or late != labels.late

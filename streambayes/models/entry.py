@@ -1,0 +1,26 @@
+"""What a compiled caller needs to know of the engine's entry. It can call that by address, and so compiles apart."""
+
+from numba import float64, int16, int64
+
+from streambayes.compiled.structs import Struct, finder, real, whole
+
+LONG_RUN = 256
+"""From this many steps on, a compiled loop lets other threads run."""
+
+_GIVEN = [kind.copy(readonly=True) for kind in (int64[:, ::1], float64[:, ::1], float64[::1])]
+SIGNATURE = (int64, *_GIVEN, float64[:, ::1], int16[:, ::1], int64)
+"""The engine's address, steps, values, weights, probabilities, memos, and the readings since the latest label."""
+
+
+class Result(Struct):
+    """The latest prediction."""
+
+    prediction = whole(stored=False)
+    """The likeliest class's code, or -1 while nothing is learned."""
+    known = whole(stored=False)
+    """How many class codes the probabilities cover."""
+    rarity = real(stored=False)
+    """The chance that an ordinary reading is at least this odd. It is never below 1 / (readings learned + 1)."""
+
+
+result_at = finder(Result)
