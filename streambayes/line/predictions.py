@@ -43,7 +43,7 @@ BLANK_OUTCOME = Outcome.blank()
 OUTCOME_FIELDS: tuple[str, ...] = tuple(BLANK_OUTCOME.dtype.names or ())
 OUTCOME_WORDS = len(OUTCOME_FIELDS)
 
-_named: Any = namedtuple("Fields", OUTCOME_FIELDS)._make  # type: ignore[misc]
+_Fields = namedtuple("_Fields", OUTCOME_FIELDS)  # type: ignore[misc]
 _unpack = struct.Struct(
     "".join("d" if BLANK_OUTCOME[name].dtype == float else "q" for name in OUTCOME_FIELDS)
 ).unpack_from
@@ -69,7 +69,7 @@ class Predictions:
 
     def __getitem__(self, row: int) -> Answer:
         result = self._results[row]
-        outcome = _named(_unpack(result))
+        outcome: Any = _Fields._make(_unpack(result))
         return Answer(
             None if outcome.prediction < 0 else self.classes[outcome.prediction],
             dict(zip(self.classes, result.tolist()[OUTCOME_WORDS : OUTCOME_WORDS + outcome.known], strict=False)),
