@@ -13,7 +13,7 @@ import msgspec
 
 from streambayes.formats.messages import Id, encode
 from streambayes.line.intake.values import Label, label_text
-from streambayes.line.predictions import Answer, Predictions
+from streambayes.line.predictions import REASONS, REFUSED, Answer, Predictions
 
 LARGEST_ANSWER = 900_000
 """Bytes. It leaves room for a key within Kafka's default of 1 MB."""
@@ -56,7 +56,7 @@ def encoded_answers(ids: Iterable[Id | None], line: str, answers: Predictions) -
 
 
 def refused_answer(id: Id, line: str | None, fallback: Label | None, cause: str) -> Any:
-    return AnswerMessage(id, line, None, {}, fallback, False, error=cause)
+    return AnswerMessage(id, line, None, {}, fallback, False, REASONS[REFUSED], error=cause)
 
 
 def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:

@@ -71,7 +71,7 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
     if operations & PREDICT:
         result = _ask_model(link, row, label, PREDICT, not operations & LEARN)
         outcome.prediction, outcome.known = result.prediction, result.known
-        decide(state.rules, outcome, chances, result.rarity)
+        decide(state.rules, outcome, chances, result.rarity, not result.informed)
     if operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN:
         count_reading(board, outcome)
         check_reading(checks, board.totals, row, outcome.prediction if operations & PREDICT else label, outcome.foreign)

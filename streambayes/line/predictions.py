@@ -2,7 +2,7 @@
 
 import struct
 from collections import namedtuple
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +11,10 @@ import numpy as np
 from streambayes.compiled.structs import Struct, whole
 from streambayes.line.intake.values import Label
 from streambayes.line.readings import Coded
+
+REASONS = ("prediction", "cost", "foreign", "blind", "untrained", "refused")
+"""Why a decision was made. An outcome holds a place in this list, so a new reason goes at its end."""
+BY_PREDICTION, BY_COST, FOREIGN, BLIND, UNTRAINED, REFUSED = range(len(REASONS))
 
 
 class Outcome(Struct):
@@ -23,6 +27,9 @@ class Outcome(Struct):
     decision = whole(-1)
     """The code of the action."""
     foreign = whole()
+    reason = whole()
+    left_out = whole()
+    """The number of the set of sensors that were left out."""
     majority = whole(-1)
     """The most frequent label when the prediction was made."""
     last = whole(-1)
@@ -37,6 +44,9 @@ class Answer(NamedTuple):
     proba: dict[Label, float]
     decision: Label | None
     foreign: bool
+    reason: str = REASONS[BY_PREDICTION]
+    left_out: tuple[Any, ...] = ()
+    """The sensors that were judged faulty, and not used."""
 
 
 BLANK_OUTCOME = Outcome.blank()
@@ -55,11 +65,18 @@ class Predictions:
     Iterating gives each row's `Answer`.
     """
 
-    def __init__(self, results: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> None:
+    def __init__(
+        self,
+        results: np.ndarray,
+        classes: Sequence[Label],
+        actions: Sequence[Label],
+        left_out: Mapping[int, tuple[Any, ...]],
+    ) -> None:
         """Each row of `results` holds an `Outcome`, and then the probabilities."""
         self._results = results
         self.classes = classes
         self.actions = actions
+        self._left_out = left_out
 
     def __len__(self) -> int:
         return len(self._results)
@@ -75,6 +92,8 @@ class Predictions:
             dict(zip(self.classes, result.tolist()[OUTCOME_WORDS : OUTCOME_WORDS + outcome.known], strict=False)),
             None if outcome.decision < 0 else self.actions[outcome.decision],
             outcome.foreign > 0,
+            REASONS[outcome.reason],
+            self._left_out[outcome.left_out],
         )
 
     @cached_property
@@ -85,8 +104,12 @@ class Predictions:
     def column(self, name: str) -> np.ndarray | Coded:
         """A field of `Answer` other than `proba`, with no Python object for each row."""
         field = self.outcomes[name]
-        if name in ("prediction", "decision"):
-            return Coded(field, self.classes if name == "prediction" else self.actions)
+        if name == "left_out":
+            numbers = sorted(self._left_out)
+            return Coded(np.searchsorted(numbers, field), [self._left_out[number] for number in numbers])  # type: ignore[misc]
+        coded = {"prediction": self.classes, "decision": self.actions, "reason": REASONS}
+        if name in coded:
+            return Coded(field, coded[name])
         return field > 0 if Answer.__annotations__[name] is bool else field
 
     def _listed(self, name: str) -> list[Any]:
@@ -106,6 +129,14 @@ class Predictions:
     @cached_property
     def foreign(self) -> list[bool]:
         return self._listed("foreign")
+
+    @cached_property
+    def reason(self) -> list[str]:
+        return self._listed("reason")
+
+    @cached_property
+    def left_out(self) -> list[tuple[Any, ...]]:
+        return self._listed("left_out")
 
     @cached_property
     def proba(self) -> list[dict[Label, float]]:

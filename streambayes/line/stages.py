@@ -100,7 +100,7 @@ class Stages:
                     self.watch.update()
 
     def predictions(self, results: np.ndarray) -> Predictions:
-        return Predictions(results, self.classes, self.actions)
+        return Predictions(results, self.classes, self.actions, {0: ()})
 
     def check_waiting(self, records: Iterable[bytearray]) -> None:
         """Refuse restored readings whose codes would lead a kernel outside its arrays."""
@@ -111,7 +111,7 @@ class Stages:
             sound = (
                 not (np.abs(values) > limits.LARGEST_NUMBER).any()
                 and ((prediction >= -1) & (prediction < known) & (known >= 0) & (known <= len(self.classes))).all()
-                and ((decision >= np.where(prediction > -1, 0, -1)) & (decision < len(self.actions))).all()
+                and ((decision >= -1) & (decision < len(self.actions))).all()
             )
             for column in columns.texts.values():
                 codes = values[~np.isnan(values[:, column]), column]

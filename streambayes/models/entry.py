@@ -19,6 +19,8 @@ class Result(Struct):
     """The likeliest class's code, or -1 while nothing is learned."""
     known = whole(stored=False)
     """How many class codes the probabilities cover."""
+    informed = whole(stored=False)
+    """Whether the reading has a usable value in some feature that was learned."""
     rarity = real(stored=False)
     """The chance that an ordinary reading is at least this odd. It is never below 1 / (readings learned + 1)."""
 

@@ -126,15 +126,15 @@ def _answer_columns(predictions: Predictions) -> dict[str, pl.Series]:
     }
 
 
-def cell(value: Label | None) -> str | None:
+def cell(value: Label | tuple[Any, ...] | None) -> str | None:
     """Text that a spreadsheet would take for a formula gets an apostrophe. A number stays as it is.
 
     >>> [cell(value) for value in (-1, "bass", "=1+1", "-x")]
     ['-1', 'bass', "'=1+1", "'-x"]
     """
-    if value is None:
+    if value is None or value == ():
         return None
-    text = label_text(value)
+    text = "; ".join(map(label_text, value)) if isinstance(value, tuple) else label_text(value)
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

@@ -43,7 +43,8 @@ def test_json_and_predictions_tell_the_same(catch, replay):
     assert result["features"] == ["weight", "tilt", "colour", "count"]
     assert result["left_out"] == {"time": "a timestamp"}
     rows = rows_of("out.csv")
-    assert list(rows[0]) == ["row", "y", "prediction", "decision", "foreign", "p_sea bass", "p_salmon"]
+    assert list(rows[0])[:7] == ["row", "y", "prediction", "decision", "foreign", "reason", "left_out"]
+    assert list(rows[0])[-2:] == ["p_sea bass", "p_salmon"]
     assert list(rows[0].values()) == ["1", "sea bass", "", "", "false", "", ""]
     assert [row["y"] for row in rows] == [row[-1] for row in ROWS]
     assert result["accuracy"] == pytest.approx(np.mean([row["y"] == row["prediction"] for row in rows[1:]]))

@@ -8,6 +8,10 @@ from streambayes.formats.answers import KEPT_BYTES, LARGEST_ANSWER, Refusal, as_
 from streambayes.formats.messages import encode
 
 
+def without_defaults(answer):
+    return {name: value for name, value in answer._asdict().items() if answer._field_defaults.get(name, ...) != value}
+
+
 @pytest.mark.parametrize("classes", [("bäss", "two words"), (1, -1), (True, False), ('6" cod', "a\\b\tc")])
 @pytest.mark.parametrize("count", [3, 100])
 def test_answers_are_what_plain_json_would_write(classes, count):
@@ -16,7 +20,9 @@ def test_answers_are_what_plain_json_would_write(classes, count):
         for row in range(count):
             line.submit({"tail": row % 2 + row / 50}, classes[row % 2])
         made = line.flush()
-        expected = [json.dumps({"id": row, "line": "belt", **answer._asdict()}) for row, answer in enumerate(made)]
+        expected = [
+            json.dumps({"id": row, "line": "belt", **without_defaults(answer)}) for row, answer in enumerate(made)
+        ]
         assert list(map(json.loads, encoded_answers(range(count), "belt", made))) == list(map(json.loads, expected))
 
 

@@ -8,7 +8,7 @@ from streambayes import AdaptiveBayes, GaussianBayes, LeastCost, Line, LineSetti
 from streambayes.errors import InputError
 from streambayes.line.playback import Playback
 from tests.line.naive_line import cheapest
-from tests.line.streams import CLASSES, in_columns, samples, taught
+from tests.line.streams import CLASSES, MODELS, in_columns, samples, taught
 
 BINS = {"bass": {"bass": 0, "salmon": 9}, "salmon": {"bass": 2, "salmon": 0}}
 WITH_REJECT = {name: row | {"reject": 1} for name, row in BINS.items()}
@@ -31,10 +31,11 @@ def test_the_line_and_the_wrapper_take_the_action_of_least_expected_cost(seed):
 def test_equal_costs_give_the_prediction_even_in_a_tie():
     costs = {true: {to: int(to != true) for to in CLASSES[::-1]} for true in CLASSES}
     line, wrapper = Line(GaussianBayes(), LineSettings(costs=costs)), LeastCost(GaussianBayes(), costs)
+    x = {"constant": 1}
     for y in CLASSES * 4:
-        answer = line.classify({}, y)
-        assert answer.decision == answer.prediction == wrapper.predict_one({})
-        wrapper.learn_one({}, y)
+        answer = line.classify(x, y)
+        assert answer.decision == answer.prediction == wrapper.predict_one(x)
+        wrapper.learn_one(x, y)
 
 
 def test_a_table_names_classes_in_any_spelling():
@@ -53,7 +54,7 @@ def test_a_class_that_the_table_lacks_never_goes_to_the_bin_of_another(costs, fa
     before = line.scores()["mean_cost"]
     for length in (30, 31, 32):
         line.classify({"length": length}, "cod")
-    assert line.classify({"length": 31})[::2] == ("cod", decision)
+    assert line.classify({"length": 31})[:3:2] == ("cod", decision)
     assert LeastCost(line.model, costs, fallback).predict_one({"length": 31}) == decision
     assert line.scores()["mean_cost"] == before
 
@@ -61,11 +62,11 @@ def test_a_class_that_the_table_lacks_never_goes_to_the_bin_of_another(costs, fa
 def test_a_class_that_the_table_lacks_weighs_on_each_action_with_its_worst_cost():
     model = GaussianBayes()
     for label in ["salmon"] * 4 + ["cod"]:
-        model.learn_one({}, label)
+        model.learn_one({"constant": 1}, label)
     assert LeastCost(model, WITH_REJECT).expected_costs_one({}) == pytest.approx(
         {"bass": 2, "salmon": 1.8, "reject": 1}
     )
-    assert Line(model, LineSettings(costs=WITH_REJECT)).classify({})[::2] == ("salmon", "reject")
+    assert Line(model, LineSettings(costs=WITH_REJECT)).classify({"constant": 1})[:3:2] == ("salmon", "reject")
 
 
 def test_the_fallback_decides_while_there_is_no_prediction():
@@ -131,3 +132,24 @@ def test_the_wrapper_passes_rivers_checks():
     wrapper = LeastCost(**parameters)
     assert not wrapper._unit_test_skips()
     checks.check_estimator(wrapper)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("fallback", ["reject", None])
+@pytest.mark.parametrize(
+    "x", [{}, {"length": None, "tail": None}, {"length": "ERR", "tail": "ERR"}, {"len": 2, "t": 1}]
+)
+def test_a_reading_with_no_usable_value_goes_to_the_fallback(kind, fallback, x):
+    line = taught(Line(kind(), LineSettings(fallback=fallback)))
+    answer = line.classify(x, "bass")
+    assert (answer.decision, answer.reason) == (fallback, "blind")
+    assert line.classify({"length": 12}).reason == "prediction"
+    assert Line.restore(line.state(), line.settings).scores() == line.scores()
+
+
+def test_an_answer_says_why_it_was_decided_so():
+    costs = {"bass": {"bass": 0, "salmon": 1, "reject": 0.01}, "salmon": {"bass": 1, "salmon": 0, "reject": 0.01}}
+    line = Line(GaussianBayes(), LineSettings(costs=costs))
+    assert line.classify({"length": 2}).reason == "untrained"
+    answers = [taught(line).classify({"length": length}) for length in (2, 7)]
+    assert [(each.decision, each.reason) for each in answers] == [("bass", "prediction"), ("reject", "cost")]

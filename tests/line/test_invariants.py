@@ -115,7 +115,15 @@ def test_a_long_batch_is_answered_in_order_with_every_column():
     rows = samples(12_000)
     assert [line.submit(x, y) for x, y in rows] == list(range(len(rows)))
     answers = line.flush()
-    columns = zip(answers.prediction, answers.proba, answers.decision, answers.foreign, strict=True)
+    columns = zip(
+        answers.prediction,
+        answers.proba,
+        answers.decision,
+        answers.foreign,
+        answers.reason,
+        answers.left_out,
+        strict=True,
+    )
     assert list(columns) == list(answers) == list(Playback(Line(GaussianBayes(), SETTINGS)).push(in_columns(rows)))
     assert answers.probabilities[1:].sum(axis=1) == pytest.approx(1)
 
@@ -165,7 +173,7 @@ def _damage_record(state, place, number):
         lambda state: _damage_record(state, 4, np.uint32(3)),  # The count of values.
         lambda state: _damage_record(state, 16, np.float64(1e300)),  # A value.
         lambda state: _damage_record(state, 32, np.int64(2)),  # The prediction.
-        lambda state: _damage_record(state, 48, np.int64(-1)),  # The decision.
+        lambda state: _damage_record(state, 48, np.int64(9)),  # The decision.
     ],
 )
 def test_a_damaged_state_is_refused(damage):

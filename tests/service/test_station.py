@@ -23,7 +23,15 @@ def test_the_first_reading_has_no_prediction_and_the_next_has_one():
     answers, causes = send(station(), {"id": "a17", "x": X, "y": "salmon"}, {"id": 18, "x": X, "shift": "night"})
     assert causes == []
     assert answers == [
-        {"id": "a17", "line": "default", "prediction": None, "proba": {}, "decision": None, "foreign": False},
+        {
+            "id": "a17",
+            "line": "default",
+            "prediction": None,
+            "proba": {},
+            "decision": None,
+            "foreign": False,
+            "reason": "untrained",
+        },
         {
             "id": 18,
             "line": "default",

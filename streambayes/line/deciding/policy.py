@@ -8,7 +8,7 @@ from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, real, reals, whole, wholes
 from streambayes.line.deciding.costs import CostTable, cheapest, read_action
 from streambayes.line.intake.values import Label
-from streambayes.line.predictions import Outcome
+from streambayes.line.predictions import BLIND, BY_COST, BY_PREDICTION, FOREIGN, UNTRAINED, Outcome
 from streambayes.line.settings import LineSettings
 
 _BY_TABLE = -2
@@ -23,6 +23,8 @@ class Rules(Struct):
     false_alarm_rate = real(stored=False)
     bins = wholes("classes", stored=False)
     """The action for each predicted class, or `_BY_TABLE`."""
+    own_bins = wholes("classes", stored=False)
+    """The action that has each class's name, or -1."""
     own_columns = wholes("classes", stored=False)
     costs = reals("classes", "offered", stored=False)
     offered = wholes("offered", stored=False)
@@ -42,7 +44,7 @@ class Policy:
         self._fallback = self._named(settings.fallback)
         self._foreign_action = self._named(settings.foreign_action)
         self._false_alarm_rate = float(settings.false_alarm_rate)
-        self._bins: list[tuple[int, int]] = []
+        self._bins: list[tuple[int, int, int]] = []
         self._costs: list[list[float]] = []
 
     @property
@@ -59,16 +61,18 @@ class Policy:
         rules.fallback, rules.foreign_action = self._fallback, self._foreign_action
         rules.false_alarm_rate, rules.offered[:] = self._false_alarm_rate, self._offered
         if self._bins:
-            rules.bins[:], rules.own_columns[:] = zip(*self._bins, strict=True)
+            rules.bins[:], rules.own_bins[:], rules.own_columns[:] = zip(*self._bins, strict=True)
             rules.costs[:] = self._costs
 
-    def _bin(self, label: Label) -> tuple[int, int]:
-        """The action for a predicted class, or `_BY_TABLE` and the column that wins a tie."""
+    def _bin(self, label: Label) -> tuple[int, int, int]:
+        """The action for a predicted class or `_BY_TABLE`, the class's own bin, and the column that wins a tie."""
         if self.table is None:
-            return self._code(label), 0
+            return self._code(label), self._code(label), 0
+        column = self.table.column(label)
         if label in self.table:
-            return _BY_TABLE, self.table.column(label) or 0
-        return self._fallback if self._fallback >= 0 else self._code(self.table.safe_action(label)), 0
+            return _BY_TABLE, -1 if column is None else self._offered[column], column or 0
+        action = self._fallback if self._fallback >= 0 else self._code(self.table.safe_action(label))
+        return action, self._codes.get(repr(label), -1), 0
 
     def _named(self, name: str | None) -> int:
         if name is None:
@@ -84,14 +88,18 @@ class Policy:
 
 
 @kernel
-def decide(rules: Rules, outcome: Outcome, chances: np.ndarray, rarity: float) -> None:
+def decide(rules: Rules, outcome: Outcome, chances: np.ndarray, rarity: float, blind: bool) -> None:
+    """`blind` says that the sensors cannot tell the class."""
     prediction = outcome.prediction
-    outcome.foreign = prediction >= 0 and rarity <= rules.false_alarm_rate
+    outcome.foreign = prediction >= 0 and rarity <= rules.false_alarm_rate and rules.false_alarm_rate > 0
     if prediction < 0:
-        outcome.decision = rules.fallback
+        outcome.decision, outcome.reason = rules.fallback, UNTRAINED
     elif outcome.foreign and rules.foreign_action >= 0:
-        outcome.decision = rules.foreign_action
-    elif rules.bins[prediction] != _BY_TABLE:
-        outcome.decision = rules.bins[prediction]
+        outcome.decision, outcome.reason = rules.foreign_action, FOREIGN
+    elif blind:
+        outcome.decision, outcome.reason = rules.fallback, BLIND
     else:
-        outcome.decision = rules.offered[_cheapest(chances, outcome.known, rules.costs, rules.own_columns[prediction])]
+        action = rules.bins[prediction]
+        if action == _BY_TABLE:
+            action = rules.offered[_cheapest(chances, outcome.known, rules.costs, rules.own_columns[prediction])]
+        outcome.decision, outcome.reason = action, BY_PREDICTION if action == rules.own_bins[prediction] else BY_COST

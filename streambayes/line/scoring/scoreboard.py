@@ -84,15 +84,16 @@ class Scoreboard(Struct):
         scored = self.window.oldest_first()
         confusion, sent = np.zeros_like(self.confusion), np.zeros_like(self.sent)
         np.add.at(confusion, (scored["label"], scored["prediction"]), 1)
-        np.add.at(sent, (scored["label"], scored["decision"]), 1)
+        decided = scored[scored["decision"] >= 0]
+        np.add.at(sent, (decided["label"], decided["decision"]), 1)
         hits = int(scored["majority_hit"].sum()), int(scored["last_hit"].sum())
         return ScoreCounts(confusion, sent, float(scored["loss"].copy().sum()), *hits)
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         (classes, actions), scored = self.sent.shape, self.window.ring[: self.window.written]
-        ends = {"label": classes, "prediction": classes, "decision": actions}
-        coded = all(((scored[name] >= 0) & (scored[name] < end)).all() for name, end in ends.items())
+        ends = {"label": (0, classes), "prediction": (0, classes), "decision": (-1, actions)}
+        coded = all(((scored[name] >= low) & (scored[name] < end)).all() for name, (low, end) in ends.items())
         if not (coded and -1 <= self.majority < classes and -1 <= self.last < classes):
             raise ValueError("the scores name a class or an action that the line lacks")
         if not all(0 <= count < 2**55 for count in self.totals.state().values()):
@@ -120,7 +121,8 @@ def score(board: Scoreboard, outcome: Outcome, chance: float, label: int) -> Non
     scored.label, scored.prediction, scored.decision = label, outcome.prediction, outcome.decision
     scored.majority_hit, scored.last_hit = outcome.majority == label, outcome.last == label
     board.confusion[label, outcome.prediction] += 1
-    board.sent[label, outcome.decision] += 1
+    if outcome.decision >= 0:
+        board.sent[label, outcome.decision] += 1
     board.loss += scored.loss
     totals.scored += 1
     totals.right += outcome.prediction == label

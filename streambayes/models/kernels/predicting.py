@@ -13,7 +13,7 @@ from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_positive
 from streambayes.models.kernels.glitches import screen
 from streambayes.models.kernels.novelty import BINS, oddness, share_odder
-from streambayes.models.kernels.sample import gather
+from streambayes.models.kernels.sample import gather, has_number
 from streambayes.models.kernels.stacking import blend, doubt, drift
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
@@ -27,6 +27,7 @@ def assess(engine: Engine) -> None:
     gather(sample, engine.reading)
     absurd = stack.views > 0 and screen(engine.gate, sample)
     dimensions = sample.live_count - sample.gap_count
+    engine.result.informed = dimensions > 0 or has_number(sample)
     for index in range(len(engine.kinds)):
         score_view(engine.kinds[index], engine.addresses[index], engine, index)
     for label in range(len(engine.fixed_priors)):

@@ -55,6 +55,14 @@ def gather(sample: Sample, values: np.ndarray) -> None:
             drop(sample, slot)
 
 
+@kernel
+def has_number(sample: Sample) -> bool:
+    present = 0.0
+    for slot in range(sample.size):
+        present += sample.present[slot]
+    return present > 0
+
+
 @inlined
 def drop(sample: Sample, slot: int) -> None:
     """Treats a number as missing."""

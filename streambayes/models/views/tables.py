@@ -55,6 +55,7 @@ def _score(view: Tables, engine: Engine, index: int) -> None:
             taken += 1
             if taken % 12 == 0:  # A product of 12 shares does not underflow, so they need only one logarithm.
                 _add_logs(products, classes, evidence)
+    engine.result.informed |= taken > 0
     if taken % 12:
         _add_logs(products, classes, evidence)
 

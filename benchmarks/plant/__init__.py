@@ -1,0 +1,1 @@
+"""What goes wrong in a plant, played on public data."""

@@ -1,0 +1,11 @@
+"""Runs each part of the plant benchmark."""
+
+from importlib import import_module
+
+from benchmarks import sets
+
+PARTS: list[str] = []
+
+if __name__ == "__main__" and sets.available():
+    for part in PARTS:
+        import_module(f"benchmarks.plant.{part}").main()
