@@ -15,6 +15,9 @@ from streambayes.line.steps import MISSED, SCORE
 from streambayes.models.entry import LONG_RUN, SIGNATURE, Result, result_at
 from streambayes.models.steps import LABEL, LEARN, OPERATIONS, PREDICT, REMEMBERED, ROW
 
+_LARGE_MODEL = 512
+"""Features times classes. From here on a few steps can take seconds, so the loop always lets other threads run."""
+
 
 class Link(Struct):
     """How the loop calls the model."""
@@ -48,7 +51,8 @@ _floats_at, _memos_at, _call = table_finder(float64), table_finder(int16), calle
 def _run(address: int, steps: np.ndarray, rows: np.ndarray, start: int) -> int:
     """Takes the steps from `start` on, and returns where it stopped: at their end, or after an alarm has changed."""
     state = _state_at(address)
-    thread = release_gil() if len(steps) - start >= LONG_RUN else 0
+    slow = len(steps) - start >= LONG_RUN or state.link.values * state.link.classes >= _LARGE_MODEL
+    thread = release_gil() if slow else 0
     step = start
     while step < len(steps) and not state.checks.changed:
         _take(state, rows[steps[step, ROW]], steps[step, LABEL], steps[step, OPERATIONS])

@@ -25,8 +25,10 @@ if TYPE_CHECKING:
 
 STUCK_AFTER = 60.0
 """Seconds without a beat."""
+COMPUTING_FOR = 3600.0
+"""The same while the process keeps a processor busy. One large message of slow readings can take minutes."""
 STARTING_FOR = 300.0
-"""The same before the first beat, while the service compiles and restores."""
+"""Seconds before the first beat, while the service compiles and restores."""
 _SHARE = 0.02
 _PATIENCE = 2.0
 _REMEMBERED = 16
@@ -46,6 +48,7 @@ class Monitor:
         self._now = clock
         self._ready = self._started = False
         self._beaten = self._next_sample = self._rested = clock()
+        self._cpu_at_beat = time.process_time()
         self._clock = Clock()
         self._answered = threading.Condition()
         self._questions: dict[_Question, None] = {}
@@ -60,7 +63,7 @@ class Monitor:
     ) -> None:
         """For the loop to call between batches, and several times a second while idle. The keys are partitions."""
         now = self._beaten = self._now()
-        self._ready, self._started = ready, True
+        self._ready, self._started, self._cpu_at_beat = ready, True, time.process_time()
         if now >= self._next_sample:
             self._next_sample = now + 1
             self._clock.sample(Service(stations))
@@ -72,7 +75,8 @@ class Monitor:
     def reply(self, path: str, query: str) -> Reply:
         """For the threads that serve requests."""
         silence = self._now() - self._beaten
-        alive = silence < (STUCK_AFTER if self._started else STARTING_FOR)
+        computing = time.process_time() - self._cpu_at_beat > silence / 10
+        alive = silence < (COMPUTING_FOR if computing else STUCK_AFTER if self._started else STARTING_FOR)
         if path == "/":
             return Reply(200, live_page(), "text/html; charset=utf-8")
         if path in ("/healthz", "/readyz"):

@@ -61,6 +61,15 @@ def test_a_stuck_loop_leaves_its_last_answers_and_the_metrics_say_so(monkeypatch
         assert "streambayes_loop_silence_seconds 100" in get(monitor.url + "metrics")[1]
 
 
+def test_a_loop_that_computes_for_minutes_is_alive(monkeypatch):
+    now, cpu = [0.0], [0.0]
+    monkeypatch.setattr(time, "process_time", lambda: cpu[0])
+    monitor = server.Monitor(clock=lambda: now[0])
+    monitor.beat({})
+    for now[0], cpu[0], code in (200, 1, 503), (200, 150, 200), (4000, 3900, 503):
+        assert monitor.reply("/healthz", "").code == code
+
+
 def test_the_loop_rests_after_an_answer_however_many_ask(monkeypatch):
     monkeypatch.setattr(server, "_PATIENCE", 0)
     monkeypatch.setattr(time, "thread_time", itertools.count().__next__)  # Each answer takes a second.
