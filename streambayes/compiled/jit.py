@@ -21,7 +21,7 @@ _njit: Any = numba.njit
 _PACKAGE = __name__.partition(".")[0]
 
 
-def kernel(function: F, **options: bool) -> F:
+def kernel(function: F, **options: Any) -> F:
     """For a function that only compiled code calls. It counts no references, so it cannot allocate."""
     return _njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
 
@@ -29,6 +29,11 @@ def kernel(function: F, **options: bool) -> F:
 def inlined(function: F) -> F:
     """For a kernel whose code goes into each caller."""
     return kernel(function, forceinline=True)
+
+
+def expanded(function: F) -> F:
+    """For a short kernel that returns one of a struct's arrays, which a function of its own may not do."""
+    return kernel(function, inline="always")
 
 
 def keep_loops_rolled(builder: Any) -> None:

@@ -87,6 +87,26 @@ def item(typing: Any, array: Any, index: Any) -> Any:
 
 
 @instruction
+def gathered(typing: Any, array: Any, indexes: Any) -> Any:
+    """`array[indexes[:8]]` of a flat array of floats, whose precision may be single."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = _ZEROS
+        for lane in range(WIDTH):
+            index = builder.load(
+                builder.gep(context.make_array(indexes)(context, builder, args[1]).data, [_WHOLES.element(lane)])
+            )
+            row = context.make_array(array)(context, builder, args[0])
+            if context.enable_boundscheck:
+                cgutils.do_boundscheck(context, builder, index, row.nitems)
+            value = context.cast(builder, builder.load(builder.gep(row.data, [index])), array.dtype, types.float64)
+            lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
+        return lanes
+
+    return _LANES(array, indexes), emit
+
+
+@instruction
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target = _pointer(context, builder, array, args[0], args[1], WIDTH)

@@ -125,7 +125,7 @@ class Struct:
         return np.array(tuple(field.default for field in cls._fields.values()), dtype)
 
     def resize(self, **sizes: int) -> None:
-        """Grows the arrays. Those that are stored keep their contents. Each starts on a cache line."""
+        """Resizes the arrays. Those that are stored keep their contents. Each starts on a cache line."""
         for name in self._owned:
             getattr(self, name).resize(**sizes)
         sizes = {name: sizes[name] for name in self._dimensions}
@@ -141,7 +141,8 @@ class Struct:
             if isinstance(field.default, np.ndarray) or field.default:
                 array[...] = field.default
             if field.stored and name in own and (old := own[name]).size:
-                _raw(array)[tuple(map(slice, old.shape))] = _raw(old)
+                common = tuple(map(slice, map(min, old.shape, shape)))
+                _raw(array)[common] = _raw(old)[common]
             own[name] = array
             table[field.offset : field.offset + 1 + len(shape)] = address + skipped + start, *shape
         self._table[:] = table
