@@ -45,7 +45,8 @@ def test_json_and_predictions_tell_the_same(catch, replay):
     rows = rows_of("out.csv")
     assert list(rows[0])[:7] == ["row", "y", "prediction", "decision", "foreign", "reason", "left_out"]
     assert list(rows[0])[-2:] == ["p_sea bass", "p_salmon"]
-    assert list(rows[0].values()) == ["1", "sea bass", "", "", "false", "", ""]
+    first = list(rows[0].values())
+    assert (first[:7], first[-2:]) == (["1", "sea bass", "", "", "false", "untrained", ""], ["", ""])
     assert [row["y"] for row in rows] == [row[-1] for row in ROWS]
     assert result["accuracy"] == pytest.approx(np.mean([row["y"] == row["prediction"] for row in rows[1:]]))
     assert [float(row["p_salmon"]) + float(row["p_sea bass"]) for row in rows[1:]] == pytest.approx([1] * 299)
