@@ -20,6 +20,7 @@ from streambayes.line.intake.memory import Memory
 from streambayes.line.intake.values import LONGEST_TEXT, Label, read_id, shown
 from streambayes.line.predictions import Answer, Predictions
 from streambayes.line.queue import Queue
+from streambayes.line.rows import UNFILLED
 from streambayes.line.scoring.scores import scores_of
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.line.stages import Stages
@@ -68,7 +69,7 @@ class Line:
         self._prepare(settings, name, waiting, memory)
         self._stages = Stages(model, self.settings, self._memory)
         self._stages.growth.check_start(name)
-        self._stages.growth.claim()
+        self._claim()
 
     def _prepare(
         self, settings: LineSettings | None, name: str, waiting: Waiting | None, memory: Memory | None
@@ -82,6 +83,18 @@ class Line:
         self._queue: Queue | None = None
         self._results: list[np.ndarray] = []  # What has been run and not yet flushed.
         self._submitted = 0
+
+    def _claim(self) -> None:
+        """Take the line's place in both budgets."""
+        self._stages.growth.claim()
+        may_ask = getattr(self.settings, "label_budget", None)
+        self._waiting.spare_asked(self._holder, self._is_asked if may_ask else None)
+
+    def _is_asked(self, record: bytearray) -> bool:
+        """Whether a waiting reading's outcome has `ask`. Such readings are the last to leave."""
+        if record.startswith(UNFILLED):
+            self._run()
+        return self._stages.layout.field(record, "ask") > 0
 
     def classify(self, x: Mapping[str, Any], y: object = None, id: object = None) -> Answer:
         """Answer one reading now. With `y` it is then scored and learned; with only `id` it waits for `label`."""
@@ -117,12 +130,11 @@ class Line:
             values, code = self._admit(x, y, values, code, predict)
             queue = self._queue or self._new_queue()
         queue.add(values, code, PREDICT if code < 0 else PREDICT | LABELLED if predict else LEARN)
-        if id is not None and (code < 0 or self._waiting.used_bytes):
-            key, waiting = (self._holder, id), self._waiting
-            if waiting.take(key) is not None:
+        if id is not None:
+            if self._waiting.free(self._holder, id):
                 self._stages.board.reused_ids += 1
             if code < 0 and wait:
-                waiting.hold(key, queue.record(id))
+                self._waiting.hold(self._holder, id, queue.record(id))
         self._submitted += 1
         return self._submitted - 1
 
@@ -134,16 +146,15 @@ class Line:
         name = id if type(id) is str and 0 < len(id) <= LONGEST_TEXT else read_id(id)
         if name is None:
             raise InputError("a label needs the id of its reading, or the reading's features as x")
-        key = self._holder, name
         code = self._stages.intake.usual_code(y)
         if code is None:
             label, code = self._stages.intake.label(y)
             if label is None:
                 raise InputError(f"the label for the id {shown(name)} is empty: give the class as y")
-            if code is None and key in self._waiting:
+            if code is None and (self._holder, name) in self._waiting:
                 self._grow([], [label])
                 queue, code = self._new_queue(), self._stages.intake.label(y)[1]
-        record = self._waiting.take(key)
+        record = self._waiting.take(self._holder, name)
         if record is None or code is None:
             raise self._unknown(name, queue)
         queue.add_label(name, record, code)
@@ -186,7 +197,10 @@ class Line:
 
     def _unknown(self, name: str, queue: Queue) -> InputError:
         self._stages.board.unknown_labels += 1
-        causes = "it was labelled before, it was refused or not sampled, or it went to another line or partition"
+        causes = (
+            "it was labelled before, it came before its reading, the reading was refused or not sampled, or it went to"
+            " another line or partition"
+        )
         evicted = self._waiting.evicted[self._holder]
         if evicted:
             queue.add_missed()
@@ -243,7 +257,7 @@ class Line:
             "labels": board.totals.labels,
             "foreign": board.totals.foreign,
             "invalid_values": board.invalid_values,
-            "waiting": self._waiting.held.get(self._holder, 0),
+            "waiting": self._waiting.held(self._holder),
             "evicted": self._waiting.evicted[self._holder],
             "reused_ids": board.reused_ids,
             "unknown_labels": board.unknown_labels,
@@ -269,7 +283,7 @@ class Line:
         self._stages = Stages(old.model, settings, self._memory, old.state())
         self.settings = settings
         old.growth.release()
-        self._stages.growth.claim()
+        self._claim()
 
     def close(self) -> None:
         """Give back the line's share of both budgets. Its waiting readings are dropped."""
@@ -303,7 +317,7 @@ class Line:
             line._waiting = Waiting.restore(state["waiting"]["head"], segments)
         line._stages = Stages(restore_model(state["model"]), line.settings, line._memory, state)
         line._stages.check_waiting(line._waiting.take_restored(line._holder))
-        line._stages.growth.claim()
+        line._claim()
         return line
 
     def __reduce__(self) -> tuple[Any, ...]:

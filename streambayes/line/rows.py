@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
 HEADER = struct.Struct("=4I")
+UNFILLED = bytes(HEADER.size)
+"""The header of a record whose reading is still queued."""
+_WHOLE = struct.Struct("q")
 _MEMOS_IN_A_WORD = 4
 
 
@@ -60,6 +63,12 @@ class RowLayout:
         return self.widened(
             np.frombuffer(record, offset=HEADER.size)[None], Shape(*HEADER.unpack_from(record))
         ).tobytes()
+
+    def field(self, record: bytes | bytearray, name: str) -> int:
+        """An integer field of a record's outcome, or 0 if the record is older than that field."""
+        schema, values, _, _ = HEADER.unpack_from(record)
+        fields = self.schemas[schema].fields
+        return _WHOLE.unpack_from(record, HEADER.size + 8 * (values + fields.index(name)))[0] if name in fields else 0
 
     def widened(self, old: np.ndarray, shape: Shape) -> np.ndarray:
         """Rows of an earlier shape in this one. What they lack is blank."""

@@ -88,18 +88,32 @@ def scores(scored, classes, actions, costs=None):
 
 
 class Room:
-    """Holds a number of things, and lets the oldest go."""
+    """Holds a number of things. The line with the most gives up its oldest, and its asked ones last."""
 
-    def __init__(self, places):
+    def __init__(self, places, is_asked):
         self.places, self.things, self.evicted = places, [], Counter()
+        self.is_asked, self.spared = is_asked, []
 
     def hold(self, key, thing):
         self.things.append((key, thing))
         if len(self.things) > self.places:
-            (line, _), _ = self.things.pop(0)
+            held = Counter(line for (line, _), _ in self.things)
+            line = min(held, key=lambda line: (-held[line], line))
+            self.take(self.next_to_leave([pair for pair in self.things if pair[0][0] == line]))
             self.evicted[line] += 1
+
+    def next_to_leave(self, own):
+        for passed, (key, thing) in enumerate(own):
+            if key not in self.spared:
+                if passed >= 16 * (len(own) - passed):
+                    break
+                if not self.is_asked(thing):
+                    return key
+                self.spared.append(key)
+        return own[0][0]
 
     def take(self, key):
         found = dict(self.things).get(key)
         self.things = [pair for pair in self.things if pair[0] != key]
+        self.spared = [other for other in self.spared if other != key]
         return found

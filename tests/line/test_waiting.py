@@ -4,7 +4,7 @@ import pytest
 
 from streambayes import GaussianBayes, Line
 from streambayes.errors import InputError
-from streambayes.line.waiting import store as waiting_module
+from streambayes.line.waiting import segments as waiting_module
 from streambayes.line.waiting.store import Waiting
 from tests.line.naive_line import Room
 from tests.line.streams import taught
@@ -12,7 +12,7 @@ from tests.line.streams import taught
 
 def _size_of_one():
     waiting = Waiting()
-    waiting.hold(("a", "000"), bytearray(8))
+    waiting.hold("a", "000", bytearray(8))
     return waiting.used_bytes
 
 
@@ -29,13 +29,18 @@ def _write_changes(waiting, store):
 def test_waiting_matches_a_plain_list_through_partial_snapshots(seed, monkeypatch):
     monkeypatch.setattr(waiting_module, "SEGMENT", 8)
     rng, store = random.Random(seed), {}
-    waiting, room = Waiting(60 * _size_of_one()), Room(60)
+
+    def is_asked(record):
+        return record[0] < 36 * seed
+
+    waiting, room = Waiting(60 * _size_of_one()), Room(60, is_asked)
     for step in range(3000):
-        key = rng.choice("ab"), f"{rng.randrange(100):03}"
-        assert waiting.take(key) == room.take(key)
+        key = rng.choice("aaaaabbc"), f"{rng.randrange(100):03}"
+        waiting.spare_asked(key[0], is_asked)
+        assert waiting.take(*key) == room.take(key)
         if rng.random() < (0.9 if step // 500 % 2 else 0.1):
             record = bytearray(rng.randbytes(8))
-            waiting.hold(key, record)
+            waiting.hold(*key, record)
             room.hold(key, record)
         if rng.random() < 0.05:
             _write_changes(waiting, store)
@@ -43,6 +48,8 @@ def test_waiting_matches_a_plain_list_through_partial_snapshots(seed, monkeypatc
             assert len(store) <= 2 * len(waiting) / 8 + 1
             if rng.random() < 0.5:
                 waiting = Waiting.restore(waiting.head(), store)
+                for line in "abc":
+                    waiting.spare_asked(line, is_asked)
     assert (len(waiting), waiting.evicted) == (len(room.things), room.evicted)
     assert room.evicted
 
@@ -50,12 +57,12 @@ def test_waiting_matches_a_plain_list_through_partial_snapshots(seed, monkeypatc
 def test_a_snapshot_writes_little_more_than_what_is_new():
     waiting, store = Waiting(), {}
     for number in range(20_000):
-        waiting.hold(("a", str(number)), bytearray(8))
+        waiting.hold("a", str(number), bytearray(8))
     assert _write_changes(waiting, store) == 20_000
     assert _write_changes(waiting, store) == 0
     for number in range(0, 20_000, 10):
-        waiting.take(("a", str(number)))
-        waiting.hold(("b", str(number)), bytearray(8))
+        waiting.take("a", str(number))
+        waiting.hold("b", str(number), bytearray(8))
     assert _write_changes(waiting, store) <= 2000 + waiting_module.SEGMENT
 
 
@@ -68,3 +75,15 @@ def test_lines_share_one_budget_and_keep_their_ids_apart():
     second.classify({"length": 1}, id=1)
     waiting.resize(waiting.used_bytes - 1)
     assert [(line.counts()["waiting"], line.counts()["evicted"]) for line in (first, second)] == [(0, 1), (1, 0)]
+
+
+def test_a_busy_line_leaves_a_quiet_one_its_readings():
+    waiting = Waiting(100_000)
+    quiet, busy = (taught(Line(GaussianBayes(), name=name, waiting=waiting)) for name in ("quiet", "busy"))
+    for number in range(20):
+        quiet.submit({"length": 1}, id=number)
+    for number in range(3000):
+        busy.submit({"length": 1}, id=number)
+    for number in range(20):
+        quiet.label(number, "bass")
+    assert (quiet.counts()["evicted"], busy.counts()["evicted"] > 2500) == (0, True)
