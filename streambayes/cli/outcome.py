@@ -93,6 +93,7 @@ def _pooled(lines: list[dict[str, Any]]) -> dict[str, Any]:
         defined = [line for line in lines if line[key] is not None]
         weight = sum(line["scored"] for line in defined)
         pooled[key] = sum(line[key] * line["scored"] for line in defined) / weight if weight else None
+    pooled["decisions"] = sum((Counter(line["decisions"]) for line in lines), Counter())
     pooled["confusion"] = confusion = defaultdict[str, Counter[str]](Counter)
     for line in lines:
         for label, row in line["confusion"].items():

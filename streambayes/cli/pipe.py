@@ -99,6 +99,6 @@ def _summary(station: "Station") -> str:
     text = f"Readings: {counters.readings:,}. Labels: {counters.labels:,}. Dead letters: {counters.dead_letters:,}."
     if len(station.lines) == 1:
         [(name, scores)] = station.scores().items()
-        if scores["scored"]:
-            text += f" Accuracy on the line {printable(name)}: {scores['accuracy']:.1%}."
+        if (accuracy := scores["estimated"]["accuracy"]) is not None:
+            text += f" Accuracy on the line {printable(name)}: {accuracy:.1%}."
     return text

@@ -21,6 +21,7 @@ from streambayes.line.intake.values import LONGEST_TEXT, Label, read_id, shown
 from streambayes.line.predictions import Answer, Predictions
 from streambayes.line.queue import Queue
 from streambayes.line.rows import UNFILLED
+from streambayes.line.scoring.estimates import belt_scores, recent_estimates
 from streambayes.line.scoring.scores import scores_of
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.line.stages import Stages
@@ -274,7 +275,9 @@ class Line:
             ],
             "classes": stages.classes.copy(),
             **scores_of(stages.board.overall(), *names),
-            "recent": scores_of(stages.board.recent(), *names),
+            **belt_scores(stages.board.strata, *names[:2]),
+            "recent": scores_of(stages.board.recent(), *names)
+            | {"estimated": recent_estimates(stages.board, *names[:2])},
         }
 
     def reconfigure(self, settings: LineSettings) -> None:

@@ -9,7 +9,7 @@ from streambayes.compiled.structs import Struct, finder, own, whole, wholes
 from streambayes.line.deciding.policy import Rules, decide
 from streambayes.line.health.checks import Checks, check_label, check_reading, check_score, note_class
 from streambayes.line.intake.bounds import Bounds, clean
-from streambayes.line.predictions import OUTCOME_WORDS, Outcome
+from streambayes.line.predictions import NO_BUDGET, OUTCOME_WORDS, Outcome
 from streambayes.line.scoring.scoreboard import Scoreboard, count_label, count_reading, score
 from streambayes.line.steps import MISSED, SCORE
 from streambayes.models.entry import LONG_RUN, SIGNATURE, Result, result_at
@@ -76,15 +76,16 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
         result = _ask_model(link, row, label, PREDICT, not operations & LEARN)
         outcome.prediction, outcome.known = result.prediction, result.known
         decide(state.rules, outcome, chances, result.rarity, not result.informed)
+        outcome.ask = NO_BUDGET
     if operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN:
-        count_reading(board, outcome)
+        count_reading(board, outcome, chances)
         check_reading(checks, board.totals, row, outcome.prediction if operations & PREDICT else label, outcome.foreign)
     if operations & LEARN:
         _ask_model(link, row, label, LEARN if operations & PREDICT else operations, True)
         note_class(checks, board.totals, row, label)
     if operations & SCORE and outcome.prediction >= 0:
-        score(board, outcome, chances[label], label)
-        check_score(checks, board.totals, outcome.prediction == label)
+        score(board, outcome, chances, label)
+        check_score(checks, board.totals, board.strata)
     if operations & (SCORE | LEARN):
         count_label(board, label)
     if operations & (SCORE | LEARN | MISSED):

@@ -15,6 +15,8 @@ from streambayes.line.readings import Coded
 REASONS = ("prediction", "cost", "foreign", "blind", "untrained", "refused")
 """Why a decision was made. An outcome holds a place in this list, so a new reason goes at its end."""
 BY_PREDICTION, BY_COST, FOREIGN, BLIND, UNTRAINED, REFUSED = range(len(REASONS))
+UNCOUNTED, NO_BUDGET, NOT_ASKED, ASKED_FOR_DOUBT, ASKED_BY_LOT = range(-2, 3)
+"""How a reading was chosen for the lab. One that was not predicted, or that an older format stored, is uncounted."""
 
 
 class Outcome(Struct):
@@ -30,6 +32,7 @@ class Outcome(Struct):
     reason = whole()
     left_out = whole()
     """The number of the set of sensors that were left out."""
+    ask = whole(UNCOUNTED)
     majority = whole(-1)
     """The most frequent label when the prediction was made."""
     last = whole(-1)

@@ -14,9 +14,9 @@ from streambayes.line.intake.encoder import Intake
 from streambayes.line.intake.growth import Growth
 from streambayes.line.intake.memory import Memory
 from streambayes.line.intake.values import Label
-from streambayes.line.predictions import Predictions, outcomes_of
+from streambayes.line.predictions import NO_BUDGET, UNCOUNTED, Predictions, outcomes_of
 from streambayes.line.rows import RowLayout, Schema
-from streambayes.line.scoring import history
+from streambayes.line.scoring import history, strata
 from streambayes.line.settings import LineSettings
 from streambayes.models.columns import Cell
 
@@ -80,12 +80,14 @@ class Stages:
         _, link.values, link.classes, link.memos = self.layout.shape
         self.intake.write_to(self._state.bounds)
         self.policy.write_to(self._state.rules)
+        self.board.strata.owners[1:] = self.policy.owners()
         self.watch.cover()
 
     def _resize(self, actions: int) -> None:
         shape = self.layout.shape
         sizes = {"columns": shape.values, "classes": shape.classes, "actions": actions, "one": 1, "step": 3}
         sizes |= {"window": self.settings.window, "offered": self.policy.offered}
+        sizes |= strata.sizes(actions, 1)
         self._state.resize(**sizes, **history.SIZES, **checks.sizes(shape.classes))
 
     def run(self, steps: np.ndarray, rows: np.ndarray) -> None:
@@ -112,6 +114,7 @@ class Stages:
                 not (np.abs(values) > limits.LARGEST_NUMBER).any()
                 and ((prediction >= -1) & (prediction < known) & (known >= 0) & (known <= len(self.classes))).all()
                 and ((decision >= -1) & (decision < len(self.actions))).all()
+                and np.isin(outcomes["ask"], range(UNCOUNTED, NO_BUDGET + len(self.board.strata.counts))).all()
             )
             for column in columns.texts.values():
                 codes = values[~np.isnan(values[:, column]), column]

@@ -79,14 +79,12 @@ class Demo:
         if _LINE not in self._station.lines:
             return "No reading yet."
         scores = self._station.lines[_LINE].scores()
-        return (
-            f"Accuracy {share(scores['recent']['accuracy'])} lately, {share(scores['accuracy'])} overall;"
-            f" guessing gets {share(scores['baselines']['majority'])}."
-        )
+        lately, overall = (share(each["estimated"]["accuracy"]) for each in (scores["recent"], scores))
+        return f"Accuracy {lately} lately, {overall} overall; guessing gets {share(scores['baselines']['majority'])}."
 
     def _panel(self) -> Group:
         counts = self._station.counts()
-        recent = {name: scores["recent"] for name, scores in self._station.scores().items()}
+        recent = {name: scores | scores["recent"] for name, scores in self._station.scores().items()}
         return Group(
             Text(f"\n{self._accuracy()}", "bold"),
             Text(f"{counts['readings']:,} readings, {counts['labels']:,} labels, {counts['waiting']:,} waiting.\n"),

@@ -8,9 +8,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streambayes.line.health.alarms import KINDS
+from streambayes.line.scoring.estimates import belt_scores, recent_estimates
 from streambayes.line.scoring.scores import shares_of
 from streambayes.monitor.status import Service
-from streambayes.monitor.view import line_brief
 
 MOST_LINES = 50
 MOST_CLASSES = 200
@@ -35,11 +35,13 @@ _HELP = {
     "line_foreign_total": "Readings flagged as foreign objects.",
     "line_invalid_values_total": "Values that could not be used, and counted as missing.",
     "line_evicted_total": "Readings that stopped waiting for a label, for lack of memory.",
-    "line_accuracy_ratio": "Accuracy over the whole run.",
-    "line_recent_accuracy_ratio": "Accuracy over the recent window.",
+    "line_accuracy_ratio": "Estimated accuracy of all readings, over the whole run.",
+    "line_recent_accuracy_ratio": "Estimated accuracy of all readings, over the recent window.",
+    "line_expected_accuracy_ratio": "Accuracy that the probabilities expect, over the whole run. It needs no labels.",
     "line_recent_baseline_ratio": "Accuracy that a rule with no sensors has over the recent window.",
-    "class_recent_purity_ratio": "Share of the recent readings predicted as a class that belong to it.",
-    "class_recent_yield_ratio": "Share of a class's recent readings that were predicted as it.",
+    "line_decisions_total": "Readings that got a decision.",
+    "class_recent_purity_ratio": "Estimated share of the recent readings in a class's bin that belong there.",
+    "class_recent_yield_ratio": "Estimated share of a class's recent readings that reached its bin.",
 }
 
 
@@ -99,26 +101,34 @@ def _add_partition(families: _Families, service: Service, partition: int) -> Non
 
 
 def _add_lines(families: _Families, service: Service) -> None:
-    room = MOST_CLASSES
+    room = decision_room = MOST_CLASSES
     for partition, name, line in islice(service.lines(), MOST_LINES):
         labels: dict[str, object] = {"partition": partition, "line": name}
         counts = line.counts()
-        recent = shares_of(line.stages.board.recent(), line.stages.classes)
+        board, names = line.stages.board, (line.stages.classes, line.stages.actions)
+        recent = shares_of(board.recent(), line.stages.classes)
+        belt, estimated = belt_scores(board.strata, *names), recent_estimates(board, *names)
         figures = {
             "readings_total": counts["rows"],
             "scored_total": counts["scored"],
-            "correct_total": line.stages.board.totals.right,
+            "correct_total": board.totals.right,
             "foreign_total": counts["foreign"],
             "invalid_values_total": counts["invalid_values"],
             "evicted_total": counts["evicted"],
-            "accuracy_ratio": line_brief(line)["accuracy"],
-            "recent_accuracy_ratio": recent["accuracy"],
+            "accuracy_ratio": belt["estimated"]["accuracy"],
+            "recent_accuracy_ratio": estimated["accuracy"],
+            "expected_accuracy_ratio": belt["expected_accuracy"],
         }
         for figure, value in figures.items():
             families.add(f"line_{figure}", value, labels)
         for baseline, value in recent["baselines"].items():
             families.add("line_recent_baseline_ratio", value, labels | {"baseline": baseline})
+        for decision, count in islice(belt["decisions"].items(), decision_room):
+            families.add("line_decisions_total", count, labels | {"decision": decision})
+            decision_room -= 1
         for label, shares in islice(recent["per_class"].items(), room):
-            families.add("class_recent_purity_ratio", shares["precision"], labels | {"class": label})
-            families.add("class_recent_yield_ratio", shares["recall"], labels | {"class": label})
+            # A cost table may give a class no bin. Its precision and recall then stand in.
+            own = estimated["actions"].get(label, {"purity": shares["precision"], "yield": shares["recall"]})
+            families.add("class_recent_purity_ratio", own["purity"], labels | {"class": label})
+            families.add("class_recent_yield_ratio", own["yield"], labels | {"class": label})
             room -= 1

@@ -13,6 +13,7 @@ from rich.text import Text
 from streambayes.formats.text import printable
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.health.log import Alarm
+from streambayes.line.scoring.estimates import is_corrected
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
@@ -50,8 +51,15 @@ def print_summary(
     if any(each["scored"] for each in scores.values()):
         for part in (score_table(scores), class_table(scores, classes), *_one_model_tables(scores, console.width)):
             console.print("", part)
+        if any(each["scored"] and each["estimated"]["accuracy"] is None for each in scores.values()):
+            console.print("\nThe accuracy is not known, since some decisions have had no label.", soft_wrap=True)
     else:
         console.print("\nNothing was scored: no labelled row was predicted after the model began to learn.")
+        if any(each["expected_accuracy"] is not None for each in scores.values()):
+            title, cells = _expected_row(scores.values())
+            console.print("", _table(("", *scores), [(title, *cells)]))
+            for one in scores.values() if len(scores) == 1 else ():
+                console.print("", _decision_table(one))
     for name, line in lines.items():
         console.print()
         for text in alarm_lines(line, f" with {name}" if len(lines) > 1 else ""):
@@ -68,9 +76,13 @@ def score_table(scores: Mapping[str, Scores]) -> Table:
     windows = {one["recent"]["scored"] for one in each}
     window = f"{max(windows):,}{' or fewer' if len(windows) > 1 else ''}"
     rows = [
-        ("Accuracy", [share(one["accuracy"]) for one in each]),
-        ("  95 % interval", [_interval(one["accuracy_interval"]) for one in each]),
-        (f"  over the last {window} scored", [share(one["recent"]["accuracy"]) for one in each]),
+        ("Accuracy", [share(one["estimated"]["accuracy"]) for one in each]),
+        ("  95 % interval", [_interval(one["estimated"]["accuracy_interval"]) for one in each]),
+        (f"  over the last {window} scored", [share(one["recent"]["estimated"]["accuracy"]) for one in each]),
+    ]
+    if any(map(is_corrected, each)):
+        rows += [_expected_row(each), ("Of the scored rows alone, accuracy", [share(one["accuracy"]) for one in each])]
+    rows += [
         ("  of always the commonest class", [share(one["baselines"]["majority"]) for one in each]),
         ("  of repeating the last label", [share(one["baselines"]["repeat_last"]) for one in each]),
         ("Balanced accuracy", [share(one["balanced_accuracy"]) for one in each]),
@@ -92,6 +104,10 @@ def score_table(scores: Mapping[str, Scores]) -> Table:
     return _table(("", *scores), ((title, *cells) for title, cells in rows))
 
 
+def _expected_row(scores: Iterable[Scores]) -> tuple[str, list[str]]:
+    return "Accuracy that the probabilities expect", [share(one["expected_accuracy"]) for one in scores]
+
+
 def class_counts(scores: Iterable[Scores]) -> Counter[str]:
     """How many readings of each class were scored, on all these lines together."""
     counts: Counter[str] = Counter()
@@ -101,13 +117,16 @@ def class_counts(scores: Iterable[Scores]) -> Counter[str]:
 
 
 def class_table(scores: Mapping[str, Scores], classes: Counter[str]) -> Table:
-    """Purity and yield, which are precision and recall."""
+    """Each bin's purity and yield. Where decisions are not predictions, the scored rows' precision and recall."""
     shown = dict(classes.most_common(_MOST_CLASSES))
-    headings = [f"{name} {figure}" if len(scores) > 1 else figure for name in scores for figure in ("purity", "yield")]
+    plain = any(map(_decisions_differ, scores.values()))
+    keys = ("precision", "recall") if plain else ("purity", "yield")
+    headings = [f"{name} {key}" if len(scores) > 1 else key for name in scores for key in keys]
 
     def cells(label: str) -> Iterator[str]:
         for one in scores.values():
-            yield from (share(one["per_class"].get(label, {}).get(key)) for key in ("precision", "recall"))
+            figures = (one["per_class"] if plain else one["estimated"]["actions"]).get(label, {})
+            yield from (share(figures.get(key)) for key in keys)
 
     rows = [(label, f"{classes[label]:,}", *cells(label)) for label in classes if label in shown]
     if len(shown) < len(classes):
@@ -159,12 +178,28 @@ def _one_model_tables(scores: Mapping[str, Scores], width: int) -> Iterator[Rend
         if worst:
             mix_ups = [(f"{true} taken for {label}", f"{count:,}") for count, true, label in worst[:_MOST_MIX_UPS]]
             yield _table(("commonest mistakes", "times"), mix_ups)
-    if one["mean_cost"] is not None or not set(one["actions"]) <= set(classes):
-        actions = [
-            (action, *(share(figures[key]) for key in ("share", "purity", "yield")))
-            for action, figures in one["actions"].items()
-        ]
-        yield _table(("decision", "share", "purity", "yield"), actions)
+    if _decisions_differ(one):
+        yield _decision_table(one)
+
+
+def _decisions_differ(scores: Scores) -> bool:
+    return scores["mean_cost"] is not None or not scores["decisions"].keys() <= scores["per_class"].keys()
+
+
+def _decision_table(scores: Scores) -> Table:
+    decisions = scores["decisions"]
+    total = max(sum(decisions.values()), 1)
+    rows = [
+        (
+            action,
+            share(decisions.get(action, 0) / total),
+            share(figures["purity"]),
+            _interval(figures["purity_interval"]),
+            share(figures["yield"]),
+        )
+        for action, figures in scores["estimated"]["actions"].items()
+    ]
+    return _table(("decision", "share", "purity", "95 % interval", "yield"), rows)
 
 
 def _table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.intake.values import label_text
+from streambayes.line.scoring.estimates import Estimate, is_corrected, whole_run
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
@@ -22,11 +23,11 @@ _LABELLED_POINTS = 20
 
 def line_brief(line: "Line") -> dict[str, Any]:
     """A line's entry in a list of them. It is cheap enough for thousands."""
-    totals = line.stages.board.totals
+    board = line.stages.board
     return {
-        "readings": totals.readings,
-        "scored": totals.scored,
-        "accuracy": totals.right / totals.scored if totals.scored else None,
+        "readings": board.totals.readings,
+        "scored": board.totals.scored,
+        "accuracy": Estimate(whole_run(board.strata)).accuracy(),
         "active_alarms": len(line.watch.log.active),
     }
 
@@ -36,6 +37,7 @@ def line_view(line: "Line") -> dict[str, Any]:
     board, scores = line.stages.board, line.scores()
     tracks = board.history.tracks(board.totals)
     readings, labels = (np.ptp(tracks["latest"][name][-_LABELLED_POINTS:]).item() for name in ("readings", "labels"))
+    selective = is_corrected(scores)
     return {
         "model": line.model.kind,
         "window": line.settings.window,
@@ -43,14 +45,17 @@ def line_view(line: "Line") -> dict[str, Any]:
         # As the scores' keys spell them. A browser would round a long integer.
         "class_names": list(scores["per_class"]),
         "labelled": min(1.0, labels / readings) if readings else None,
-        "history": {name: _curves(track, line.settings.window) for name, track in tracks.items()},
+        "history": {name: _curves(track, line.settings.window, selective) for name, track in tracks.items()},
         "alarms": [{**alarm, "title": KINDS[alarm["kind"]].title} for alarm in line.watch.alarms],
         "map": _class_map(line.model, line.watch.view()),
     }
 
 
-def _curves(track: dict[str, list[int]], window: int) -> dict[str, Any]:
-    """Accuracies at each point. The recent ones look back a window, or less in a short run, to the nearest point."""
+def _curves(track: dict[str, list[int]], window: int, selective: bool) -> dict[str, Any]:
+    """Accuracies at each point. The recent ones look back a window, or less in a short run, to the nearest point.
+
+    Where the labels are `selective`, the line's own accuracy comes from the estimates that its alarm makes.
+    """
     scored = np.array(track["scored"])
     span = min(window, max(5 * _FEWEST_SCORED, scored[-1] // 5))
     start = np.maximum(np.searchsorted(scored, scored - span, side="right") - 1, 0)
@@ -58,8 +63,11 @@ def _curves(track: dict[str, list[int]], window: int) -> dict[str, Any]:
     fresh[-1] |= fresh[-2:].any()
 
     def share(name: str, since: np.ndarray | None) -> list[float]:
-        hits = np.array(track[name])
-        hits, count = (hits, scored) if since is None else (hits - hits[since], scored - scored[since])
+        hits, count = np.array(track[name]), scored
+        if selective and name == "right":
+            hits, count = np.array(track["judged_right"]), np.array(track["judged"])
+        if since is not None:
+            hits, count = hits - hits[since], count - count[since]
         shown = (count >= min(window, _FEWEST_SCORED)) & (fresh | (since is None))
         return np.where(shown, hits / np.maximum(count, 1), np.nan).tolist()
 

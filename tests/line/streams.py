@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes
+from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line
 from streambayes.errors import InputError
+from streambayes.line.playback import Playback
 from streambayes.line.readings import Coded, Readings
 
 MODELS = [GaussianBayes, CategoricalBayes, AdaptiveBayes]
@@ -84,3 +85,31 @@ def taught(line):
         line.classify({"length": length, "tail": length % 2}, "bass")
         line.classify({"length": length + 10, "tail": length % 2}, "salmon")
     return line
+
+
+def belt(rows, seed=1, gap=2.8):
+    """The classes a, b and c, a third each, at the corners of a triangle. About 86 % can be sorted rightly."""
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(3, size=rows)
+    corners = gap * np.array([[0, 0], [1, 0], [0.5, 0.87]])
+    return Readings(["across", "up"], rng.normal(corners[codes]), {}, Coded(codes, ["a", "b", "c"]))
+
+
+def trained(settings=None, rows=300, kind=GaussianBayes):
+    """A line that has learned some of `belt`, and scored nothing."""
+    line = Line(kind(), settings)
+    Playback(line, train=rows).push(belt(rows, seed=0))
+    return line
+
+
+def inspected(line, readings, chosen, batch=50):
+    """After each batch, the readings whose answers are `chosen` get their labels. Gives the answers and classes."""
+    answers, labels = [], np.array(readings.labels.values)[readings.labels.codes]
+    for start in range(0, len(labels), batch):
+        for row, numbers in enumerate(readings.numbers[start : start + batch].tolist(), start):
+            line.submit(dict(zip(readings.numeric, numbers, strict=True)), id=row)
+        answers += line.flush()
+        for row in range(start, len(answers)):
+            if chosen(answers[row]):
+                line.submit_label(row, str(labels[row]))
+    return answers, labels

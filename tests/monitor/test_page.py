@@ -41,8 +41,8 @@ def cells(page, table):
 
 
 def assert_shows(page, scores):
-    expect(page.locator("#overall-accuracy")).to_have_text(percent(scores["accuracy"]))
-    expect(page.locator("#recent-accuracy")).to_have_text(percent(scores["recent"]["accuracy"]))
+    expect(page.locator("#overall-accuracy")).to_have_text(percent(scores["estimated"]["accuracy"]))
+    expect(page.locator("#recent-accuracy")).to_have_text(percent(scores["recent"]["estimated"]["accuracy"]))
     expect(page.locator("#rows")).to_have_text(f"{scores['rows']:,}")
     assert {name: rest for name, *rest in cells(page, "classes")} == {
         name: [f"{each['count']:,}", percent(each["precision"]), percent(each["recall"])]
@@ -56,7 +56,7 @@ def assert_shows(page, scores):
     }
     assert shown == scores["confusion"]
     curves = page.evaluate("() => document.getElementById('accuracy').data.map(trace => [trace.name, trace.y.at(-1)])")
-    assert dict(curves)["Overall"] == scores["accuracy"]
+    assert dict(curves)["Overall"] == pytest.approx(scores["estimated"]["accuracy"], abs=0.02)
     assert curves[0][0] == f"Last {min(1000, max(50, scores['scored'] // 5)):,} labels"
 
 

@@ -11,14 +11,15 @@ def test_one_model_gets_its_scores_its_classes_and_its_alarms(capsys):
     line = station(fish(9000)).lines["default"]
     rows = printed(capsys, {"gaussian": line}, roles={"Numeric": ["a", "b"], "Left out": []}, notes=["Shuffled."])
     scores = line.scores()
-    cod = scores["per_class"]["cod"]
+    cod = scores["per_class"]["cod"] | scores["estimated"]["actions"]["cod"]
     assert rows[:3] == [
         f"belt.csv: {scores['rows']:,} rows, {scores['scored']:,} scored, 3 classes",
         "Numeric (2): a, b",
         "Shuffled.",
     ]
-    assert f"Accuracy {100 * scores['accuracy']:.1f} %" in rows
-    assert f"cod {cod['count']:,} {100 * cod['precision']:.1f} % {100 * cod['recall']:.1f} %" in rows
+    assert f"Accuracy {100 * scores['estimated']['accuracy']:.1f} %" in rows
+    assert f"Of the scored rows alone, accuracy {100 * scores['accuracy']:.1f} %" in rows
+    assert f"cod {cod['count']:,} {100 * cod['purity']:.1f} % {100 * cod['yield']:.1f} %" in rows
     assert " ".join(["cod", *(f"{count:,}" for count in scores["confusion"]["cod"].values())]) in rows
     assert any("Sensor lightness shifted down" in row for row in rows)
 
@@ -27,7 +28,10 @@ def test_several_models_stand_side_by_side(capsys):
     lines = {kind: station(fish(900), covariance=kind).lines["default"] for kind in ("full", "diagonal")}
     rows = printed(capsys, lines)
     assert "full diagonal" in rows
-    assert " ".join(["Accuracy", *(f"{100 * line.scores()['accuracy']:.1f} %" for line in lines.values())]) in rows
+    assert (
+        " ".join(["Accuracy", *(f"{100 * line.scores()['estimated']['accuracy']:.1f} %" for line in lines.values())])
+        in rows
+    )
 
 
 def test_lines_with_readings_and_classes_of_their_own_are_all_counted(capsys):

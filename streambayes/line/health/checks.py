@@ -19,6 +19,7 @@ from streambayes.line.health.sensors import (
     predictions_misled,
 )
 from streambayes.line.scoring.history import Totals
+from streambayes.line.scoring.strata import Strata, estimate_block
 
 RECENT = 2 * BLOCK
 KEPT_FOREIGN = 20
@@ -114,10 +115,14 @@ def note_class(checks: Checks, totals: Totals, values: np.ndarray, label: int) -
 
 
 @kernel
-def check_score(checks: Checks, totals: Totals, right: bool) -> None:
-    checks.errors.hits += not right
+def check_score(checks: Checks, totals: Totals, strata: Strata) -> None:
+    """Judges the errors of the whole belt, so that a change in which items are inspected raises no alarm."""
     if totals.scored % SCORED_BLOCK == 0:
-        checks.changed |= judge_share(checks.errors, float(SCORED_BLOCK), 0.03)
+        errors, size = estimate_block(strata, SCORED_BLOCK)
+        totals.judged += SCORED_BLOCK
+        totals.judged_right += SCORED_BLOCK * (1 - errors)
+        checks.errors.hits = errors * size
+        checks.changed |= judge_share(checks.errors, size, 0.03)
 
 
 @kernel

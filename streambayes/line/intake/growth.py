@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # About the bytes that a line needs beside its model's statistics.
 _LINE = 128 << 10
 _FEATURE = 8 << 10
-_COUNT = 16
+_COUNT = 24
 
 _CATEGORY_STEP = 64
 """Room is claimed for this many categories at a time, since working out a claim is slow."""

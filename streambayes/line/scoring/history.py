@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from streambayes.compiled.jit import kernel
-from streambayes.compiled.structs import Struct, records, whole
+from streambayes.compiled.structs import Struct, real, records, whole
 
 POINTS = 128
 LATEST_STRIDE = 256
@@ -23,6 +23,10 @@ class Totals(Struct):
     """How many of the scored readings the most frequent label so far would have got right."""
     repeat_last = whole()
     """The same for the latest label."""
+    judged = whole()
+    """The scored readings in the blocks that the accuracy alarm has judged."""
+    judged_right = real()
+    """How many of those would have been right, had they been a random sample of the belt."""
 
 
 class History(Struct):
@@ -63,4 +67,5 @@ def mark(history: History, totals: Totals) -> None:
             noted.readings, noted.labels, noted.foreign = readings, totals.labels, totals.foreign
             noted.scored, noted.right = totals.scored, totals.right
             noted.majority, noted.repeat_last = totals.majority, totals.repeat_last
+            noted.judged, noted.judged_right = totals.judged, totals.judged_right
     history.next_mark = readings + min(history.stride, LATEST_STRIDE)

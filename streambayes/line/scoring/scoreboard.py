@@ -8,8 +8,9 @@ import numpy as np
 
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, own, real, records, restore_array, state_of, whole, wholes
-from streambayes.line.predictions import Outcome
+from streambayes.line.predictions import NO_BUDGET, UNCOUNTED, Outcome
 from streambayes.line.scoring.history import History, Totals, mark
+from streambayes.line.scoring.strata import Strata, count_decision, count_scored
 
 SMALLEST_PROBABILITY = 1e-15
 """Log loss clips here, as river's does."""
@@ -34,6 +35,7 @@ class Scored(Struct):
     decision = whole(dtype=np.int32)
     majority_hit = whole(dtype=np.int8)
     last_hit = whole(dtype=np.int8)
+    ask = whole(UNCOUNTED, dtype=np.int8)
 
 
 WINDOW_BYTES = Scored.blank().itemsize
@@ -54,7 +56,7 @@ class Window(Struct):
         return state_of(self.oldest_first())
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        stored = np.zeros(len(state["loss"]), self.ring.dtype)
+        stored = np.full(len(state["loss"]), Scored.blank())
         restore_array(stored, state, "the window")
         self.written = min(len(stored), len(self.ring))
         self.ring[: self.written] = stored[len(stored) - self.written :]
@@ -64,6 +66,7 @@ class Scoreboard(Struct):
     totals = own(Totals)
     history = own(History)
     window = own(Window)
+    strata = own(Strata)
 
     invalid_values = whole()
     reused_ids = whole()
@@ -93,6 +96,7 @@ class Scoreboard(Struct):
         super().restore(state)
         (classes, actions), scored = self.sent.shape, self.window.ring[: self.window.written]
         ends = {"label": (0, classes), "prediction": (0, classes), "decision": (-1, actions)}
+        ends["ask"] = UNCOUNTED, NO_BUDGET + len(self.strata.counts)
         coded = all(((scored[name] >= low) & (scored[name] < end)).all() for name, (low, end) in ends.items())
         if not (coded and -1 <= self.majority < classes and -1 <= self.last < classes):
             raise ValueError("the scores name a class or an action that the line lacks")
@@ -101,7 +105,7 @@ class Scoreboard(Struct):
 
 
 @kernel
-def count_reading(board: Scoreboard, outcome: Outcome) -> None:
+def count_reading(board: Scoreboard, outcome: Outcome, chances: np.ndarray) -> None:
     """Also notes what the baselines would guess now."""
     totals = board.totals
     if totals.readings == board.history.next_mark:
@@ -109,17 +113,19 @@ def count_reading(board: Scoreboard, outcome: Outcome) -> None:
     totals.readings += 1
     totals.foreign += outcome.foreign
     outcome.majority, outcome.last = board.majority, board.last
+    count_decision(board.strata, outcome, chances)
 
 
 @kernel
-def score(board: Scoreboard, outcome: Outcome, chance: float, label: int) -> None:
-    """`chance` is the probability that the label was given."""
+def score(board: Scoreboard, outcome: Outcome, chances: np.ndarray, label: int) -> None:
     totals, window = board.totals, board.window
     scored = window.ring[window.written % len(window.ring)]
     window.written += 1
-    scored.loss = -math.log(max(chance, SMALLEST_PROBABILITY))
+    scored.loss = -math.log(max(chances[label], SMALLEST_PROBABILITY))
     scored.label, scored.prediction, scored.decision = label, outcome.prediction, outcome.decision
     scored.majority_hit, scored.last_hit = outcome.majority == label, outcome.last == label
+    scored.ask = outcome.ask
+    count_scored(board.strata, outcome, chances, label, len(window.ring))
     board.confusion[label, outcome.prediction] += 1
     if outcome.decision >= 0:
         board.sent[label, outcome.decision] += 1

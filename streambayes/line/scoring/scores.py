@@ -25,7 +25,7 @@ def scores_of(
     return {
         "scored": scored,
         **shares_of(tally, classes),
-        "accuracy_interval": _wilson(hits, scored),
+        "accuracy_interval": wilson(hits / scored, scored) if scored else None,
         "balanced_accuracy": _share(sum(recalls), len(recalls)),
         "kappa": _share(hits - chance_hits, scored - chance_hits),
         "kappa_t": _share(hits - tally.last_hits, scored - tally.last_hits),
@@ -90,14 +90,11 @@ def _mean_cost(sent: np.ndarray, classes: Sequence[Label], actions: Sequence[Lab
     return _share(cost, count)
 
 
-def _wilson(hits: int, scored: int) -> list[float] | None:
+def wilson(share: float, size: float) -> list[float]:
     """Wilson's 95 % interval, which stays honest with few readings and near 100 %."""
-    if not scored:
-        return None
-    centre = hits + _Z**2 / 2
-    reach = _Z * math.sqrt(hits * (scored - hits) / scored + _Z**2 / 4)
-    accuracy, total = hits / scored, scored + _Z**2
-    return [min(max((centre - reach) / total, 0.0), accuracy), max(min((centre + reach) / total, 1.0), accuracy)]
+    centre, total = share * size + _Z**2 / 2, size + _Z**2
+    reach = _Z * math.sqrt(max(size * share * (1 - share), 0.0) + _Z**2 / 4)
+    return [min(max((centre - reach) / total, 0.0), share), max(min((centre + reach) / total, 1.0), share)]
 
 
 def _share(part: float, whole: float) -> float | None:

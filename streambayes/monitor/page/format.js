@@ -8,6 +8,7 @@ const byId = (id) => document.getElementById(id);
 const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
 const whole = (number) => (number == null ? "–" : Math.round(number).toLocaleString("en-US"));
 const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)} %`);
+const interval = (ends) => (ends == null ? "–" : `${(100 * ends[0]).toFixed(1)} to ${percent(ends[1])}`);
 const decimal = (number) => (number == null ? "–" : number.toFixed(3));
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);

@@ -85,7 +85,7 @@ function showLine(line) {
   drawAccuracy(view, byId("span").value, lineKey(line));
   showAlarms(view.alarms, Boolean(report));
   showMap(line, inOrder, colours);
-  showClasses(scores, inOrder, colours);
+  showClasses(scores, view.scores.decisions, inOrder, colours);
   showConfusion(scores, inOrder, recent ? `over the last ${whole(scores.scored)} labels` : "over the whole run");
   showDetails(latest, view);
 }

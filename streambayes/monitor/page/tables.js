@@ -9,19 +9,20 @@ function showTiles(status, line) {
     tiles.push(element("div", { className: "tile" }, name, element("b", { id }, figure), element("small", {}, note)));
   if (line) {
     const { scores, labelled } = line.view;
-    const [low, high] = scores.accuracy_interval ?? [];
-    const unscored = "no label yet";
+    const { estimated, recent } = scores;
+    const unknown = scores.scored ? "some decisions have no label" : "no label yet";
+    const expected = scores.expected_accuracy == null ? "" : `; the model expects ${percent(scores.expected_accuracy)}`;
     tile(
       "recent-accuracy",
       "Recent accuracy",
-      percent(scores.recent.accuracy),
-      scores.scored ? `last ${whole(scores.recent.scored)} labels` : unscored,
+      percent(recent.estimated.accuracy),
+      recent.estimated.accuracy == null ? unknown : `last ${whole(recent.scored)} labels`,
     );
     tile(
       "overall-accuracy",
       "Overall accuracy",
-      percent(scores.accuracy),
-      scores.scored ? `likely ${(100 * low).toFixed(1)} to ${percent(high)}` : unscored,
+      percent(estimated.accuracy),
+      estimated.accuracy == null ? unknown + expected : `likely ${interval(estimated.accuracy_interval)}`,
     );
     tile("rows", "Readings", whole(scores.rows), `${whole(scores.foreign)} flagged foreign`);
     if (status.source) tile("labelled", "Labelled", percent(scores.labels / (scores.rows || 1)), "of the readings");
@@ -58,26 +59,31 @@ function bar(share) {
   return cell;
 }
 
-function showClasses(scores, classes, colours) {
+// `decisions` has the count of each, over the whole run.
+function showClasses(scores, decisions, classes, colours) {
   const many = classes.length > MOST_IN_LEGEND;
-  const worse = (name) => Math.min(...["precision", "recall"].map((key) => own(scores.per_class, name)?.[key] ?? 1));
+  const differ = scores.mean_cost != null || Object.keys(decisions).some((name) => !classes.includes(name));
+  const keys = differ ? ["precision", "recall"] : ["purity", "yield"];
+  const shares = (name) => keys.map((key) => own(differ ? scores.per_class : scores.estimated.actions, name)?.[key]);
+  const worse = (name) => Math.min(...shares(name).map((share) => share ?? 1));
   byId("classes-order").textContent = many ? `${classes.length} classes, the weakest first.` : "";
   const rows = (many ? [...classes].sort((a, b) => worse(a) - worse(b)) : classes).map((name) => {
-    const figures = own(scores.per_class, name) ?? {};
     const swatch = element("i", { className: "swatch" });
     swatch.style.background = colours.get(name);
-    return [element("span", {}, swatch, name), whole(figures.count ?? 0), bar(figures.precision), bar(figures.recall)];
+    const checked = whole(own(scores.per_class, name)?.count ?? 0);
+    return [element("span", {}, swatch, name), checked, ...shares(name).map(bar)];
   });
-  fillTable("classes", ["Class", "Checked", "Purity", "Yield"], rows);
-  const actions = Object.entries(scores.actions);
-  const differ = scores.mean_cost != null || actions.some(([name]) => !classes.includes(name));
-  const decisions = actions.map(([name, figures]) => [
+  const headings = differ ? ["Precision of those", "Recall of those"] : ["Purity", "Yield"];
+  fillTable("classes", ["Class", "Checked", ...headings], rows);
+  const total = Object.values(decisions).reduce((sum, count) => sum + count, 0) || 1;
+  const actions = Object.entries(scores.estimated.actions).map(([name, figures]) => [
     name,
-    percent(figures.share),
+    percent((own(decisions, name) ?? 0) / total),
     bar(figures.purity),
+    interval(figures.purity_interval),
     bar(figures.yield),
   ]);
-  fillTable("actions", ["Decision", "Share", "Purity", "Yield"], differ ? decisions : []);
+  fillTable("actions", ["Decision", "Share of run", "Purity", "Likely", "Yield"], differ ? actions : []);
 }
 
 function showConfusion(scores, classes, period) {
@@ -148,6 +154,8 @@ function showDetails(status, { model, scores }) {
       ["Log loss", `${decimal(scores.log_loss)}, where lower means better probabilities`],
     );
   }
+  if (scores.expected_accuracy != null)
+    facts.push(["Expected accuracy", `${percent(scores.expected_accuracy)}, from the probabilities alone`]);
   if (scores.mean_cost != null) facts.push(["Mean cost", `${decimal(scores.mean_cost)} a decision`]);
   const troubles = [
     ["Unusable values", scores.invalid_values, "counted as missing"],
