@@ -80,8 +80,8 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: E
             if line is not None:
                 raise InputError(f"{recording.names[0]} holds messages, which name their own lines. Drop --line")
             return (_as_it_is(data) for part in recording.messages() for data in part.data)
-        _warn_of_codes(recording)
         messages = as_messages(recording.batches(), line, flags.get("delay", 0))
+        _warn_of_codes(recording)
     return (_Outgoing(name, encode(message), message.x is not None) for message in messages)
 
 
@@ -97,11 +97,18 @@ def _as_it_is(data: bytes) -> _Outgoing:
 
 
 def _warn_of_codes(recording: "Recording") -> None:
-    """A message cannot say that a number is a code."""
+    """A message cannot say that a number is a code, or that a class was declared."""
     from streambayes.line.intake.values import read_value
     from streambayes.recordings.choices import listed
+    from streambayes.recordings.inference.roles import CATEGORICAL
 
-    categories = recording.columns.categories if recording.columns else {}
+    columns = recording.columns
+    assert columns
+    if columns.classes and (exact := columns.classes.names.exact):
+        recording.note(
+            f"The service takes {listed(sorted(exact))} as they are written only if its --classes lists them."
+        )
+    categories = {name: columns.categories[name] for name in columns.with_role(CATEGORICAL)}
     coded = [name for name, each in categories.items() if any(type(read_value(v)) is float for v in each.values)]
     if coded:
         recording.note(f"The numbers in {listed(coded)} are codes. Give the service --categorical for each, too.")

@@ -36,7 +36,7 @@ def command(
     settings = model_settings(flags)
     if save and len(settings) > 1:
         raise InputError("--save keeps one model. Give --model once")
-    inputs = [*("/dev/stdin" if file == "-" else file for file in files), config_file(flags)]
+    inputs = [*("/dev/stdin" if file == "-" else file for file in (*files, flags.get("labels"))), config_file(flags)]
     check_outputs([predictions, report, save], [*inputs, settings[0].load])
     table = PredictionsFile() if predictions else None
     outcome = play(files, flags, settings, table)

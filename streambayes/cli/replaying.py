@@ -1,6 +1,7 @@
 """Replay's one pass over a recording, through a line for each model."""
 
 import inspect
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from streambayes.line.settings import ModelSettings
 from streambayes.models.kinds import KINDS
 from streambayes.recordings.ahead import ahead
 from streambayes.recordings.choices import listed
+from streambayes.recordings.inference.order import RowBatch
 from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
 from streambayes.recordings.inference.schema import Schema
 from streambayes.recordings.predictions import DumpAnswers, PredictionsFile
@@ -39,15 +41,19 @@ def play(
     files: list[str], flags: options.Flags, settings: list[ServiceSettings], table: PredictionsFile | None
 ) -> Outcome:
     starts = [each.loaded_model() for each in settings]
-    with reading.open_recording(files, flags, settings[0], starts[0]) as recording:
+    with reading.open_recording(files, flags, settings[0], starts[0], learns=True) as recording:
         if (columns := recording.columns) is None:
             return _with_costs_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
         if "line" in flags:
             raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
+        batches = recording.batches()
         if starts[0]:
             _check_known(recording, columns, list(dict.fromkeys(map(str, starts[0].columns.names))))
         lines = [_line(recording, columns, *pair) for pair in zip(settings, starts, strict=True)]
-        outcome = _play_table(recording, flags, {line.model.kind: line for line in lines}, table, bool(starts[0]))
+        rows = _play_table(batches, flags, lines, table)
+        if not starts[0] and not lines[0].model.classes:
+            raise InputError(f"no label came, so nothing was learned. {_remedy_for_no_labels(flags)}")
+        outcome = Outcome(recording, {line.model.kind: {line.name: line} for line in lines}, rows)
         return _with_costs_checked(outcome, settings[0])
 
 
@@ -62,11 +68,12 @@ def _with_costs_checked(outcome: Outcome, settings: ServiceSettings) -> Outcome:
 
 
 def _play_table(
-    recording: Recording, flags: options.Flags, lines: dict[str, Line], table: PredictionsFile | None, loaded: bool
-) -> Outcome:
+    source: Iterator[RowBatch], flags: options.Flags, lines: list[Line], table: PredictionsFile | None
+) -> int:
+    """Returns the count of rows."""
     train, rows = flags.get("train"), 0
-    playbacks = {kind: Playback(line, flags.get("delay", 0), train) for kind, line in lines.items()}
-    with ahead(recording.batches()) as batches, progress("rows") as advance:
+    playbacks = {line.model.kind: Playback(line, flags.get("delay", 0), train) for line in lines}
+    with ahead(source) as batches, progress("rows") as advance:
         for batch in batches:
             for kind, playback in playbacks.items():
                 predictions = playback.push(batch.readings)
@@ -81,9 +88,15 @@ def _play_table(
         playback.finish()
     if train is not None and train >= rows:
         raise InputError(f"--train {train} leaves none of the {rows:,} rows to test. Give a smaller number")
-    if not loaded and not next(iter(lines.values())).model.classes:
-        raise InputError("no label came, so nothing was learned. Check --label, or start from a model with --load")
-    return Outcome(recording, {kind: {line.name: line} for kind, line in lines.items()}, rows)
+    return rows
+
+
+def _remedy_for_no_labels(flags: options.Flags) -> str:
+    if "no_labels" in flags:
+        return "To predict without labels, start from a model with --load"
+    if "label_fraction" in flags:
+        return "Give a larger --label-fraction"
+    return "Take another column as the label, or start from a model with --load"
 
 
 def _line(recording: Recording, columns: Schema, settings: ServiceSettings, start: "BayesClassifier | None") -> Line:
@@ -92,7 +105,8 @@ def _line(recording: Recording, columns: Schema, settings: ServiceSettings, star
     numeric, categorical = columns.with_role(NUMERIC), columns.with_role(CATEGORICAL)
     if categorical and not model.takes_categories:
         if not numeric:
-            raise InputError(f"the {model.kind} model takes numbers, and every feature is categorical. Drop --model")
+            remedy = "Load another model" if start else "Choose another model"
+            raise InputError(f"the {model.kind} model takes numbers, and every feature is categorical. {remedy}")
         recording.note(f"The {model.kind} model takes numbers only, and does without {listed(categorical)}.")
     if numeric and not model.takes_numbers:
         recording.note(f"The {model.kind} model takes each number as a category, in {listed(numeric)}.")
@@ -100,7 +114,11 @@ def _line(recording: Recording, columns: Schema, settings: ServiceSettings, star
     if absent := [name for name in ranges if name not in columns.roles]:
         recording.note(f"There is a range for {listed(absent)}, but no such column.")
     coded, unused = (tuple(categorical), ()) if model.takes_categories else ((), tuple(categorical))
-    return Line(model, settings.model_copy(update={"ranges": ranges, "categorical": coded, "ignore": unused}))
+    changes: dict[str, object] = {"ranges": ranges, "categorical": coded, "ignore": unused}
+    changes["keep"] = tuple(sorted(columns.named_by("keep")))
+    if columns.classes and columns.classes.names.exact:
+        changes["classes"] = tuple(columns.classes.declared)
+    return Line(model, settings.model_copy(update=changes))
 
 
 def _check_known(recording: Recording, columns: Schema, known: list[str]) -> None:

@@ -9,7 +9,7 @@ from numba import int64
 from streambayes.compiled.jit import SoleEntry
 from streambayes.errors import InputError
 from streambayes.line.intake.encoder import INVALID
-from streambayes.line.intake.values import Label, label_key
+from streambayes.line.intake.values import Label
 from streambayes.line.line import Line
 from streambayes.line.predictions import Predictions
 from streambayes.line.readings import Coded, Readings
@@ -155,7 +155,7 @@ def _new_classes(stages: Stages, labels: Coded) -> list[Label]:
     for _, code in _first_rows(labels, unknown):
         label, known = stages.intake.label(labels.values[code])
         if known is None and label is not None:
-            new.setdefault(label_key(label), label)
+            new.setdefault(stages.intake.class_key(label), label)
     return list(new.values())
 
 

@@ -9,12 +9,19 @@ class Choices:
     label: str | None = None
     """A column's name or its number from 1. The default is the last column."""
     labelled: bool = True
+    needs_labels: bool = False
+    """Whether the recording is of no use without labels, so that --no-labels is no remedy."""
+    label_from_name: bool = False
+    labels: str | None = None
+    """A file that has the labels. `label` then names a column of that file."""
+    join: str | None = None
+    """The column that both files have, or the two columns as READINGS=LABELS."""
     classes: tuple[int | str, ...] | None = None
     """The allowed classes."""
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    """Features, though they look like timestamps, row numbers or ids."""
+    """Features, though they look like timestamps, row numbers or ids, or give the label away."""
     known: Mapping[str, bool] = field(default_factory=dict)
     """The features of a saved model, and whether each is categorical."""
     categories: Mapping[str, Container[object]] = field(default_factory=dict)
@@ -28,6 +35,11 @@ class Choices:
     shuffle: int | None = None
     keep_order: bool = False
     label_fraction: float = 1.0
+
+    @property
+    def fewest_columns(self) -> int:
+        """A table needs a feature and a label, unless its labels are elsewhere."""
+        return 1 if self.label_from_name or self.labels else 2
 
 
 def find_name(wanted: str, names: Iterable[str]) -> str | None:

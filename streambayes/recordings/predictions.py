@@ -1,14 +1,14 @@
 """The file of predictions that replay writes: CSV, with a column of probabilities for each class."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from streambayes.formats.messages import Message, decode, line_name
-from streambayes.line.intake.values import Label, label_key, label_text, read_id, read_label
+from streambayes.line.intake.values import ClassNames, Label, label_key, label_text, read_id
 from streambayes.line.line import Line
 from streambayes.line.predictions import Answer, Predictions
 from streambayes.line.readings import Coded
@@ -44,8 +44,7 @@ class PredictionsFile:
 
     def add(self, rows: np.ndarray, labels: Coded, predictions: Predictions, model: str | None, skip: int = 0) -> None:
         """Rows of a table, but for the first `skip`. `model` is given when there are several."""
-        spelled = {label_key(label): label for label in predictions.classes}
-        y = _cells(labels.codes, [spelled.get(label_key(label), label) for label in labels.values])
+        y = _cells(labels.codes, list(map(_spelling(predictions.classes), labels.values)))
         front = {"row": pl.Series(rows), "y": y, **_answer_columns(predictions)}
         self._add(pl.DataFrame(front | self._shares(predictions))[skip:], list(front), model)
 
@@ -77,14 +76,14 @@ class PredictionsFile:
         self, taken: Sequence[bytes | None], answered: set[int], lines: Mapping[str, Line], model: str | None
     ) -> tuple[list[int], list[Label | None]]:
         """For each answered message, its row and its own label. A late label is kept for `write`."""
-        spelled = {(name, label_key(label)): label for name, line in lines.items() for label in line.model.labels}
+        spelled = {name: _spelling(line.model.labels) for name, line in lines.items()}
         rows, labels = [], []
         for position, data in enumerate(taken):
             message = decode(data) if data else Message()
             assert isinstance(message, Message)
-            name, label = line_name(message.line), read_label(message.y)
+            name = line_name(message.line)
             key = (model, name, read_id(message.id))
-            y = None if label is None else spelled.get((name, label_key(label)), label)
+            y = None if message.y is None else spelled[name](message.y)
             if position in answered:
                 row = self._rows[model] = self._rows.get(model, 0) + 1
                 rows.append(row)
@@ -109,13 +108,27 @@ class PredictionsFile:
             frame.write_csv(file, include_header=False)
 
     def _shares(self, predictions: Predictions) -> dict[str, pl.Series]:
-        names = [self._columns.setdefault(label_key(label), f"p_{label_text(label)}") for label in predictions.classes]
+        """Lines share a class's column, however each spells it. Within a line, a declared `A` is not `a`."""
+        keys: list[str] = []
+        for label in predictions.classes:
+            keys.append(f" {label}" if label_key(label) in keys else label_key(label))
+        names = [
+            self._columns.setdefault(key, f"p_{label_text(label)}")
+            for key, label in zip(keys, predictions.classes, strict=True)
+        ]
         return {name: pl.Series(predictions.probabilities[:, at]) for at, name in enumerate(names)}
 
     def _add(self, frame: pl.DataFrame, front: list[str], model: str | None) -> None:
         """`front` names the columns that stand before the probabilities."""
         self._front = front if model is None else [*front, "model"]
         self._frames.add(frame if model is None else frame.with_columns(model=pl.lit(model)))
+
+
+def _spelling(classes: Sequence[Label]) -> Callable[[object], Label | None]:
+    """A function that writes a label as these classes do."""
+    names = ClassNames(classes)
+    spelled = {names.key(label): label for label in classes}
+    return lambda value: None if (label := names.read(value)) is None else spelled.get(names.key(label), label)
 
 
 def _answer_columns(predictions: Predictions) -> dict[str, pl.Series]:
@@ -138,7 +151,7 @@ def cell(value: Label | tuple[Any, ...] | None) -> str | None:
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _cells(codes: np.ndarray, values: Sequence[Label]) -> pl.Series:
+def _cells(codes: np.ndarray, values: Sequence[Label | None]) -> pl.Series:
     return _texts([*values, None]).gather(codes)
 
 

@@ -6,6 +6,7 @@ import os
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -18,8 +19,11 @@ from streambayes.formats.text import printable
 from streambayes.recordings.choices import Choices, find_name, listed
 from streambayes.recordings.inference import order
 from streambayes.recordings.inference.header import distinct
+from streambayes.recordings.inference.label import Sample
 from streambayes.recordings.inference.order import RowBatch
 from streambayes.recordings.inference.schema import SAMPLE, Schema
+from streambayes.recordings.inference.screening import screened
+from streambayes.recordings.outside_labels import LabelsFile, LabelsFromNames
 from streambayes.recordings.readers.jsonl import Dump
 from streambayes.recordings.readers.sources import RIVER, open_source, river_source
 from streambayes.recordings.readers.tidying import tidied
@@ -53,11 +57,12 @@ class Recording:
         self._choices = choices or Choices()
         self._rows = 0
         self._contexts = ExitStack()
-        if list(paths).count(STDIN) > 1:
+        if [*paths, self._choices.labels].count(STDIN) > 1:
             raise InputError("stdin can be read only once. Give - once")
         for path in paths:
             if path != STDIN and not path.lower().startswith(RIVER):
                 os.stat(path)  # A mistyped name should not wait for its turn.
+        self._outside = self._outside_labels(paths)
         parts = self._parts(paths)
         self._stream = chain([next(parts)], parts)
 
@@ -71,12 +76,17 @@ class Recording:
             log.info("%s", printable(text))
 
     def batches(self) -> Iterator[RowBatch]:
-        """The readings in the order to play them, with only the labels that come."""
+        """The readings in the order to play them, with only the labels that come. It settles the roles of `columns`."""
+        assert self.columns
         batches: Iterator[RowBatch] = (part for part in self._stream if isinstance(part, RowBatch))
         if self._choices.shuffle is not None:
             batches = order.shuffled(batches, self._choices.shuffle)
+        elif self._choices.label_from_name and not self._choices.keep_order and len(self.names) > 1:
+            self.note(order.shuffle_note("the files"))
+            batches = order.shuffled(batches, order.SEED)
         elif not self._choices.keep_order:
             batches = order.exports_shuffled(batches, self.names, self.note)
+        batches = screened(batches, self.columns, SAMPLE, self.note)
         return batches if self._choices.label_fraction == 1 else order.thinned(batches, self._choices.label_fraction)
 
     def messages(self) -> Iterator[Messages]:
@@ -98,7 +108,28 @@ class Recording:
                         stack.enter_context(source.context)
                         yield from self._read(source, file, index)
         if self.columns:
+            if self._outside:
+                self._outside.finish()
             self.columns.finish()
+
+    def _outside_labels(self, paths: Sequence[str]) -> LabelsFromNames | LabelsFile | None:
+        if self._choices.label_from_name:
+            if STDIN in paths:
+                raise InputError("stdin has no name to take a class from. Give the files by their names")
+            return LabelsFromNames(paths, self.note)
+        if (path := self._choices.labels) is None:
+            return None
+        name = "stdin" if path == STDIN else path
+        with self._opened(path, name) as (source, _):
+            if isinstance(source, Dump):
+                raise InputError(f"{name} holds the service's messages, and --labels takes a table. Give it as a FILE")
+            with source.context:
+                tables = list(_sample(self._tables(source, name), name)[1])
+        return LabelsFile(tables, source, name, self._choices, self.note)
+
+    def _tables(self, source: Source, name: str) -> Iterator[Table]:
+        tables = (tidied(table, name, source, self.note) for table in source.tables)
+        return (table for table in tables if table.frame.height)
 
     @contextmanager
     def _opened(self, path: str, name: str) -> Iterator[tuple[Source | Dump, io.BufferedReader | None]]:
@@ -110,8 +141,9 @@ class Recording:
 
     def _read(self, source: Source, file: io.BufferedReader | None, index: int) -> Iterator[RowBatch]:
         name, before = self.names[index], self._rows
-        tables = (tidied(table, name, source.named, self.note) for table in source.tables)
-        tables = (table for table in tables if table.frame.height)
+        tables = self._tables(source, name)
+        if outside := self._outside:
+            tables = (table._replace(frame=outside.add(table.frame, index, source)) for table in tables)
         sample, rest = _sample(tables, name)
         names = self._common_names(sample.frame.columns, source, name)
 
@@ -124,7 +156,11 @@ class Recording:
             place = f" ({source.place} {lines[at]})" if source.place else ""
             return f"{name}, row {first + at}{place}, column {column!r}"
 
-        self.columns = self.columns or Schema(renamed(sample.frame), name, self._choices, self.note)
+        if self.columns is None:
+            levels = {names[own]: each for own, each in source.levels.items() if own in names}
+            first = Sample(renamed(sample.frame), name, levels, sample.frame.height == SAMPLE or len(self.names) > 1)
+            choices = replace(self._choices, label=names[outside.column]) if outside else self._choices
+            self.columns = Schema(first, choices, self.note, names.get(outside.key or "") if outside else None)
         own_names = {common: own for own, common in names.items()}
         self.columns.start_file(renamed(sample.frame), source, own_names, partial(where, sample.lines, 1))
         for table in rest:

@@ -41,6 +41,10 @@ class Source:
     """Whether the file names its columns."""
     categorical: dict[str, bool] = field(default_factory=dict)
     """For the columns whose kind is declared."""
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    """For the columns whose categories are listed."""
+    separator: str = ","
+    """For showing a row in a message."""
     ragged: bool = False
     """Whether a row may lack a column, or bring a new one."""
     plain: set[str] = field(default_factory=set)

@@ -110,10 +110,10 @@ def test_a_column_of_signs_is_a_feature_and_other_dashes_are_missing(replay, tmp
     rows = [[sign, ["red", "blue", "-"][n % 3], "iron" if sign == "+" else "tin"] for n, sign in enumerate(signs)]
     header, model = ["pole", "colour", "metal"], tmp_path / "model"
     signed = save(tmp_path, as_csv([header, *rows]), "signs.csv")
-    result = replay(signed, "--save", model)
+    result = replay(signed, "--save", model, "--keep", "pole")
     assert result["missing_cells"] == {"pole": signs.index("+"), "colour": 66}
     assert result["accuracy"] > 0.95
-    dump = save(tmp_path, call(capfd, "feed", signed, "--stdout")[1], "dump.jsonl")
+    dump = save(tmp_path, call(capfd, "feed", signed, "--stdout", "--keep", "pole")[1], "dump.jsonl")
     assert replay(dump)["log_loss"] == result["log_loss"]
     minuses = save(tmp_path, as_csv([header, *[["-", "red", "tin"]] * 9]), "minuses.csv")
     assert replay(minuses, "--load", model)["missing_cells"] == {}
@@ -238,3 +238,26 @@ def test_a_long_run_shows_its_progress_on_a_terminal_alone(catch, capfd, monkeyp
         while b"the end" not in shown:
             shown += screen.read(1 << 16)
     assert b"300 rows" in shown
+
+
+def test_declared_classes_stay_apart_in_the_scores_the_predictions_and_a_saved_model(replay, tmp_path):
+    labels = np.random.default_rng(0).choice(3, 90)
+    rows = [[round(10 * code + at % 7 / 7, 2), ["a", "A", "null"][code]] for at, code in enumerate(labels)]
+    path = save(tmp_path, "@relation r\n@attribute x real\n@attribute c {a,A,null}\n@data\n" + as_csv(rows))
+    result = replay(path, "--model", "gaussian", "--predictions", tmp_path / "out.csv", "--save", tmp_path / "model")
+    assert (sorted(result["classes"]), result["accuracy"] > 0.9) == (["A", "a", "null"], True)
+    written = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    assert [row["y"] for row in written] == [y for _, y in rows]
+    assert float(written[-1]["p_" + rows[-1][1]]) > 0.9
+    assert replay(path, "--load", tmp_path / "model")["accuracy"] == 1
+
+
+def test_labels_from_another_file_give_the_same_scores_and_are_never_written_over(replay, tmp_path, capfd):
+    rows = [HEADER, *table(100)]
+    readings, labels = (
+        save(tmp_path, as_csv([row[:-1] for row in rows])),
+        save(tmp_path, as_csv([row[-1:] for row in rows]), "y"),
+    )
+    whole = replay(save(tmp_path, as_csv(rows), "whole"), "--model", "gaussian")
+    assert replay(readings, "--labels", labels, "--model", "gaussian") == whole
+    assert "also an input" in call(capfd, "replay", readings, "--labels", labels, "--predictions", labels)[2]

@@ -15,6 +15,7 @@ NOISE = np.random.default_rng(0).normal(size=60)
         ("a", 1.7e12 + 40 * ROWS, TIMESTAMP),
         ("a", 20240101 + ROWS // 3, TIMESTAMP),
         ("elapsed", ROWS / 10, TIMESTAMP),
+        ("X_Value", ROWS / 10, TIMESTAMP),
         ("item_id", (1000 * NOISE).round(), ID),
         ("seq", ROWS % 16, ID),
         ("hour", ROWS % 24, None),
@@ -31,9 +32,11 @@ def test_ids_counters_and_clocks_are_told_from_sensors(name, values, kind):
 
 
 def test_a_counter_may_start_again_with_each_class():
-    assert counts_within_classes(ROWS % 20, ROWS // 20)
-    assert counts_within_classes(ROWS % 10, ROWS // 10 % 2)
+    assert counts_within_classes(ROWS % 20, ROWS // 20, ROWS)
+    assert counts_within_classes(ROWS % 10, ROWS // 10 % 2, ROWS)
     mixed = np.random.default_rng(0).permutation(60)
-    assert counts_within_classes((ROWS % 20)[mixed], (ROWS // 20)[mixed])
-    assert not counts_within_classes(ROWS % 24, ROWS // 10 % 2)
-    assert not counts_within_classes((300 + 50 * NOISE).round(), ROWS // 20)
+    assert counts_within_classes((ROWS % 20)[mixed], (ROWS // 20)[mixed], ROWS)
+    some = mixed[:30]
+    assert counts_within_classes((ROWS % 20)[some], (ROWS // 20)[some], some)
+    assert not counts_within_classes(ROWS % 24, ROWS // 10 % 2, ROWS)
+    assert not counts_within_classes((300 + 50 * NOISE).round(), ROWS // 20, ROWS)

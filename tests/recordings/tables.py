@@ -95,3 +95,7 @@ class Read:
 
 def unnamed(pairs):
     return [(sorted(map(repr, (float(v) if isinstance(v, int) else v for v in x.values()))), y) for x, y in pairs]
+
+
+def columns_csv(columns):
+    return as_csv([list(columns), *zip(*columns.values(), strict=True)])

@@ -192,7 +192,6 @@ def test_a_category_that_is_nearly_another_is_refused_unless_declared(read):
         ([DRAW.randrange(150) for _ in range(200)], "too many to be classes"),
         ([f"fish {at}" for at in range(200)], "too many to be classes"),
         ([f"2024-01-0{at // 50 + 1}" for at in range(200)], "holds dates"),
-        ([DRAW.randrange(5) for _ in range(200)], "'species' is named like one"),
         (["checked"] * 200, "the one class 'checked'"),
         ([""] * 200, "no labels"),
     ],
@@ -200,15 +199,27 @@ def test_a_category_that_is_nearly_another_is_refused_unless_declared(read):
 )
 def test_a_last_column_that_is_no_label(read, cells, cause):
     text = as_csv([[*HEADER, "extra"], *([*row, cell] for row, cell in zip(LONG, cells, strict=True))])
-    with pytest.raises(InputError, match=f"'extra'.*{cause}.*--label .perhaps 'species'"):
+    unnamed = text.replace("species", "fish")
+    with pytest.raises(InputError, match=f"'extra'.*{cause}.*--label .perhaps 'fish'"):
+        read(unnamed)
+    assert read(unnamed, label="fish", ignore=("extra",)).pairs == expected(LONG)
+    named = read(text, ignore=("extra",))
+    assert named.pairs == expected(LONG)
+    assert "The label is 'species'" in named.notes
+
+
+def test_two_columns_that_could_be_the_label_need_a_choice(read):
+    text = as_csv([[*HEADER, "extra"], *([*row, DRAW.randrange(5)] for row in LONG)])
+    with pytest.raises(InputError, match=r"'extra'.*'species' is named like one.*--label .perhaps 'species'"):
         read(text)
-    assert read(text, label="species", ignore=("extra",)).pairs == expected(LONG)
 
 
 def test_a_column_named_class_is_not_passed_over(read):
     rows = [[row[-1], row[1], row[3]] for row in LONG]
+    first = read(as_csv([["Class", "weight", "colour"], *rows]))
+    assert (first.columns.label, "The label is 'Class'" in first.notes) == ("Class", True)
     with pytest.raises(InputError, match=r"'colour', .* 'Class' is named like one.*--label .*'Class', 'colour'"):
-        read(as_csv([["Class", "weight", "colour"], *rows]))
+        read(as_csv([["weight", "Class", "colour"], *([row[1], row[0], row[2]] for row in rows)]))
     for choices in ({"label": "colour"}, {"categorical": ("class",)}):
         assert read(as_csv([["Class", "weight", "colour"], *rows]), **choices).columns.label == "colour"
     assert read(as_csv([["kind", "target", "colour"], *rows])).columns.label == "colour"
@@ -225,8 +236,7 @@ def test_a_last_column_that_is_named_like_a_label_is_the_label(read, last):
 
 @pytest.mark.parametrize("last", ["predicted_class", "class_weight", "accel_y"])
 def test_a_name_that_only_mentions_a_label_settles_nothing(read, last):
-    with pytest.raises(InputError, match="'class' is named like one"):
-        read(with_rival("class", "AB" * 100, last))
+    assert read(with_rival("class", "AB" * 100, last)).columns.label == "class"
 
 
 @pytest.mark.parametrize(

@@ -347,8 +347,11 @@ def test_a_mark_that_could_be_either_is_settled_by_an_option(read, cells, decima
         ("a,b,c\n1,5,2,5,x\n1,5,2,5,y\n", "header has 3 names.*semicolons"),
         (CLEAN + '2024-02-01,1.5,2,"red,7,salmon\n' + LINES[1], "line 42: a quotation mark is not closed"),
         (CLEAN + '2024-02-01,1.5,2,red,7,"salmon\n' + LINES[1] + LINES[2].rstrip() + '"\n', "line 42: a quotation"),
-        (as_csv([HEADER, *changed("tilt", lambda _: "1,5", only=35)]), "row 35.*'tilt'.*--decimal"),
-        (as_csv([HEADER, *changed("tilt", lambda _: "1,512", only=35)]), "row 35.*'tilt'.*--decimal"),
+        (as_csv([HEADER, *changed("tilt", lambda _: "1,5", only=35)]), "row 35.*'tilt'.*Mend the cell$"),
+        (
+            as_csv([HEADER, *changed("tilt", lambda _: "1,512", only=35)]),
+            "row 35.*'tilt'.*Mend the cell$",
+        ),
         (as_csv([HEADER, *changed("weight", lambda _: "1 kg", CELLS["units in cells"], 9)]), "row 9.*number in g"),
         (as_jsonl() + '{"weight": 1,}\n', "line 41 is not valid JSON"),
         ('[1.5, 2.5, "bass"]\n' * 20, "line 1 holds '1.5'"),

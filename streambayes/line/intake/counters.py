@@ -51,20 +51,20 @@ def counter_kind(name: str, values: np.ndarray | Sequence[str]) -> str | None:
     return ID if names_an_id(name) or mostly_distinct(len(set(values)), len(values)) else None
 
 
-def counts_within_classes(numbers: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether whole numbers count the rows of each class, or of each run of one class. `classes` has a code a row."""
+def counts_within_classes(numbers: np.ndarray, classes: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether whole numbers count the rows of each class, or of each run of one class.
+
+    Each number has its class's code and its row's position. They may be a sample of the rows, in any order.
+    """
     present = np.isfinite(numbers)
-    numbers, classes = numbers[present], classes[present]
-    if len(numbers) < 10 or (numbers != numbers.round()).any():
+    if present.sum() < 10 or (numbers[present] != numbers[present].round()).any():
         return False
-    by_class = np.lexsort((numbers, classes))
-    for order in (slice(None), by_class):
+    numbers, classes, rows = numbers[present], classes[present], rows[present]
+    by_row, by_class = np.argsort(rows), np.lexsort((numbers, classes))
+    for order, step in ((by_row, np.diff(rows[by_row])), (by_class, 1)):
         steps, within = np.diff(numbers[order]), np.diff(classes[order]) == 0
-        if (
-            within.mean() >= 0.8
-            and np.mean(steps[within] == 1) >= 0.95
-            and 2 * (steps[~within] < 0).sum() > (~within).sum()
-        ):
+        restarts = 2 * (steps[~within] < 0).sum() > (~within).sum()
+        if restarts and within.mean() >= 0.8 and np.mean((steps == step)[within]) >= 0.95:
             return True
     return False
 
@@ -135,7 +135,7 @@ def _days(numbers: np.ndarray) -> bool:
 
 def _is_clock(name: str, numbers: np.ndarray) -> bool:
     """Under a name such as cycle_time or T_inlet, rising numbers are a clock if they tick evenly or start near 0."""
-    words = words_of(name)
+    words = ["time"] if name == "X_Value" else words_of(name)  # As LabVIEW calls its clock.
     if _TIME_WORDS.isdisjoint(words) and words[0] not in _CLOCK_WORDS:
         return False
     steps = np.diff(numbers)

@@ -11,9 +11,9 @@ from streambayes.errors import InputError
 from streambayes.line.intake import limits
 from streambayes.line.intake.bounds import Bounds
 from streambayes.line.intake.values import (
+    ClassNames,
     Label,
     checked_length,
-    label_key,
     other_spellings,
     read_category,
     read_label,
@@ -42,7 +42,9 @@ class Intake:
         self._ranges = settings.ranges
         self.ignored = frozenset(settings.ignore)
         self._declared = frozenset(settings.categorical)
-        self._allowed = None if settings.classes is None else {label_key(c): read_label(c) for c in settings.classes}
+        learned = (label for label in model.labels if isinstance(label, str) and read_label(label) is not None)
+        self._names = names = ClassNames(settings.classes or learned)
+        self._allowed = None if settings.classes is None else {names.key(c): names.read(c) for c in settings.classes}
         for name in sorted(self._declared & self._columns.numbers.keys() - self.ignored):
             raise InputError(
                 f"the feature {shown(name)} is declared categorical, but the model has learned it as a number: "
@@ -57,7 +59,9 @@ class Intake:
         """Take in the columns and classes that the model has gained."""
         if self._width != len(self._columns.names):
             self._read_columns()
-        self._class_codes = {label_key(label): code for code, label in reversed(list(enumerate(self._model.labels)))}
+        self._class_codes = {
+            self._names.key(label): code for code, label in reversed(list(enumerate(self._model.labels)))
+        }
 
     def _read_columns(self) -> None:
         columns = self._columns
@@ -126,16 +130,20 @@ class Intake:
         category = read_category(value, self._columns.categories(name), listed or ())
         return None if category is None else Cell(name, True, self._stored.get(name, {}).get(category, category))
 
+    def class_key(self, label: Label) -> str:
+        """What two spellings of one class share."""
+        return self._names.key(label)
+
     def usual_code(self, y: Any) -> int | None:
         """The class code of a label that came in this spelling before."""
         return self._spellings.get(y) if type(y) in _PLAIN else None
 
     def label(self, y: object) -> tuple[Label | None, int | None]:
         """A label as it is written, with its class's code. No label is `(None, -1)`, and a new class has no code."""
-        label = read_label(y)
+        label = self._names.read(y)
         if label is None:
             return None, -1
-        key = label_key(checked_length(label, "a label"))
+        key = self._names.key(checked_length(label, "a label"))
         if self._allowed is not None:
             if key not in self._allowed:
                 raise InputError(f"the label {shown(label)} is not among the allowed classes: mend it, or allow it")

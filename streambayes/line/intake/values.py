@@ -4,6 +4,7 @@ import math
 import numbers
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Container, Iterable
 from functools import lru_cache
 
@@ -152,6 +153,28 @@ def label_text(label: object) -> str:
 def label_key(label: object) -> str:
     """What two spellings of one class share."""
     return unicodedata.normalize("NFC", " ".join(str(_integer_or_text(str(label))).casefold().split()))
+
+
+class ClassNames:
+    """Reads labels. Declared classes that the usual rules would merge, or take for no label, count as they are written.
+
+    >>> names = ClassNames(["a", "A", "null", "b"])
+    >>> [names.key(names.read(label)) == names.key(other) for label, other in ("aA", "Bb", ["null"] * 2)]
+    [False, True, True]
+    """
+
+    def __init__(self, declared: Iterable[object]) -> None:
+        texts = {each.strip() for each in declared if isinstance(each, str)} - {"", "?"}
+        labels = {text: read_label(text) for text in texts}
+        keys = Counter(label_key(text) for text in texts if isinstance(labels[text], str))
+        self.exact = frozenset(text for text in texts if labels[text] is None or keys[label_key(text)] > 1)
+
+    def read(self, value: object) -> Label | None:
+        return value.strip() if isinstance(value, str) and value.strip() in self.exact else read_label(value)
+
+    def key(self, label: object) -> str:
+        """What two spellings of one class share. `label_key` never gives outer spaces."""
+        return f" {label}" if label in self.exact else label_key(label)
 
 
 def _integer_or_text(value: object) -> Label:

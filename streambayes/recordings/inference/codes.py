@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from streambayes.line.intake.values import (
     LONGEST_TEXT,
     MISSING,
     PLUS,
+    ClassNames,
     Label,
     label_key,
     plain_text,
@@ -117,18 +118,28 @@ class Categories(_Codes):
 class Classes(_Codes):
     def __init__(self, name: str, allowed: Iterable[Label] | None, sample: pl.Series, note: Note) -> None:
         super().__init__(name)
-        self._allowed = None if allowed is None else {label_key(label): label for label in allowed}
+        self.declared = list(allowed or ())
+        """By the user, or else by the files."""
+        self.names = ClassNames(self.declared)
+        self._allowed = None if allowed is None else {self.names.key(label): label for label in allowed}
         labels = {read_label(_tidied(cell)) for cell in sample.unique()} - {None}
         gaps = {label for label in labels if str(label).lower() in MISSING}
         counted = all(isinstance(label, int) for label in labels - gaps) and len(labels - gaps) > 1
-        self.gaps = {"NA", "-", "--"} if counted else {"NA"}
+        self._gaps = {"NA", "-", "--"} if counted else {"NA"}
         self._note = note
+
+    def declare(self, levels: Sequence[str]) -> None:
+        """Takes the classes that a file lists as they stand."""
+        self._gaps.clear()
+        if self._allowed is None and not self.values:
+            self.declared = list(map(plain_text, levels))
+            self.names = ClassNames(self.declared)
 
     def code(self, column: pl.Series, where: Where) -> Coded:
         """A last row that was cut off in its label would make a class of its own."""
         known = len(self.values)
         codes, values = coded = super().code(column, where)
-        if self._allowed is None and len(codes) > 20 and codes[-1] >= known and codes[-1] not in codes[:-1]:
+        if not self.declared and len(codes) > 20 and codes[-1] >= known and codes[-1] not in codes[:-1]:
             last = values[codes[-1]]
             for whole in values:
                 if isinstance(last, str) and len(str(whole)) > len(last) and label_key(whole).startswith(last.lower()):
@@ -140,23 +151,25 @@ class Classes(_Codes):
 
     def _read(self, cell: object) -> Label | None:
         """R writes NA for no label, and among numbers a dash is none either."""
-        label = read_label(cell)
-        if isinstance(label, str) and label in self.gaps and label_key(label) not in (self._allowed or ()):
-            self._note(f"In {self.name!r}, {label!r} is taken as no label. If it is a class, list all with --classes.")
+        label = self.names.read(cell)
+        if isinstance(label, str) and label in self._gaps and label_key(label) not in (self._allowed or ()):
+            remedy = "list all with --classes" if self._allowed is None else "add it to the classes"
+            self._note(f"In {self.name!r}, {label!r} is taken as no label. If it is a class, {remedy}.")
             return None
         return label
 
     def _key(self, value: Label) -> Hashable:
-        return label_key(value)
+        return self.names.key(value)
 
     def _admit(self, value: Label) -> None:
         if self._allowed is not None:
-            if label_key(value) not in self._allowed:
+            if self._key(value) not in self._allowed:
                 raise InputError(f"{value!r} is not among --classes, which are {listed(self._allowed.values())}")
             return
         if len(self.values) == limits.CLASSES:
-            raise InputError(f"the label has more than {limits.CLASSES} classes. Name another column with --label")
-        self._refuse_twin(value, "list them all with --classes")
+            raise InputError(f"the label has more than {limits.CLASSES} classes. Take another column as the label")
+        if value not in self.declared:
+            self._refuse_twin(value, "list them all with --classes")
 
 
 def unlike_classes(column: pl.Series) -> str | None:
@@ -174,13 +187,17 @@ def _unlike_classes(labels: list[Label]) -> str | None:
     return None
 
 
-def could_be_classes(column: pl.Series, allowed: Iterable[Label] | None) -> bool:
-    """Whether a column holds several allowed classes that come again, none of them a number with decimals."""
+def could_be_classes(column: pl.Series, allowed: Iterable[Label] | None, partial: bool) -> bool:
+    """Whether a column holds allowed classes that come again, none of them a number with decimals.
+
+    It needs several, unless it is only part of the recording.
+    """
     labels = _labels_in(column)
     distinct = set(map(label_key, labels))
     if allowed is not None and distinct.isdisjoint(map(label_key, allowed)):
         return False
-    return 1 < len(distinct) < len(labels) and not (any(map(_FRACTION.fullmatch, distinct)) or _unlike_classes(labels))
+    several = (0 if partial else 1) < len(distinct) < len(labels)
+    return several and not (any(map(_FRACTION.fullmatch, distinct)) or _unlike_classes(labels))
 
 
 def _labels_in(column: pl.Series) -> list[Label]:

@@ -4,10 +4,13 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice, pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from streambayes.errors import InputError
-from streambayes.line.intake.values import MISSING
+from streambayes.line.intake.values import MISSING, read_value
 from streambayes.recordings.table import Note, check_width, numbered
 
 Row = tuple[int, Sequence[str]]
@@ -16,7 +19,10 @@ Row = tuple[int, Sequence[str]]
 TOP_ROWS = 400
 """How many rows are looked at. The header must be in the first quarter of them."""
 LABEL_NAMES = frozenset({"class", "label", "target", "y", "species", "variety", "category", "outcome"})
+_REMARKS = re.compile(r"(?:.*[ _])?(?:remarks?|comments?|notes?)|bemerkung(?:en)?|kommentar", re.IGNORECASE)
+_PREAMBLE_END = re.compile(r"\W+(?:end[ _](?:of[ _])?header|begin[\w ]*data|data)\W+", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+(−$€£¥\s]*[.,]?\d")
+_DECIMAL = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
 _LETTER = re.compile(r"[^\W\d_eE]")
 _UNIT = re.compile(
     r"[\[(].*|.*[/%°^²³$€£].*|in .*|[-1]|[kMGmµμunpcdh]?(?:[mgslLVAWNJKTΩ]|Hz|Pa|bar|mol|ohm|Wh)[23]?|[CFht]"
@@ -33,17 +39,27 @@ class TableLayout(NamedTuple):
     first: int
     """The line of the first row of data."""
     named: bool
+    optional: int = 0
+    """How many columns at the end, which hold remarks, a row may lack."""
 
 
-def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: Note) -> TableLayout:
+def names_remarks(name: str) -> bool:
+    return bool(_REMARKS.fullmatch(name))
+
+
+def find_layout(
+    rows: Sequence[Row], name: str, has_header: bool | None, note: Note, separator: str = ""
+) -> TableLayout:
     check_width(max(len(cells) for _, cells in rows), name)
-    grid = _Grid(rows, name)
+    preamble = _preamble(rows)
+    skipped, rows = [line for line, _ in rows[:preamble]], rows[preamble:]
+    grid = _Grid(rows, name, separator)
     header = None if has_header is False else grid.header(insist=bool(has_header))
     first = grid.first_data(header)
     if first == len(rows):
         raise InputError(f"{name} has a header and no rows. Check that it was saved whole")
-    if skipped := [str(rows[index][0]) for index in range(first) if index != header]:
-        where = f"line {skipped[0]} is" if len(skipped) == 1 else f"lines {', '.join(skipped)} are"
+    if skipped := skipped + [rows[index][0] for index in range(first) if index != header]:
+        where = f"line {skipped[0]} is" if len(skipped) == 1 else f"lines {', '.join(map(str, skipped))} are"
         note(f"{name}: {where} skipped, as a title, a comment or units.")
     if header is None and has_header is None:
         note(f"{name} seems to have no header, so its columns are numbered. If it has one, give --header.")
@@ -59,7 +75,20 @@ def find_layout(rows: Sequence[Row], name: str, has_header: bool | None, note: N
     if header is None and used:  # A column may be filled only later, and the others must keep their numbers.
         used = list(range(used[0], used[-1] + 1))
     names = distinct([titles[at] or numbered(position) for position, at in enumerate(used)])
-    return TableLayout(dict(zip(names, used, strict=True)), width, rows[first][0], header is not None)
+    optional = int(names_remarks(titles[-1]))
+    return TableLayout(dict(zip(names, used, strict=True)), width, rows[first][0], header is not None, optional)
+
+
+def _preamble(rows: Sequence[Row]) -> int:
+    """How many rows stand above the table, where an instrument ends them with a line such as ***End_of_Header***."""
+    count = 0
+    for index, (_, cells) in enumerate(rows[:-1], 1):
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if _PREAMBLE_END.fullmatch(" ".join(filled)):
+            count = index
+        elif len(filled) > 1 and all(map(_FIGURE.match, filled)):
+            break
+    return count
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -88,7 +117,8 @@ class _Evidence(NamedTuple):
 
 
 class _Grid:
-    def __init__(self, rows: Sequence[Row], name: str) -> None:
+    def __init__(self, rows: Sequence[Row], name: str, separator: str) -> None:
+        self.separator = separator
         self.rows = [[cell.strip() for cell in cells] for _, cells in rows]
         self.lines, self.name = [line for line, _ in rows], name
         body = self.rows[len(rows) // 2 :]
@@ -104,12 +134,13 @@ class _Grid:
         """The fullest row of names above the first full row of data."""
         best = None
         for index, row in enumerate(self.rows[: TOP_ROWS // 4]):
-            if _filled(row) < max(2, self.usual / 2) or self._is_comment(row):
+            cornerless = _filled(row) == self.usual - 1 == self.width - 1 and not row[0]
+            if _filled(row) + cornerless < max(min(2, self.width), self.usual / 2) or self._is_comment(row):
                 continue
             full = _filled(row) >= self.usual
             if best is not None and full and not self._is_units(index) and not self._is_under_a_title(index, best):
                 break
-            if (insist and full and best is None) or self._is_names(index):
+            if (insist and (full or cornerless) and best is None) or self._is_names(index):
                 best = index if best is None or self._merit(index) > self._merit(best) else best
             elif full:
                 break
@@ -133,27 +164,37 @@ class _Grid:
         whole = [row for row in data if len(row) == self.width]
         if len(titles) >= self.width or not any(any(row[len(titles) :]) for row in whole):
             return titles
-        if len(titles) == self.width - 1 and len({row[0] for row in whole}) == len(whole) and self._row_names(whole):
-            return ["row name", *titles]  # As R writes it.
+        columns = list(zip(*whole, strict=True))
+        decimals = [any(map(_DECIMAL.fullmatch, column)) for column in columns]
+        digits = [all(cell.lstrip("-").isdigit() for cell in column) for column in columns]
+        split = self.separator == "," and not any(decimals) and any(map(all, pairwise(digits)))
+        if len(titles) == self.width - 1 and not decimals[0]:
+            if len(set(columns[0])) == len(whole):
+                return ["row name", *titles]  # As R writes it.
+            if not split and (decimals[-1] or (self.numeric[-1] and not self.numeric[0])):
+                return ["", *titles]  # The label stands first, and only the measurements are named.
+        hint = ". If commas both separate cells and mark decimals, save it with semicolons" if split else ""
         raise InputError(
-            f"{self.name}: the header has {len(titles)} names, and the rows have {self.width} cells. Name each column. "
-            "If commas both separate cells and mark decimals, save it with semicolons"
+            f"{self.name}: the header has {len(titles)} names, and the rows have {self.width} cells. "
+            f"Name each column{hint}"
         )
 
-    @staticmethod
-    def _row_names(rows: list[list[str]]) -> bool:
-        return not any(re.fullmatch(r"[-+]?\d*[.,]\d+", row[0]) for row in rows)
-
     def _merit(self, index: int) -> tuple[int, ...]:
-        """Of rows with as many names, the header is the lowest that holds neither units nor descriptions."""
+        """Ranks the rows that could be the header: first by their count of names, unless it is too high for the table.
+
+        Of rows with as many names, the header is the lowest that holds neither units nor descriptions.
+        """
         row = self.rows[index]
+        names = len(set(row) - {""})
+        if sum(bool(cell) and not names_remarks(cell) for cell in row) > self.width:
+            names = self.width - 1
         measures = [cell for cell, numeric in zip(row, self.numeric, strict=False) if numeric and cell]
         units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in measures) >= len(measures) > 0
         after_a_gap = index > 0 and self.lines[index] > self.lines[index - 1] + 1
         if units and not after_a_gap:
-            return len(set(row) - {""}), False, -index
+            return names, False, -index
         terse = sum(len(cell.split()) for cell in row) <= 3 * _filled(row)
-        return len(set(row) - {""}), True, not row[0].startswith("# "), row[-1].lower() in LABEL_NAMES, terse, index
+        return names, True, not row[0].startswith("# "), row[-1].lower() in LABEL_NAMES, terse, index
 
     def _is_under_a_title(self, index: int, above: int) -> bool:
         """In a table of text alone: the row above is too short, or no cell of this row is among the few below it."""
@@ -170,7 +211,7 @@ class _Grid:
         return self._is_comment(row) or (_filled(row) == 1 and len(row) != self.width) or self._lone_word(row)
 
     def _lone_word(self, row: list[str]) -> bool:
-        return _filled(row) == 1 and bool(row[0]) and not _FIGURE.match(row[0])
+        return self.width > 1 and _filled(row) == 1 and bool(row[0]) and not _FIGURE.match(row[0])
 
     def _is_units(self, index: int) -> bool:
         """Whether a row under a row of names is more of the header."""
@@ -189,17 +230,37 @@ class _Grid:
             return seen.unique >= seen.repeated and (len(set(row)) == len(row) or not seen.repeated)
         if row == [str(position) for position in range(len(row))]:  # As pandas numbers columns.
             return len(row) > 3 or not all(cell.isdigit() for below in self.rows for cell in below if cell)
-        last = max(at for at, cell in enumerate(self.rows[index]) if cell)
-        if _FIGURE.match(row[-1]) or row[-1].lower() in MISSING or self._comes_again(index, last):
-            return len(seen.words) > len(seen.figures) and not seen.repeated
-        if seen.words or row[-1].lower() in LABEL_NAMES:
+        if self._is_axis(index):
             return True
-        if len(self.rows) < 10 or len({below[last] for below in self.rows if last < len(below)}) > len(self.rows) / 2:
+        last = max(at for at, cell in enumerate(self.rows[index]) if cell)
+        at = 0 if _FIGURE.match(row[-1]) and _is_monotonic(_numbers(seen.figures)) else last  # Where a label would be.
+        word = self.rows[index][at]
+        if _FIGURE.match(word) or word.lower() in MISSING or self._comes_again(index, at):
+            return len(seen.words) > len(seen.figures) and not seen.repeated
+        if seen.words or word.lower() in LABEL_NAMES:
+            return True
+        if len(self.rows) < 10 or len({below[at] for below in self.rows if at < len(below)}) > len(self.rows) / 2:
             return False
         raise InputError(
-            f"{self.name}: the row that ends in {row[-1]!r:.60} could be a header of numbers, or a reading of a class "
+            f"{self.name}: the row with {word!r:.60} could be a header of numbers, or a reading of a class "
             "that does not come again soon. Give --header or --no-header"
         )
+
+    def _is_axis(self, index: int) -> bool:
+        """Whether a row's figures are wavelengths or the like: they rise or fall, and are unlike those below them."""
+        row = self.rows[index]
+        shift = int(len(row) == self.width - 1)
+        places = [at for at, cell in enumerate(row[: self.width], shift) if self.numeric[at] and _FIGURE.match(cell)]
+        axis = _numbers([row[at - shift] for at in places])
+        if len(axis) < 3 or not _is_monotonic(axis):
+            return False
+        rows = (below for below in self.rows[index + 1 :] if len(below) == self.width and below != row)
+        table = np.array([_numbers([below[at] for at in places]) for below in islice(rows, 50)])
+        if len(table) < 3:
+            return False
+        low, high = np.fmin.reduce(table), np.fmax.reduce(table)
+        apart = np.mean(np.maximum(low - axis, axis - high) > 3 * (high - low)) > 0.8
+        return bool(apart) or (len(axis) > 3 and _is_even(axis) and not any(map(_is_even, table)))
 
     def _evidence(self, index: int) -> _Evidence:
         row = self.rows[index]
@@ -218,7 +279,27 @@ class _Grid:
         """In its column, and not merely in a copy of its row such as a repeated header."""
         row = self.rows[index]
         cell, at = row[at].casefold(), at + shift
-        return any(at < len(below) and below[at].casefold() == cell and below != row for below in self.rows[index:])
+        others = (below for below in self.rows[index + 1 :] if below != row or self.width == 1)
+        return any(at < len(below) and below[at].casefold() == cell for below in others)
+
+
+def _numbers(cells: Sequence[str]) -> np.ndarray:
+    """NaN for a cell that is not a plain number."""
+    values = [read_value(cell.replace(",", ".")) for cell in cells]
+    return np.array([value if isinstance(value, float) and abs(value) < 1e100 else np.nan for value in values])
+
+
+def _is_monotonic(numbers: np.ndarray) -> bool:
+    steps = np.diff(numbers)
+    return len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _is_even(numbers: np.ndarray) -> bool:
+    """Whether each step is like the one before. A spectrometer's pixels are not quite evenly spaced."""
+    steps = np.diff(numbers)
+    return _is_monotonic(numbers) and bool(
+        np.allclose(steps[1:], steps[:-1], rtol=0.1 if len(steps) > 7 else 1e-6, atol=0)
+    )
 
 
 def _filled(row: Sequence[str]) -> int:

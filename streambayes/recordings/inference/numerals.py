@@ -23,6 +23,8 @@ class Style(NamedTuple):
     unit: str = ""
     thousands: bool = True
     """Whether 1,234 beside a decimal point, or 1.234 beside a decimal comma, is a thousand or so."""
+    evident: bool = False
+    """Whether the column's own cells show the decimal mark."""
 
 
 class Cells:
@@ -84,7 +86,7 @@ def find_style(cells: Cells, given: str | None, usual: str | None) -> Style | No
         return Style(given, unit)
     votes = cells.votes()
     decimal = ("." if votes > 0 else ",") if votes else usual
-    either, style = cells.either(), Style(decimal or ".", unit)
+    either, style = cells.either(), Style(decimal or ".", unit, evident=bool(votes))
     numbers = cells.numbers(style).abs()
     marked = either & cells.digits.str.contains(_THOUSANDS[style.decimal], literal=True)
     # 987 beside 1.234 is how thousands look. Decimals that are rounded to three places look otherwise.

@@ -28,16 +28,20 @@ def exports_shuffled(batches: Iterator[RowBatch], names: Sequence[str], note: No
     """Shuffles the whole if each class forms one block in it, and otherwise each file in which that is so."""
     sorted_by_class, batches = _look_ahead(batches)
     if sorted_by_class:
-        note(
-            f"Each class forms one block in {', '.join(dict.fromkeys(names))}, as in an export, so the rows are "
-            f"shuffled with seed {SEED}. Give --keep-order to play them as they stand."
-        )
+        note(shuffle_note(", ".join(dict.fromkeys(names))))
         yield from shuffled(batches, SEED)
     elif len(names) == 1:
         yield from batches
     else:
         for file, part in groupby(batches, lambda batch: batch.file):
             yield from exports_shuffled(part, [names[file]], note)
+
+
+def shuffle_note(where: str) -> str:
+    return (
+        f"Each class forms one block in {where}, as in an export, so the rows are shuffled with seed {SEED}. "
+        "If the items really came in that order, give --keep-order."
+    )
 
 
 def shuffled(batches: Iterable[RowBatch], seed: int) -> Iterator[RowBatch]:

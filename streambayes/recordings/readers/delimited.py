@@ -19,6 +19,8 @@ from streambayes.recordings.table import Note, Source, Table
 
 _SEPARATORS = "\t;|,"
 """In order of preference: a comma may also mark decimals."""
+_LIBSVM = re.compile(r"[^\s:]++(?:\s++qid:\d++)?(?:\s++\d++:[-+.\deE]++){2,}+\s*+(?:#.*)?")
+_QUOTED_WHOLE = re.compile(r'"(?=.*\d)(?=.*(?:[\t;|,]|\d [-\d]))(?:[^"]|"")*+"')
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -27,12 +29,12 @@ def read_delimited(blocks: Iterator[Block], name: str, choices: Choices, note: N
     top = [line.decode() for line in islice(io.BytesIO(head.data), 4 * TOP_ROWS)]
     if hint := re.fullmatch(r'"?sep=([^"\s]|\t)"?.{0,50}\n', top[0]):  # As Excel reads it.
         top[0] = "\n"
-    separator = _given(choices.separator or (hint and hint[1])) or _find_separator(top, name)
+    separator = _given(choices.separator or (hint and hint[1]))
+    separator = separator or _find_separator(top, name, choices.fewest_columns)
     rows = _top_rows(top, head.first, separator, name)
-    if statistics.mode(len(cells) for _, cells in rows[len(rows) // 2 :] or [(0, ())]) < 2:
-        raise InputError(f"{name} has one column, and needs features and a label. If it has more, give --separator")
-    layout = find_layout(rows, name, choices.header, note)
-    source = Source(iter(()), "line", layout.named)
+    _refuse_other_shapes(top, rows, name, choices)
+    layout = find_layout(_without_padding(rows, separator), name, choices.header, note, separator)
+    source = Source(iter(()), "line", layout.named, separator=separator)
     source.tables = _tables(chain([from_line(head, layout.first)], blocks), name, layout, separator, source.plain)
     return source
 
@@ -42,7 +44,7 @@ def from_line(block: Block, line: int) -> Block:
     return Block(block.data.split(b"\n", skipped)[-1], line, block.height - skipped)
 
 
-def table_of(rows: Sequence[Row], layout: TableLayout, name: str) -> Table:
+def table_of(rows: Sequence[Row], layout: TableLayout, name: str, separator: str = ",") -> Table:
     """Rows of text under their names. A row with too few or too many cells is refused: its cells may have moved."""
     needed = max(layout.columns.values()) + 1
     unused = [at for at in range(needed) if at not in layout.columns.values()]
@@ -50,11 +52,51 @@ def table_of(rows: Sequence[Row], layout: TableLayout, name: str) -> Table:
         if len(cells) < needed or "".join(cells[needed:]).strip() or any(cells[at].strip() for at in unused):
             raise InputError(
                 f"{name}, line {line} has {len(cells)} cells, and the table has {len(layout.columns)} columns: "
-                f"{','.join(cells)!r:.120}. Mend or delete the line; an empty cell still needs its separator"
+                f"{separator.join(cells)!r:.120}. Mend or delete the line; an empty cell still needs its separator"
             )
     columns = {column: [cells[at] for _, cells in rows] for column, at in layout.columns.items()}
     frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
     return Table(frame, np.array([line for line, _ in rows], int))
+
+
+def _refuse_other_shapes(top: list[str], rows: list[Row], name: str, choices: Choices) -> None:
+    """Text that is not a table of cells, though it may look like one."""
+    lines = [line.strip() for line in top[:100] if line.strip()]
+    if 2 * sum(bool(_LIBSVM.fullmatch(line)) for line in lines) > len(lines):
+        raise InputError(
+            f"{name} is in LIBSVM's sparse format, as in {lines[-1]!r:.60}, which cannot be read. Save it as CSV, with "
+            "a column for each feature and 0 where a pair is absent"
+        )
+    width = statistics.mode(len(cells) for _, cells in rows[len(rows) // 2 :] or [(0, ())])
+    if width == 1 and 2 * sum(bool(_QUOTED_WHOLE.fullmatch(line)) for line in lines) > len(lines):
+        raise InputError(
+            f"{name}: each line is quoted whole, as in {lines[-1]!r:.60}, so it is one cell. Remove the quotation "
+            "marks round each line; or, in a spreadsheet, split the text into columns and save it again"
+        )
+    if width < choices.fewest_columns:
+        remedy = (
+            f"No {choices.separator!r} separates its cells" if choices.separator else "If it has more, give --separator"
+        )
+        raise InputError(f"{name} has one column, and needs features and a label. {remedy}")
+
+
+def _without_padding(rows: list[Row], separator: str) -> list[Row]:
+    """Tabs may be doubled to line the cells up. Rows then differ in length, but not in their count of filled cells."""
+    if separator != "\t" or len({len(cells) for _, cells in rows}) == 1:
+        return rows
+    filled: list[Row] = [(line, [cell for cell in cells if cell.strip()]) for line, cells in rows]
+    places = {tuple(at for at, cell in enumerate(cells) if cell.strip()) for _, cells in rows}
+    return filled if len({len(cells) for _, cells in filled}) == 1 < len(places) else rows
+
+
+def _fitted(cells: Sequence[str], layout: TableLayout, separator: str) -> Sequence[str]:
+    """A row without its doubled tabs, and with an empty cell for a remark that it lacks."""
+    if len(cells) == layout.width - layout.optional:
+        return [*cells, *[""] * layout.optional]
+    if separator == "\t" and len(cells) > layout.width:
+        filled = [cell for cell in cells if cell.strip()]
+        return filled if len(filled) == layout.width else cells
+    return cells
 
 
 def _split_rows(lines: Iterable[str], first: int, name: str, separator: str) -> Iterator[Row]:
@@ -87,7 +129,7 @@ def _tables(
             frame.columns = list(layout.columns)
             yield Table(frame, np.arange(block.first, block.first + block.height))
         else:
-            yield table_of(_irregular(block, blocks, name, layout, separator), layout, name)
+            yield table_of(_irregular(block, blocks, name, layout, separator), layout, name, separator)
 
 
 def _regular(block: Block, numeric: Sequence[bool], separator: str) -> pl.DataFrame | None:
@@ -128,6 +170,7 @@ def _irregular(block: Block, more: Iterator[Block], name: str, layout: TableLayo
             if any(_holds_rows(cell, layout.width, separator) for cell in cells):
                 raise _unclosed(name, line)
     rows = [(line, cells) for line, cells in rows if len(cells) == layout.width or not cells[0].startswith("#")]
+    rows = [(line, _fitted(cells, layout, separator)) for line, cells in rows]
     remarks = takewhile(lambda row: len(row[1]) == 1 and REMARK.match(row[1][0]), reversed(rows))
     foot = [(line, [*cells, *[""] * (layout.width - 1)]) for line, cells in remarks]
     return rows[: len(rows) - len(foot)] + foot[::-1]
@@ -161,8 +204,8 @@ def _top_rows(top: list[str], first: int, separator: str, name: str) -> list[Row
     return list(islice(_split_rows(_lines("".join(top), separator), first, name, separator), TOP_ROWS))
 
 
-def _find_separator(top: list[str], name: str) -> str:
-    """The one that gives the most rows the same number of cells. Spaces, if none does so for half of them."""
+def _find_separator(top: list[str], name: str, fewest_columns: int) -> str:
+    """The one that gives the most rows the same number of cells. Spaces, if none does so for half of the rows."""
     lines = [line for line in top if line.strip()]
     lines = ([line for line in lines if not line.startswith("#")] or lines)[:100]
 
@@ -176,4 +219,6 @@ def _find_separator(top: list[str], name: str) -> str:
 
     shares = {separator: agreement(separator) for separator in _SEPARATORS}
     best = max(shares, key=shares.__getitem__)
+    if fewest_columns == 1 and 2 * sum(any(map(str.isdigit, line)) for line in lines) <= len(lines):
+        return best if shares[best] >= 0.5 else "\t"  # A list of classes, whose names may have spaces.
     return best if shares[best] >= 0.5 or agreement(" ") <= shares[best] else " "

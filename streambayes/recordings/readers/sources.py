@@ -31,13 +31,13 @@ from streambayes.recordings.table import (
 
 CHUNK = 8 << 20
 RIVER = "river:"
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh[1-9]1AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
 _JSON = re.compile(rb'\A\s*+(?:\{|\[\s*+(?:[{\]]|[-\d"][^\]\n]*,[^\]\n]*\]\n))|^\[?\{\s*+"', re.MULTILINE)
 """At the start, or below a comment or a line that is cut off."""
 
 
 def open_source(file: io.BufferedReader, name: str, choices: Choices, note: Note) -> Source | Dump:
-    opener = next((opener for magic, opener in _COMPRESSED.items() if file.peek(8).startswith(magic)), None)
+    opener = next((opener for magic, opener in _COMPRESSED.items() if re.match(magic, file.peek(10))), None)
     chunks = _chunks(opener(file) if opener else file, name)
     head = next(chunks, b"")
     chunks = chain([head], chunks)
@@ -81,7 +81,7 @@ def _text(text: Iterator[Block], name: str, choices: Choices, note: Note) -> Sou
     head = next((block for block in text if not block.data.isspace()), None)
     if head is None:
         raise InputError(f"{name} is empty. Check that it was saved whole")
-    refuse_binary(head.data, name)
+    refuse_binary(head.data, name, choices.encoding)
     text = chain([head], text)
     if arff.OPENING.match(head.data):
         return arff.read_arff(text, name)

@@ -19,6 +19,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_NUL_LINES = re.compile(rb"(?<![^\r\n])\0+")
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "cp950"]
 
 
@@ -37,6 +38,11 @@ class Block(NamedTuple):
 def blocks(chunks: Iterable[bytes], name: str, encoding: str | None, note: Note) -> Iterator[Block]:
     rest, first = b"", 1
     for chunk, following in pairwise(chain(filter(None, _as_utf8(iter(chunks), name, encoding, note)), [b""])):
+        if b"\0" in chunk:  # A logger that loses power leaves NUL bytes in place of its last lines.
+            whole = rest + chunk
+            chunk, rest = _NUL_LINES.sub(b"", whole if following else whole.rstrip(b"\0\r\n\x1a")), b""
+            if chunk.count(b"\0") < whole.count(b"\0"):
+                note(f"{name}: NUL bytes between the lines or at the end are skipped. Rows may have been lost there.")
         if not following:
             chunk = chunk.rstrip(b"\r\n\x1a") + b"\n"
         if b"\r" in chunk or rest.endswith(b"\r"):
@@ -52,11 +58,18 @@ def blocks(chunks: Iterable[bytes], name: str, encoding: str | None, note: Note)
             raise InputError(f"{name}, line {first:,} is longer than {LONGEST_LINE >> 20} MiB. Give each row a line")
 
 
-def refuse_binary(data: bytes, name: str) -> None:
-    if data.count(b"\0", 0, 4096) > 64 or re.search(rb"[\x01-\x08]", data[:4096]):
+def refuse_binary(data: bytes, name: str, encoding: str | None = None) -> None:
+    head = data[:4096]
+    controls = re.search(rb"[\x01-\x08]", head)
+    if not controls and (run := head.find(bytes(65))) >= 0:
+        line = head.count(b"\n", 0, run) + 1
+        raise InputError(f"{name}, line {line} has a run of NUL bytes, as a power cut leaves. Mend or delete the line")
+    if controls or head.count(b"\0") > 64:
+        remedy = f". If it is text, it is not in {encoding}" if encoding else ""
+        if not encoding and not controls:
+            remedy = ". If it is text, give --encoding"
         raise InputError(
-            f"{name} is not in a format that can be read: CSV, JSON Lines, Parquet, xlsx, ARFF or MATLAB. "
-            "If it is text, give --encoding"
+            f"{name} is not in a format that can be read: CSV, JSON Lines, Parquet, xlsx, ARFF or MATLAB{remedy}"
         )
 
 
@@ -72,13 +85,15 @@ def _count_lines(data: bytes) -> int:
 
 def _as_utf8(chunks: Iterator[bytes], name: str, encoding: str | None, note: Note) -> Iterator[bytes]:
     """ASCII reads alike in nearly every encoding, so the first chunk that holds anything else settles it."""
-    for chunk in chunks:
-        if encoding or not chunk.isascii() or b"\0" in chunk[:4]:
+    for index, chunk in enumerate(chunks):
+        wide = index == 0 and b"\0" in chunk[:4]
+        if encoding or wide or not chunk.isascii():
             break
         yield chunk
     else:
         return
-    encoding = encoding or _encoding_of(chunk, name, note)
+    remedy = "Check that name" if encoding else "Name its encoding with --encoding"
+    encoding = encoding or _encoding_of(chunk, wide, name, note)
     try:
         "".encode(encoding)
         decoder = codecs.getincrementaldecoder(encoding)()
@@ -90,16 +105,15 @@ def _as_utf8(chunks: Iterator[bytes], name: str, encoding: str | None, note: Not
             yield decoder.decode(chunk).encode()
         yield decoder.decode(b"", final=True).encode()
     except UnicodeError as error:
-        raise InputError(
-            f"{name} is not all in {encoding}: {error}. Name its encoding with --encoding, or save it as UTF-8"
-        ) from None
+        raise InputError(f"{name} is not all in {encoding}: {error}. {remedy}, or save it as UTF-8") from None
 
 
-def _encoding_of(chunk: bytes, name: str, note: Note) -> str:
+def _encoding_of(chunk: bytes, wide: bool, name: str, note: Note) -> str:
+    """`wide` says that the file starts with a character of several bytes, one of them NUL."""
     for mark, encoding in _MARKS.items():
         if chunk.startswith(mark):
             return encoding
-    if b"\0" in chunk[:4]:
+    if wide:
         return "utf-16-be" if chunk[0] == 0 else "utf-16-le"
     try:
         codecs.getincrementaldecoder("utf-8")().decode(chunk)

@@ -4,28 +4,29 @@ import re
 
 import polars as pl
 
-from streambayes.recordings.table import Note, Table, cell_text
+from streambayes.recordings.table import Note, Source, Table, cell_text
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt"}
 _SUMMARIES = _TOTALS | {"mean", "average", "avg", "median", "sd", "std", "stdev", "min", "max", "count"}
 REMARK = re.compile(r"[^\W\d]{2}.*\s|[#*]|end$|\(?[\d,.]+ (?:row|record|line)s?\b", re.IGNORECASE)
 
 
-def tidied(table: Table, name: str, named: bool, note: Note) -> Table:
+def tidied(table: Table, name: str, source: Source, note: Note) -> Table:
     """Without blank rows, repeats of the header, or totals and remarks at the foot."""
     frame = table.frame.clone()
     frame.columns = [re.sub(r"(?s)^(\*|\^.*\$)\Z", r"[\1]", each) for each in frame.columns]  # Patterns, to Polars.
     if not all(kind in (pl.String, pl.Float64) for kind in frame.dtypes):
         frame = pl.DataFrame([_simple(column) for column in frame])
     dropped = _rows_like(frame, [""] * frame.width)
-    if named and (headers := _rows_like(frame, frame.columns)).any():
+    if source.named and (headers := _rows_like(frame, frame.columns)).any():
         note(f"{name}: the header comes again further down, and is skipped.")
         dropped |= headers
     lines = table.lines
     if dropped.any():
         frame, lines = frame.filter(~dropped), lines[~dropped.to_numpy()]
     while frame.height > 1 and _ends_in_a_foot(frame):
-        note(f"{name}: the row {','.join(map(cell_text, frame.row(-1))).strip(', ')!r:.60} at the foot is skipped.")
+        row = source.separator.join(map(cell_text, frame.row(-1))).strip(source.separator + " ")
+        note(f"{name}: the row {row!r:.60} at the foot is skipped.")
         frame, lines = frame[:-1], lines[:-1]
     return Table(frame, lines, table.share)
 

@@ -26,15 +26,16 @@ Rows = list[tuple[int, Sequence[Any]]]
 
 
 def read_workbook(data: bytes, name: str, choices: Choices, note: Note) -> Source:
-    rows, formulas = _data_rows(data, name, choices.sheet, note)
+    rows, formulas = _data_rows(data, name, choices, note)
     top = [(line, [cell_text(cell) for cell in cells]) for line, cells in rows[:TOP_ROWS]]
     layout = find_layout(top, name, choices.header, note)
     rows = [row for row in rows if row[0] >= layout.first]
     columns = {column: column_of([cells[at] for _, cells in rows]) for column, at in layout.columns.items()}
     table = Table(pl.DataFrame(columns), np.array([line for line, _ in rows]))
+    source = Source(slices(table.frame, table.lines), "sheet row", layout.named)
     if formulas:
-        _refuse_uncomputed(formulas, tidied(table, name, layout.named, note), layout, name, choices)
-    return Source(slices(table.frame, table.lines), "sheet row", layout.named)
+        _refuse_uncomputed(formulas, tidied(table, name, source, note), layout, name, choices)
+    return source
 
 
 def _refuse_uncomputed(formulas: list[Place], table: Table, layout: TableLayout, name: str, choices: Choices) -> None:
@@ -51,19 +52,19 @@ def _refuse_uncomputed(formulas: list[Place], table: Table, layout: TableLayout,
             )
 
 
-def _data_rows(data: bytes, name: str, wanted: str | None, note: Note) -> tuple[Rows, list[Place]]:
+def _data_rows(data: bytes, name: str, choices: Choices, note: Note) -> tuple[Rows, list[Place]]:
     """The rows that are not blank on the sheet with the data, and that sheet's uncomputed formulas."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        if wanted is not None:
+        if (wanted := choices.sheet) is not None:
             if (found := find_name(wanted, (sheet.name for sheet in sheets))) is None:
                 raise InputError(f"{name} has no sheet called {wanted!r}. It has {listed(book.sheet_names)}")
             names = [found]
         loaded = {each: book.get_sheet_by_name(each, load_merged_cells=True) for each in names}
         rows = {each: _filled_rows(_grid(sheet, [])) for each, sheet in loaded.items()}
-        chosen = _data_sheet(rows, name, note)
+        chosen = _data_sheet(rows, name, choices.fewest_columns, note)
         formulas = uncomputed(data, chosen)
         return _filled_rows(_grid(loaded[chosen], formulas)) if formulas else rows[chosen], formulas
     except InputError:
@@ -99,10 +100,11 @@ def _grid(sheet: CalamineSheet, formulas: list[Place]) -> list[list[Any]]:
     return grid
 
 
-def _data_sheet(sheets: dict[str, Rows], name: str, note: Note) -> str:
+def _data_sheet(sheets: dict[str, Rows], name: str, fewest_columns: int, note: Note) -> str:
     """The largest table, if it is the first or three times the size of the others, and none has the same header."""
     tables = {
-        sheet: [cells for _, cells in rows if len(cells) - cells.count(None) > 1] for sheet, rows in sheets.items()
+        sheet: [cells for _, cells in rows if len(cells) - cells.count(None) >= fewest_columns]
+        for sheet, rows in sheets.items()
     }
     sizes = {sheet: len(rows) * len(rows[0]) for sheet, rows in tables.items() if rows}
     if not sizes:
