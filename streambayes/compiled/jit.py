@@ -124,7 +124,8 @@ def _stamp(module: str) -> str:
             if isinstance(value, int | float):
                 digest.update(repr(value).encode())
             elif any(hasattr(value, mark) for mark in ("py_func", "_defn", "numba_type")):
-                home = getattr(value, "__module__", "")
-                if home.startswith(_PACKAGE) and home not in reached:
-                    reached.append(home)
+                for source in (value, *getattr(value, "callees", ())):
+                    home = getattr(source, "__module__", "")
+                    if home.startswith(_PACKAGE) and home not in reached:
+                        reached.append(home)
     return digest.hexdigest()

@@ -256,4 +256,5 @@ def switch(cases: Sequence[tuple[type[Struct], Any]]) -> Any:
 
         return numba.types.none(numba.types.int64, numba.types.int64, a, b), emit
 
+    call.callees = [each for case in cases for each in case if each is not None]  # The cache watches their files.
     return call
