@@ -153,8 +153,8 @@ class BayesClassifier(Readable, base.Classifier):
                 raise ValueError(f"cannot merge {_summary(self)} with {_summary(model)}: kind and settings must match")
         merged = self.clone()
         with ExitStack() as held:
-            for model in sorted((self, other, common or other), key=id):  # A fixed order prevents deadlock.
-                held.enter_context(model._stats.lock)
+            for lock in sorted((model.lock for model in (self, other, common or other)), key=id):
+                held.enter_context(lock)
             merging.merge(merged._stats, self._stats, other._stats, common._stats if common else None)
         return merged
 

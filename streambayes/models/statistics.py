@@ -2,7 +2,6 @@
 
 import copy
 import math
-import threading
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from streambayes.models.kernels.novelty import Calibration
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
 from streambayes.models.kernels.workspace import Engine
+from streambayes.models.locks import new_lock
 from streambayes.models.views import KINDS
 from streambayes.models.views.view import Shape
 
@@ -44,7 +44,7 @@ class Statistics:
         parts = {"sample": self.sample, "calibration": self.calibration, "gate": self.gate, "stack": self.stack}
         self.engine = Engine(result=Result(), **parts, **places)
         self._shared: dict[str, Struct] = parts | {"engine": self.engine}
-        self.lock = threading.RLock()
+        self.lock = new_lock()
         """Held during each use of the engine, whose scratch space callers share."""
         self.buffers: Any = None
         """The buffers for single samples, or None once they are out of date."""

@@ -35,6 +35,8 @@ def _learn(view: Gaussians, engine: Engine, index: int) -> None:
     sample, gate, label = engine.sample, engine.gate, engine.label
     for restart in range(gate.restart_count):
         forget(view, sample, label, gate.restarts[restart], gate.narrows[gate.restarts[restart]])
+    if not view.clock or view.one < min(engine.weight, 1.0):
+        view.one, view.due = min(engine.weight, 1.0), 0
     unit = label
     if view.components > 1:
         unit = choose_unit(view, sample, label, not engine.foreseen or engine.stack.doubts[index, label] > 0)

@@ -11,7 +11,7 @@ import numpy as np
 from streambayes.compiled.functions import log
 from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
-from streambayes.compiled.structs import Struct, finder, reals, setting, whole
+from streambayes.compiled.structs import Struct, finder, real, reals, setting, whole
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import whiten
 from streambayes.models.views.gaussians.marginals import marginalise
@@ -54,6 +54,8 @@ class Gaussians(Struct):
     """Samples since the features last changed."""
     due = whole()
     """The clock at which the prior and the factors are rebuilt."""
+    one = real(1.0)
+    """The weight that counts as one sample against the prior: 1, or the heaviest so far if all were lighter."""
     pooled = reals("triangle")
     pooled_variance = reals("slots")
     between = reals("slots")
@@ -125,7 +127,7 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
                 level, marginalised = level - (0.0 if view.tied else 0.5 * change), True
         evidence[label] = level
         view.distances[label] = distance * view.totals[scatter]
-        view.tightness[label] = weight / (weight + 1)  # A mean of few samples widens the prediction.
+        view.tightness[label] = weight / (weight + view.one)  # A mean of few samples widens the prediction.
         view.tails[label] = freedom
     for start in range(0, classes, WIDTH):
         if view.freedom == math.inf:

@@ -22,6 +22,7 @@ def merge_gaussians(result: "Statistics", name: str, parts: list[Part]) -> None:
     if view.own_clock:
         parts = parts[:2]  # Such a view soon forgets the common ancestor, at a pace that is not known.
     view.clock = view.age = result.engine.clock
+    view.one = max((part.stats.views[name].one for part in parts if part.stats.engine.clock), default=1.0)
     view.unit_times[:] = view.scatter_times[:] = view.clock
     at = None if view.diagonal else cells(size)
     for scatter in range(min(1, result.engine.classes) if view.tied else result.engine.classes):

@@ -47,13 +47,13 @@ def pool(view: Gaussians, sample: Sample, classes: int, reference: Gaussians) ->
             span = fma(left[scatter], load(view.spans[scatter], slot), span)
         span = larger(span, _TINY)
         # Where no class has varied within itself, only the gaps between classes give a scale.
-        variance = where_positive(squares, squares / span, between / (4 + 4 * span))
+        variance = where_positive(squares, squares / span, between / (4 + 4 * span / view.one))
         variance = fma(view.floor, load(reference.pooled_variance, slot), variance)
         store(view.pooled_variance, slot, larger(variance, _TINY))
         store(view.between, slot, between)
         store(scale, slot, 1 / root(span))
 
-    correlated = mass / (mass + view.ridge * sample.live_count)
+    correlated = mass / (mass + view.ridge * sample.live_count * view.one)
     for column in range(0, 0 if view.diagonal else sample.size, WIDTH):
         for row in range(min(column + WIDTH, sample.size)):
             at = panel(column) + row * WIDTH
@@ -68,7 +68,7 @@ def pool(view: Gaussians, sample: Sample, classes: int, reference: Gaussians) ->
 def build(view: Gaussians, sample: Sample, scatter: int) -> None:
     """Builds one scatter's factor under the current prior."""
     size = sample.size
-    strength = max(view.strength + view.strength_per_feature * sample.live_count, 1e-100)
+    strength = max(view.strength + view.strength_per_feature * sample.live_count, 1e-100) * view.one
     weight = view.masses[scatter] + strength
     scale, lean, diagonal, pivots = sample.shares, sample.line, sample.white, sample.residual
     for slot in range(0, size, WIDTH):
@@ -77,7 +77,9 @@ def build(view: Gaussians, sample: Sample, scatter: int) -> None:
         prior = load(view.pooled_variance, slot) + where_positive(span, 0.0, load(view.between, slot))
         squares, wide = load(view.squares[scatter], slot), prior
         if view.own_clock:  # Another class that is far wider must not swamp a short memory.
-            widest = where_positive(span - _SURE, where_positive(squares, squares / span * _WIDEST, prior), prior)
+            widest = where_positive(
+                span - _SURE * view.one, where_positive(squares, squares / span * _WIDEST, prior), prior
+            )
             prior = smaller(prior, widest)
         store(lean, slot, root(prior / wide))
         variance = fma(strength / (span + strength), prior, squares / (span + strength)) * (1 + view.nugget)
@@ -104,7 +106,7 @@ def build(view: Gaussians, sample: Sample, scatter: int) -> None:
 
     view.totals[scatter] = weight
     view.priors_left[scatter] = 1.0
-    view.freedoms[scatter] = view.freedom if view.freedom else weight + 1
+    view.freedoms[scatter] = view.freedom if view.freedom else weight / view.one + 1
     view.levels[scatter] = 0.5 * (sample.live_count * math.log(weight) - log_determinant)
     if not view.freedom:
-        view.levels[scatter] += peak(weight + 1, sample.live_count)
+        view.levels[scatter] += peak(weight / view.one + 1, sample.live_count)
