@@ -14,7 +14,7 @@ from streambayes.recordings.recording import Recording
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
-_AVERAGED = ("accuracy", "balanced_accuracy", "kappa", "kappa_t", "kappa_m", "log_loss")
+_AVERAGED = ("accuracy", "sensors_alone_accuracy", "balanced_accuracy", "kappa", "kappa_t", "kappa_m", "log_loss")
 
 
 @dataclass

@@ -275,6 +275,7 @@ class Line:
             ],
             "classes": stages.classes.copy(),
             **scores_of(stages.board.overall(), *names),
+            "sensors_alone_accuracy": stages.board.sensors_alone_accuracy(),
             **belt_scores(stages.board.strata, *names[:2]),
             "recent": scores_of(stages.board.recent(), *names)
             | {"estimated": recent_estimates(stages.board, *names[:2])},

@@ -75,6 +75,7 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
     if operations & PREDICT:
         result = _ask_model(link, row, label, PREDICT, not operations & LEARN)
         outcome.prediction, outcome.known = result.prediction, result.known
+        outcome.sensors_alone = result.sensors_alone
         decide(state.rules, outcome, chances, result.rarity, not result.informed)
         outcome.ask = NO_BUDGET
     if operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN:

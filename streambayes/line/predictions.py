@@ -37,6 +37,8 @@ class Outcome(Struct):
     """The most frequent label when the prediction was made."""
     last = whole(-1)
     """The latest label when the prediction was made."""
+    sensors_alone = whole(-1)
+    """The prediction without the views that use the order of the labels."""
 
 
 class Answer(NamedTuple):

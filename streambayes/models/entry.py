@@ -17,6 +17,8 @@ class Result(Struct):
 
     prediction = whole(stored=False)
     """The likeliest class's code, or -1 while nothing is learned."""
+    sensors_alone = whole(stored=False)
+    """The same without the views that use the order of the labels."""
     known = whole(stored=False)
     """How many class codes the probabilities cover."""
     informed = whole(stored=False)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from streambayes.formats.atomic import FilePath, replacing
 from streambayes.formats.text import printable
+from streambayes.monitor.caution import order_caution
 from streambayes.monitor.page import page
 from streambayes.monitor.view import line_brief, line_view
 
@@ -22,12 +23,16 @@ def write_report(
     noun: str = "Line",
 ) -> None:
     """`noun` says what the keys of `lines` name. `roles` says which columns of the recording were used for what."""
+    views = {name: line_view(line) for name, line in lines.items()}
     data = {
         "noun": noun,
         "source": printable(source),
         "roles": [[role, [str(name) for name in names]] for role, names in (roles or {}).items() if names],
         "notes": [printable(note) for note in notes],
-        "lines": [{"name": name, **line_brief(line), "view": line_view(line)} for name, line in lines.items()],
+        "lines": [
+            {"name": name, **line_brief(line), "view": views[name], "caution": order_caution(views[name]["scores"])}
+            for name, line in lines.items()
+        ],
     }
     with replacing(path) as file:
         file.write(page(data))

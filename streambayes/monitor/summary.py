@@ -14,6 +14,7 @@ from streambayes.formats.text import printable
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.health.log import Alarm
 from streambayes.line.scoring.estimates import is_corrected
+from streambayes.monitor.caution import order_caution
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
@@ -41,6 +42,9 @@ def print_summary(
     classes = class_counts(distinct)
     heading = f"{source}: {rows:,} rows, {scored:,} scored, {_counted(len(classes), 'class')}"
     console.print(_text(heading, "bold"), soft_wrap=True)
+    for title, one in scores.items():
+        if caution := order_caution(one):
+            console.print(_text(f"{title}: {caution}" if len(scores) > 1 else caution, "bold yellow"), soft_wrap=True)
     for role, names in (roles or {}).items():
         if names:
             console.print(
@@ -83,6 +87,7 @@ def score_table(scores: Mapping[str, Scores]) -> Table:
     if any(map(is_corrected, each)):
         rows += [_expected_row(each), ("Of the scored rows alone, accuracy", [share(one["accuracy"]) for one in each])]
     rows += [
+        ("  from the sensors alone", [share(one["sensors_alone_accuracy"]) for one in each]),
         ("  of always the commonest class", [share(one["baselines"]["majority"]) for one in each]),
         ("  of repeating the last label", [share(one["baselines"]["repeat_last"]) for one in each]),
         ("Balanced accuracy", [share(one["balanced_accuracy"]) for one in each]),

@@ -261,3 +261,25 @@ def test_labels_from_another_file_give_the_same_scores_and_are_never_written_ove
     whole = replay(save(tmp_path, as_csv(rows), "whole"), "--model", "gaussian")
     assert replay(readings, "--labels", labels, "--model", "gaussian") == whole
     assert "also an input" in call(capfd, "replay", readings, "--labels", labels, "--predictions", labels)[2]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_summary_and_the_report_lead_with_the_sensors_alone_where_the_order_does_the_work(
+    replay, tmp_path, capfd, classes
+):
+    noise = np.random.default_rng(0).normal(size=(900, 4)).round(3).tolist()
+    rows = [[*row, ["PET", "PP", "PVC"][at % classes]] for at, row in enumerate(noise)]
+    path = save(tmp_path, as_csv([[*"abcd", "polymer"], *rows]))
+    result = replay(path)
+    assert result["accuracy"] > 0.95
+    assert result["sensors_alone_accuracy"] == pytest.approx(1 / classes, abs=0.06)
+    both = f"is {100 * result['accuracy']:.1f} %, but {100 * result['sensors_alone_accuracy']:.1f} % from the sensors"
+    assert both in call(capfd, "replay", path, "--report", tmp_path / "out.html")[1].splitlines()[1]
+    assert both in (tmp_path / "out.html").read_text(encoding="utf-8")
+
+
+def test_the_sensors_alone_do_as_well_where_the_order_tells_nothing(catch, replay, capfd):
+    result = replay(catch, "--model", "adaptive", "--model", "gaussian", "--delay", "5")["models"]
+    assert result["gaussian"]["sensors_alone_accuracy"] == result["gaussian"]["accuracy"]
+    assert result["adaptive"]["sensors_alone_accuracy"] == pytest.approx(result["adaptive"]["accuracy"], abs=0.02)
+    assert "order of the labels" not in call(capfd, "replay", catch)[1]

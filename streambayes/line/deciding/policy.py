@@ -7,7 +7,7 @@ import numpy as np
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, real, reals, whole, wholes
 from streambayes.line.deciding.costs import CostTable, cheapest, read_action
-from streambayes.line.intake.values import Label, label_key
+from streambayes.line.intake.values import ClassNames, Label
 from streambayes.line.predictions import BLIND, BY_COST, BY_PREDICTION, FOREIGN, UNTRAINED, Outcome
 from streambayes.line.settings import LineSettings
 
@@ -46,7 +46,7 @@ class Policy:
         self._false_alarm_rate = float(settings.false_alarm_rate)
         self._bins: list[tuple[int, int, int]] = []
         self._costs: list[list[float]] = []
-        self._classes: dict[str, int] = {}
+        self._classes: list[Label] = []
 
     @property
     def fallback(self) -> Label | None:
@@ -55,13 +55,15 @@ class Policy:
     def cover(self, classes: Sequence[Label]) -> None:
         """Take in the classes that are new at the end of the list."""
         for label in classes[len(self._bins) :]:
-            self._classes[label_key(label)] = len(self._bins)
+            self._classes.append(label)
             self._bins.append(self._bin(label))
             self._costs.append(self.table.row(label) if self.table else [])
 
     def owners(self) -> list[int]:
         """For each action, the class whose bin it is, or -1."""
-        return [self._classes.get(label_key(action), -1) for action in self.actions]
+        key = ClassNames(self._classes).key
+        codes = {key(label): code for code, label in enumerate(self._classes)}
+        return [codes.get(key(action), -1) for action in self.actions]
 
     def write_to(self, rules: Rules) -> None:
         rules.fallback, rules.foreign_action = self._fallback, self._foreign_action

@@ -72,6 +72,10 @@ class Scoreboard(Struct):
     reused_ids = whole()
     unknown_labels = whole()
 
+    alone_scored = whole()
+    """The scored readings that also have a prediction from the sensors alone. Those of an older format have none."""
+    alone_right = whole()
+
     loss = real()
     confusion = wholes("classes", "classes")
     sent = wholes("classes", "actions")
@@ -82,6 +86,9 @@ class Scoreboard(Struct):
 
     def overall(self) -> ScoreCounts:
         return ScoreCounts(self.confusion, self.sent, self.loss, self.totals.majority, self.totals.repeat_last)
+
+    def sensors_alone_accuracy(self) -> float | None:
+        return self.alone_right / self.alone_scored if self.alone_scored else None
 
     def recent(self) -> ScoreCounts:
         scored = self.window.oldest_first()
@@ -134,6 +141,8 @@ def score(board: Scoreboard, outcome: Outcome, chances: np.ndarray, label: int) 
     totals.right += outcome.prediction == label
     totals.majority += scored.majority_hit
     totals.repeat_last += scored.last_hit
+    board.alone_scored += outcome.sensors_alone >= 0
+    board.alone_right += outcome.sensors_alone == label
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streambayes.line.deciding.costs import CostTable
-from streambayes.line.intake.values import Label, label_key, label_text
+from streambayes.line.intake.values import ClassNames, Label, label_text
 from streambayes.line.scoring.scoreboard import ScoreCounts
 
 _Z = NormalDist().inv_cdf(0.975)
@@ -61,7 +61,8 @@ def _margins(tally: ScoreCounts) -> tuple[list[int], list[int], list[int]]:
 
 def _action_scores(sent: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:
     """Purity and yield are those of the class whose bin the action is, so an action such as `reject` has neither."""
-    owners = {label_key(label): code for code, label in enumerate(classes)}
+    key = ClassNames(classes).key
+    owners = {key(label): code for code, label in enumerate(classes)}
     true = sent.sum(axis=1).tolist()
     scored = sum(true)
     bins: dict[str, np.ndarray] = {}
@@ -69,7 +70,7 @@ def _action_scores(sent: np.ndarray, classes: Sequence[Label], actions: Sequence
         bins[name] = bins[name] + counts if name in bins else counts  # The class true and a setting's "true" are one.
     scores = {}
     for name, counts in bins.items():
-        owner, received = owners.get(label_key(name)), int(counts.sum())
+        owner, received = owners.get(key(name)), int(counts.sum())
         scores[name] = {
             "purity": None if owner is None else _share(int(counts[owner]), received),
             "yield": None if owner is None else _share(int(counts[owner]), true[owner]),

@@ -14,7 +14,7 @@ from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_
 from streambayes.models.kernels.glitches import screen
 from streambayes.models.kernels.novelty import BINS, oddness, share_odder
 from streambayes.models.kernels.sample import gather, has_number
-from streambayes.models.kernels.stacking import blend, doubt, drift
+from streambayes.models.kernels.stacking import blend, blend_unordered, doubt, drift
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
 from streambayes.models.views.gaussians.density import FAR, gaussians_at
@@ -92,6 +92,10 @@ def infer(engine: Engine, idle: int) -> None:
 def report(engine: Engine, probabilities: np.ndarray) -> None:
     classes, chances, calibration, result = engine.classes, engine.chances, engine.calibration, engine.result
     result.prediction, result.known = engine.best, classes
+    result.sensors_alone = engine.best
+    if engine.stack.views:
+        blend_unordered(engine.stack, classes, engine.inferred)
+        result.sensors_alone = _highest(engine, engine.stack.unordered)
     for label in range(len(probabilities)):
         probabilities[label] = chances[label] if label < classes else 0.0
     engine.odder = share_odder(calibration, engine.odd) if engine.odd else 1.0

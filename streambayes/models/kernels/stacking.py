@@ -68,6 +68,7 @@ class Stack(Struct):
     covered = reals("classes", stored=False)
     """1 for the classes that `doubts` covers."""
     current = reals("views", stored=False)
+    unordered = reals("classes", stored=False)
     contrast = reals("views", stored=False)
     gain = reals("views", stored=False)
 
@@ -159,6 +160,22 @@ def blend(stack: Stack, classes: int, idle: int, logs: np.ndarray) -> None:
         for view in range(views):
             summed = fma(weights[view], load(stack.doubts[view], start), summed)
         store(logs, start, where_positive(load(stack.covered, start), summed * (-1 / GRAIN), -math.inf))
+
+
+@kernel
+def blend_unordered(stack: Stack, classes: int, idle: int) -> None:
+    """After `blend`: writes to `unordered` as it would without the views that use the order of the labels.
+
+    Those are the views that have an heir. A negative weight on the class shares would use it too, since the class whose
+    turn comes next has the lowest count.
+    """
+    weights = stack.current if idle else stack.weights
+    for start in range(0, classes, WIDTH):
+        summed = spread(0.0)
+        for view in range(stack.views):
+            if stack.heirs[view] == view and (view != stack.shares or weights[view] > 0):
+                summed = fma(weights[view], load(stack.doubts[view], start), summed)
+        store(stack.unordered, start, 0.0 - summed)
 
 
 @kernel

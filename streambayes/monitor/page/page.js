@@ -73,6 +73,8 @@ function showVerdict(line) {
   const [mood, text] = verdict(line);
   byId("verdict").className = `banner ${mood}`;
   fill("verdict", [text]);
+  byId("caution").hidden = !line?.caution;
+  fill("caution", [line?.caution ?? ""]);
 }
 
 function showLine(line) {

@@ -141,6 +141,7 @@ function showDetails(status, { model, scores }) {
   ];
   if (scores.scored) {
     facts.push(
+      ["Sensors alone", `${percent(scores.sensors_alone_accuracy)} right, without using the order of the labels`],
       ["Balanced accuracy", `${percent(scores.balanced_accuracy)}, counting each class alike however rare it is`],
       ["Kappa", `${decimal(scores.kappa)}, where 0 is chance and 1 is perfect`],
       [
