@@ -63,15 +63,17 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, coun
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(count - 1))):
             cgutils.do_boundscheck(context, builder, index, row.nitems)
-    return builder.bitcast(builder.gep(row.data, [start]), (_VECTOR if count > 1 else _VECTOR.element).as_pointer())
+    pointer = builder.gep(row.data, [start])
+    return builder.bitcast(pointer, ir.VectorType(row.data.type.pointee, WIDTH).as_pointer()) if count > 1 else pointer
 
 
 @instruction
 def load(typing: Any, array: Any, start: Any) -> Any:
-    """`array[start : start + 8]` of a flat array."""
+    """`array[start : start + 8]` of a flat array of floats, whose precision may be single."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, args[0], args[1], WIDTH), align=8)
+        lanes = builder.load(_pointer(context, builder, array, args[0], args[1], WIDTH), align=4)
+        return lanes if lanes.type == _VECTOR else builder.fpext(lanes, _VECTOR)
 
     return _LANES(array, types.intp), emit
 
@@ -110,7 +112,8 @@ def gathered(typing: Any, array: Any, indexes: Any) -> Any:
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target = _pointer(context, builder, array, args[0], args[1], WIDTH)
-        builder.store(_spread(context, builder, args[2], lanes), target, align=8)
+        value, held = _spread(context, builder, args[2], lanes), target.type.pointee
+        builder.store(value if held == _VECTOR else builder.fptrunc(value, held), target, align=4)
 
     return types.none(array, types.intp, lanes), emit
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from streambayes.models.base import NumericBayes
 from streambayes.models.design import Design, Roles
-from streambayes.models.views import GaussianView, SharesView, TableView
+from streambayes.models.views import FactorView, GaussianView, SharesView, TableView, TreeView
 
 _Settings = dict[str, Any]
 _ROBUST: _Settings = {"freedom": 12.0, "reach": 20.0, "strength": 2.0, "strength_per_feature": 1.0, "nugget": 1e-3}
@@ -15,14 +15,19 @@ _DRIFTING: _Settings = _FADING | {"mean_fading": 1 / 8, "scatter_fading": 1 / 25
 _BORDERLINE: _Settings = _FADING | {"mean_fading": 1 / 300, "scatter_fading": 1 / 300, "ease": 0.03, "ridge": 4.0}
 _SHAPED: _Settings = _FADING | {"mean_fading": 1 / 10, "scatter_fading": 1 / 200, "ease": 0.2, "freedom": 4.0}
 _SHAPED |= {"components": 32, "tied": True, "diagonal": True}
+_WIDE: _Settings = _TIED | {"wide": True, "diagonal": True, "own_clock": True, "strength_per_feature": 0.0}
+_WIDE |= {"mean_fading": 1 / 16, "scatter_fading": 1 / 25}
 
 DESIGN = Design(
     views=(
+        FactorView("factors", weight=1.0, resting=0.7),
         GaussianView("steady", weight=0.25, resting=1.0, **_ROBUST),
         GaussianView("drifting", weight=0.1, **_DRIFTING),
         GaussianView("tied", weight=0.25, **_TIED),
-        GaussianView("borderline", weight=0.2, **_BORDERLINE),
-        GaussianView("shaped", weight=0.2, **_SHAPED),
+        GaussianView("borderline", weight=0.2, squashed=True, **_BORDERLINE),
+        GaussianView("shaped", weight=0.2, squashed=True, **_SHAPED),
+        GaussianView("drifting features", **_WIDE),
+        TreeView("trees", variance=0.2),
         TableView("categories", weight=0.5, resting=1.0),
         TableView("borderline categories", weight=0.5, focused=True),
         SharesView("class shares", weight=0.8, resting=1.0),
@@ -30,6 +35,7 @@ DESIGN = Design(
         SharesView("last label", heir="class shares", fading=1 / 500, smoothing=0.5, follows=True),
     ),
     roles=Roles(
+        factors="factors",
         steady="steady",
         drifting="drifting",
         shaped="shaped",
@@ -37,7 +43,7 @@ DESIGN = Design(
         shares="class shares",
         last_label="last label",
     ),
-    weight_variance=0.05,
+    has_stack=True,
 )
 
 

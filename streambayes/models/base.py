@@ -14,12 +14,11 @@ from streambayes.models import explaining, merging
 from streambayes.models.arguments import checked_weight, checked_weights
 from streambayes.models.buffers import SampleBuffers
 from streambayes.models.columns import UNUSUAL, Columns, plain
-from streambayes.models.design import Design, cost, rounded_up
+from streambayes.models.design import Design, cost
 from streambayes.models.kernels.engine import UNCOUNTED
 from streambayes.models.readable import Readable
 from streambayes.models.statistics import NO_WEIGHTS, Statistics
 from streambayes.models.steps import LABEL, LEARN, OPERATIONS, PREDICT, ROW
-from streambayes.models.views.view import Shape
 
 
 class BayesClassifier(Readable, base.Classifier):
@@ -228,7 +227,8 @@ class BayesClassifier(Readable, base.Classifier):
         """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""
         if not self.takes_numbers:
             categorical = features
-        arrays = cost(self._stats.design, Shape(features - categorical, categorical, classes, rounded_up(categories)))
+        design = self._stats.design
+        arrays = cost(design, design.shape(features - categorical, categorical, classes, categories))
         return arrays + 120 * categories + 4000 * len(self._stats.views) + 20_000
 
     @property

@@ -8,11 +8,12 @@ from streambayes.compiled.lanes import WIDTH, padded
 from streambayes.compiled.structs import Struct
 from streambayes.models.kernels import novelty
 from streambayes.models.kernels.glitches import Gate
+from streambayes.models.kernels.projection import DIRECTIONS, NARROW, Projection
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
 from streambayes.models.kernels.triangles import triangle_size
 from streambayes.models.kernels.workspace import Engine
-from streambayes.models.views import KINDS, GaussianView, SharesView, TableView
+from streambayes.models.views import KINDS, FactorView, GaussianView, SharesView, TableView
 from streambayes.models.views.view import Shape, View
 
 
@@ -32,10 +33,12 @@ class Roles:
     """Where it makes fewer errors than `steady`, the classes are not bell-shaped."""
     last_label: str | None = None
     """Where it makes fewer errors than `shares`, the labels come in runs."""
+    factors: str | None = None
+    """The numeric features once the model is wide. It is the first view."""
 
 
 _ROLE_KINDS: dict[str, type[View]] = {"shares": SharesView, "last_label": SharesView, "categories": TableView}
-_ROLE_KINDS |= dict.fromkeys(("steady", "drifting", "shaped"), GaussianView)
+_ROLE_KINDS |= {"factors": FactorView} | dict.fromkeys(("steady", "drifting", "shaped"), GaussianView)
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,7 @@ class Design:
 
     views: tuple[View, ...]
     roles: Roles
-    weight_variance: float | None = None
-    """Of each weight in the stack, before anything is learned. None means that there is no stack."""
+    has_stack: bool = False
     fixed_priors: dict[Hashable, float] | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
@@ -60,6 +62,8 @@ class Design:
         for role, kind in _ROLE_KINDS.items():
             if (name := getattr(self.roles, role)) is not None or self.stacked:
                 self._check_name(name, kind, f"the role {role}")
+        if self.index(self.roles.factors) > 0:
+            raise ValueError(f"the view {self.roles.factors!r} must come first, since the others use its projection")
 
     def _check_name(self, name: str | None, kind: type[View], subject: str) -> None:
         fitting = [view.name for view in self.views if isinstance(view, kind)]
@@ -74,10 +78,16 @@ class Design:
         """A view's place, or -1 for None."""
         return -1 if name is None else self.names.index(name)
 
+    def shape(self, numeric: int, categorical: int, labels: int, categories: int, dense: int = 0) -> Shape:
+        """`dense` is the room for full covariances that a model of format 1 came with."""
+        slots, wide = padded(numeric), self.roles.factors is not None and numeric > NARROW
+        narrow = max(NARROW, dense) if wide else slots
+        return Shape(numeric, categorical, labels, rounded_up(categories), narrow, slots if wide else 0)
+
     @property
     def stacked(self) -> int:
         """How many views a stack weighs."""
-        return 0 if self.weight_variance is None else len(self.views)
+        return len(self.views) if self.has_stack else 0
 
 
 def rounded_up(categories: int) -> int:
@@ -90,19 +100,27 @@ Room = list[tuple[type[Struct], dict[str, int]]]
 
 @functools.lru_cache(maxsize=256)
 def room(design: Design, shape: Shape) -> Room:
-    """Each struct's kind and sizes: the views', then those of the sample, calibration, gate, stack and engine."""
+    """Each struct's kind and sizes: the views', then those that `Statistics` shares among them."""
     width = max(view.matrix_width(shape) for view in design.views)
-    sample = {"slots": shape.slots, "numeric": shape.numeric, "categorical": shape.categorical}
+    tracked, directions = shape.slots if design.stacked else 0, DIRECTIONS if shape.wide else 0
+    sample = {"slots": shape.slots, "tracked": tracked, "numeric": shape.numeric, "categorical": shape.categorical}
+    projection = {"held": shape.held, "old": shape.narrow, "directions": directions}
     engine = {"views": len(design.views), "classes": shape.classes, "columns": shape.columns}
     engine |= {"width": shape.numeric + shape.categorical, "fixed": shape.labels if design.fixed_priors else 0}
     return [
         *((view.struct, view.sizes(shape)) for view in design.views),
-        (Sample, sample | {"carry": WIDTH * width, "triangle": triangle_size(width), "rank": width}),
+        (Sample, sample | _scratch(width)),
+        (Sample, dict.fromkeys(sample, 0) | {"slots": directions} | _scratch(directions)),
+        (Projection, projection if shape.wide else dict.fromkeys(projection, 0)),
         (novelty.Calibration, novelty.SIZES),
-        (Gate, {"classes": shape.classes, "slots": shape.slots if design.stacked else 0}),
+        (Gate, {"classes": shape.classes, "slots": tracked}),
         (Stack, {"views": padded(design.stacked), "classes": shape.classes}),
         (Engine, engine),
     ]
+
+
+def _scratch(width: int) -> dict[str, int]:
+    return {"carry": WIDTH * width, "triangle": triangle_size(width), "rank": width}
 
 
 @functools.lru_cache(maxsize=4096)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from streambayes.migrations import upgraded
 from streambayes.models.adaptive import AdaptiveBayes
 from streambayes.models.base import BayesClassifier
 from streambayes.models.categorical import CategoricalBayes
@@ -13,8 +12,6 @@ KINDS: dict[str, Any] = {model.kind: model for model in (AdaptiveBayes, Gaussian
 
 def restore_model(state: dict[str, Any]) -> BayesClassifier:
     """The model whose `state()` this is."""
-    if "core" in state:
-        state = upgraded("model", state, 1)
     parameters = {
         name: dict(value) if isinstance(value, list) else value for name, value in state["parameters"].items()
     }

@@ -3,12 +3,16 @@
 A common ancestor of both enters the same sums with a negative sign, faded as far as it has faded in the second model.
 """
 
+import copy
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from streambayes.models.kernels.glitches import FENCE
-from streambayes.models.statistics import NO_ROWS, Statistics
+from streambayes.models.kernels.projection import NARROW
+from streambayes.models.statistics import Statistics
+from streambayes.models.views.factors.merging import share_probes
 from streambayes.models.views.parts import Part, add
 
 
@@ -24,13 +28,27 @@ def merge(result: Statistics, first: Statistics, second: Statistics, common: Sta
     result.sample.size = len(slots)
     result.sample.columns[: len(slots)] = list(slots)
     result.engine.placed[list(slots)] = 1
+    if result.factors and (len(slots) > NARROW or any(part.stats.projection.wide for part in parts)):
+        result.projection.wide = 1
+        parts = [replace(part, stats=_wide_copy(part.stats, result)) for part in parts]
+        share_probes(parts[:2], len(slots))
     _merge_records(result, parts)
-    for view in result.design.views:
-        view.merge(result, parts)
     if result.stacked:
         _merge_guards(result, parts[:2])
-    result.engine.outdated = 1
-    result.run(np.zeros((0, 3), np.int64), NO_ROWS)  # With no steps, the engine only refreshes the views.
+    for view in result.design.views:
+        view.merge(result, parts)
+    result.refresh()
+
+
+def _wide_copy(stats: Statistics, result: Statistics) -> Statistics:
+    twin = copy.deepcopy(stats)
+    for name in result.columns.numbers:
+        twin.columns.add(name, False)
+    twin.fit()
+    if not twin.projection.wide:
+        twin.projection.wide, twin.projection.old_size = 1, twin.sample.size
+        twin.refresh()
+    return twin
 
 
 def _descends(stats: Statistics, common: Statistics) -> bool:
@@ -75,12 +93,19 @@ def _merge_records(result: Statistics, parts: list[Part]) -> None:
 
 
 def _merge_guards(result: Statistics, parts: list[Part]) -> None:
-    """The stack is the mean of both, by samples learned. The gate admits what either admitted."""
+    """The stack and the squashing are the mean of both, by samples learned. The gate admits what either admitted."""
     stack, gate = result.stack, result.gate
     if samples := sum(part.stats.engine.clock for part in parts):
         for field in ("weights", "covariance", "gap", "errors", "returns"):
             mean = sum(getattr(part.stats.stack, field) * (part.stats.engine.clock / samples) for part in parts)
             stack.restore(stack.state() | {field: mean})
+    sample = result.sample
+    for part in parts:
+        own, size = part.stats.sample, len(part.slots)
+        sample.counts[part.slots] += own.counts[:size]
+        share = own.counts[:size] / np.maximum(sample.counts[part.slots], 1)
+        sample.centres[part.slots] += share * (own.centres[:size] - sample.centres[part.slots])
+        sample.spreads[part.slots] += share * (own.spreads[:size] - sample.spreads[part.slots])
     gate.lowest[:] = gate.low[:] = math.inf
     gate.highest[:] = gate.high[:] = -math.inf
     for part in parts:

@@ -8,6 +8,7 @@ import numpy as np
 
 from streambayes.models.kernels.triangles import cells
 from streambayes.models.statistics import Statistics
+from streambayes.models.views.factors import dense_covariance
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ class Readable:
     @_locked
     def means(self) -> dict[Any, dict[Any, float]]:
         """`means[class][feature]`, for the features that the class has had."""
-        slots, view = self._slots(), self._stats.steady
+        slots, view = self._slots(), self._numbers()
         return {
             label: {name: view.means.item(code, slot) for name, slot in slots.items() if view.seen[code, slot]}
             for label, code in self._learned().items()
@@ -76,8 +77,13 @@ class Readable:
     @property
     @_locked
     def covariances(self) -> dict[Any, np.ndarray]:
-        """Each class's maximum-likelihood covariance, without the prior. Tied classes share the pooled one."""
+        """Each class's maximum-likelihood covariance, without the prior. Tied classes share the pooled one.
+
+        So do the classes of a wide model, in which it is an estimate of low rank plus a diagonal.
+        """
         slots = list(self._slots().values())
+        if self._stats.projection.wide:
+            return dict.fromkeys(self._learned(), dense_covariance(self._stats.factors, slots))
         covariances = {}
         if view := self._stats.steady:
             at = cells(self._stats.sample.size)[np.ix_(slots, slots)]
@@ -114,9 +120,8 @@ class Readable:
     def trust(self) -> dict[str, float]:
         """Each view's share of the weight, among those that have features to look at. Empty without a choice."""
         stats = self._stats
-        in_use = {"": True, "numbers": bool(stats.sample.size), "categories": bool(self._categorical())}
         weights = zip(stats.design.views, stats.stack.weights[: stats.stacked].tolist(), strict=False)
-        return _shares({view.name: weight for view, weight in weights if in_use[view.reads]})
+        return _shares({view.name: weight for view, weight in weights if view.in_use(stats)})
 
     @property
     @_locked
@@ -125,7 +130,7 @@ class Readable:
         stats, classes = self._stats, list(self._learned().values())
         information = {}
         for name, slot in self._slots().items():
-            view = stats.steady
+            view = self._numbers()
             ratio = view.between.item(slot) / view.pooled_variance.item(slot) if stats.sample.live[slot] else 0.0
             information[name] = float(np.minimum(0.5 * np.log1p(ratio), np.log(len(classes))))
         for name, column in self._categorical().items():
@@ -133,6 +138,9 @@ class Readable:
             joint = joint / max(joint.sum(), 1e-290)
             information[name] = _entropy(joint.sum(0)) + _entropy(joint.sum(1)) - _entropy(joint)
         return _shares(dict(sorted(information.items(), key=lambda item: -item[1])))
+
+    def _numbers(self) -> Any:
+        return self._stats.factors if self._stats.projection.wide else self._stats.steady
 
     def _learned(self) -> dict[Any, int]:
         return {self._stats.labels[code]: code for code in np.flatnonzero(self._stats.engine.learned).tolist()}

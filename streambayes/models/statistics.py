@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from streambayes.compiled.lanes import padded
 from streambayes.compiled.structs import Struct
 from streambayes.models.columns import Columns, is_hashable, is_missing, plain
 from streambayes.models.design import Design, room, rounded_up
@@ -14,12 +15,12 @@ from streambayes.models.entry import Result
 from streambayes.models.kernels.engine import REFUSED, run
 from streambayes.models.kernels.glitches import Gate
 from streambayes.models.kernels.novelty import Calibration
+from streambayes.models.kernels.projection import DIRECTIONS, Projection
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.locks import new_lock
 from streambayes.models.views import KINDS
-from streambayes.models.views.view import Shape
 
 NO_WEIGHTS = np.zeros(0)
 NO_MEMOS = np.zeros((0, 0), np.int16)
@@ -33,6 +34,7 @@ class Statistics:
         self.views: dict[str, Any] = {view.name: view.new_struct(design.names) for view in design.views}
         self.steady: Any = self.views.get(roles.steady or "")
         self.categories: Any = self.views.get(roles.categories or "")
+        self.factors: Any = self.views.get(roles.factors or "")
         self.shares = self.views[roles.shares]
         self.columns = Columns(self.steady is not None, self.categories is not None)
         self.labels: list[Hashable] = []
@@ -40,18 +42,27 @@ class Statistics:
         self.stacked = design.stacked
         self.sample, self.calibration, self.gate = Sample(), Calibration(), Gate()
         places = {role: index(name) for role, name in vars(roles).items()}
-        self.stack = Stack(views=self.stacked, weight_variance=design.weight_variance or 0.0, **places)
-        parts = {"sample": self.sample, "calibration": self.calibration, "gate": self.gate, "stack": self.stack}
+        self.stack = Stack(views=self.stacked, **places)
+        self.coordinates = Sample()
+        self.projection = Projection(coordinates=self.coordinates)
+        parts: dict[str, Struct] = {
+            "sample": self.sample,
+            "coordinates": self.coordinates,
+            "projection": self.projection,
+        }
+        parts |= {"calibration": self.calibration, "gate": self.gate, "stack": self.stack}
         self.engine = Engine(result=Result(), **parts, **places)
         self._shared: dict[str, Struct] = parts | {"engine": self.engine}
         self.lock = new_lock()
         """Held during each use of the engine, whose scratch space callers share."""
         self.buffers: Any = None
         """The buffers for single samples, or None once they are out of date."""
-        self._fitted = (-1, -1, -1)
+        self._dense = 0
+        """The room for full covariances that a model of format 1 came with. It keeps them until it next learns."""
+        self._fitted = (-1, -1, -1, -1)
         self.fit()
         for place, view in enumerate(design.views[: self.stacked]):
-            self.stack.weights[place], self.stack.covariance[place, place] = view.weight, self.stack.weight_variance
+            self.stack.weights[place], self.stack.covariance[place, place] = view.weight, view.variance
 
     def label_code(self, label: Hashable) -> int:
         """The class's code, which is new if it had none."""
@@ -82,6 +93,11 @@ class Statistics:
         if idle == REFUSED:
             raise ValueError("a reading holds an infinite or absurd number")
 
+    def refresh(self) -> None:
+        """Has the views catch up with statistics that Python has changed."""
+        self.engine.outdated = 1
+        self.run(np.zeros((0, 3), np.int64), NO_ROWS)
+
     def addresses(self) -> tuple[int, int, int]:
         self.fit()
         self.buffers = None
@@ -110,10 +126,11 @@ class Statistics:
     def fit(self) -> None:
         """Makes room for what has been registered since the last call."""
         columns, engine = self.columns, self.engine
-        counts = len(columns.names), len(self.labels), rounded_up(columns.category_count)
+        dense = 0 if self.projection.wide else self._dense
+        counts = len(columns.names), len(self.labels), rounded_up(columns.category_count), dense
         if counts == self._fitted:
             return
-        shape = Shape(len(columns.numbers), len(columns.texts), *counts[1:])
+        shape = self.design.shape(len(columns.numbers), len(columns.texts), counts[1], columns.category_count, dense)
         structs = *self.views.values(), *self._shared.values()
         for struct, (_, sizes) in zip(structs, room(self.design, shape), strict=True):
             struct.resize(**sizes)
@@ -124,6 +141,7 @@ class Statistics:
         engine.kinds[:] = [KINDS.index(type(view)) for view in self.design.views]
         for index, view in enumerate(self.design.views[: self.stacked]):
             self.stack.resting[index], self.stack.heirs[index] = view.resting, self.design.index(view.heir or view.name)
+            self.stack.first_weights[index], self.stack.first_variances[index] = view.weight, view.variance
         if priors := self.design.fixed_priors:
             engine.fixed_priors[:] = [math.log(priors[label]) if priors[label] else -math.inf for label in self.labels]
         engine.fresh = 0
@@ -145,6 +163,10 @@ class Statistics:
         self.columns.restore(state["columns"])
         for label in state["labels"]:
             self.label_code(label)
+        if self.factors:
+            self._dense = min(
+                state["views"][self.design.roles.steady]["means"].shape[1], padded(len(self.columns.numbers))
+            )
         self.fit()
         for name, view in self.views.items():
             view.restore(state["views"][name])
@@ -162,6 +184,11 @@ class Statistics:
             and engine.classes == (learned[-1] + 1 if len(learned) else 0) <= len(self.labels)
             and len(learned) == np.count_nonzero(engine.learned == 1)
             and 0 <= engine.previous < max(1, engine.classes)
+            and (len(self.coordinates.live) if self.projection.wide else 0) == self.coordinates.size
+            and self.coordinates.size == DIRECTIONS * self.projection.wide
+            and self.coordinates.live_count == np.count_nonzero(self.coordinates.live)
+            and (self.projection.wide or not self.steady or sample.size <= self.steady.means.shape[1])
+            and all(view.is_sound(self) for view in self.design.views)
         ):
             raise ValueError("the model's features and classes do not fit its statistics")
 

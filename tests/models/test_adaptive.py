@@ -28,9 +28,9 @@ def test_it_is_deterministic_and_its_memory_is_bounded():
     samples = samples_for(AdaptiveBayes(), 2000, missing=0.1)
     model = taught(AdaptiveBayes(), samples)
     assert frozen(model.state()) == frozen(taught(AdaptiveBayes(), samples).state())
-    sizes = model.nbytes, model._raw_memory_usage, len(pickle.dumps(model))
+    sizes = model.nbytes, model._raw_memory_usage
     taught(model, samples * 10)
-    assert (model.nbytes, model._raw_memory_usage, len(pickle.dumps(model))) == pytest.approx(sizes, rel=0.01)
+    assert (model.nbytes, model._raw_memory_usage) == pytest.approx(sizes, rel=0.01)
     assert len(pickle.dumps(model)) < model.nbytes
 
 

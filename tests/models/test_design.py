@@ -41,11 +41,11 @@ def test_a_wrong_design_is_refused(build, message):
 
 
 def with_views(*views):
-    return replace(DESIGN, views=(*views, *DESIGN.views))
+    return replace(DESIGN, views=(DESIGN.views[0], *views, *DESIGN.views[1:]))
 
 
 def later_release():
-    """A model with a new view of each kind, in front of the others."""
+    """A model with a new view of each kind, in front of most others."""
     numbers = GaussianView("new numbers", weight=0.5, freedom=8.0, strength=2.0, diagonal=True)
     design = with_views(numbers, TableView("new tables", weight=0.5), SharesView("new shares", smoothing=1.0))
     return type("Later", (AdaptiveBayes,), {"_design": lambda _: design})()
@@ -65,7 +65,7 @@ def test_a_view_that_a_file_lacks_starts_empty_and_earns_its_weight():
     assert model.trust["new numbers"] == 0
     numbers_only = [(x | {"colour": None}, y) for x, y in fish(600)]
     assert progressive(model, numbers_only).mean() > progressive(AdaptiveBayes(), numbers_only).mean() - 0.02
-    assert model._stats.stack.weights[0] != 0
+    assert model._stats.stack.weights[1] != 0
 
 
 def test_memos_follow_their_views_by_name():

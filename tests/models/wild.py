@@ -18,16 +18,17 @@ EXTREMES = [1e150, -1e150, 1e-300, -5e-324, 0.0, 1e9, 1e75, math.nan, None]
 WEIGHTS = [1e15, 1e-100, 1e-9, 1e6, 0.5]
 
 
-def wild_samples(model, seed, rows):
+def wild_samples(model, seed, rows, wide=False):
     """Features and classes keep arriving. Some features are constant, some collinear, some of absurd scale."""
     rng = random.Random(seed)
     features, classes = rng.choice([1, 2, 7, 8, 9, 17]), rng.choice([1, 2, 3, 8, 9, 17])
+    features, pace = (rng.choice([65, 72, 130]), rng.choice([2, 4, 130])) if wide else (features, 0.5)
     scales = [rng.choice([0, 1, 1, 1, 1e-300, 1e-160, 1e-20, 1e20, 1e148]) for _ in range(features)]
     extreme, absent, weighted = (rng.choice([0, 0.02, 0.3]) for _ in range(3))
     for row in range(rows):
         label, shared = rng.randrange(min(classes, 1 + row // 3)), rng.gauss(0, 1)
         x = {}
-        for column in range(min(features, 1 + row // 2)):
+        for column in range(min(features, int(max(pace, 1) + row * pace))):
             number = scales[column] * (label + (shared if column % 3 else rng.gauss(0, 1)))
             if rng.random() >= absent:
                 x[f"wild {column}"] = rng.choice(EXTREMES) if rng.random() < extreme else number
@@ -36,10 +37,10 @@ def wild_samples(model, seed, rows):
         yield x, f"class {label}", rng.choice(WEIGHTS) if rng.random() < weighted else 1.0
 
 
-def survive(make, seed, rows=120):
+def survive(make, seed, rows=120, wide=False):
     """Returns the model, after it has answered soundly all the way."""
     model, common = make(), make()
-    samples = list(wild_samples(model, seed, rows))
+    samples = list(wild_samples(model, seed, rows, wide))
     assert model.predict_proba_one({}) == {}
     for row, (x, y, w) in enumerate(samples):
         model.learn_one(x, y, w)
@@ -73,4 +74,6 @@ if __name__ == "__main__":
     for make in WILD.values():
         for seed in range(6):
             survive(make, seed, rows=60)
+    for seed in range(8):
+        survive(MODELS["adaptive"], seed, rows=60, wide=True)
     print(sum(label_late(make(), seed) for make in MODELS.values() for seed in range(6)), "readings")

@@ -3,7 +3,9 @@
 from streambayes.compiled.jit import kernel
 from streambayes.models.kernels.glitches import admit
 from streambayes.models.kernels.novelty import BINS, calibrate
+from streambayes.models.kernels.projection import DIRECTIONS, NARROW
 from streambayes.models.kernels.sample import gather, place, wake
+from streambayes.models.kernels.squashing import squash, track
 from streambayes.models.kernels.stacking import note_label, reweigh
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import learn_view, refresh_view
@@ -18,24 +20,36 @@ def learn(engine: Engine, label: int, weight: float, idle: int) -> None:
         say = note_label(stack, label == engine.previous, engine.learned[label] > 0, engine.classes + 1, idle)
         if foreseen:
             reweigh(stack, engine.chances, engine.classes, label, weight * say)
-    engine.scored_classes = classes = engine.classes
-    engine.fresh, engine.clock, engine.classes = 0, engine.clock + 1, max(classes, label + 1)
-    engine.learned[label] = 1.0
-    engine.samples[label] += 1
-
-    if sample.size < len(sample.numeric):
+    size, projection = sample.size, engine.projection
+    if size < len(sample.numeric):
         place(sample, engine.reading, engine.placed)
+    if sample.size > NARROW and engine.factors >= 0 and not projection.wide:
+        projection.wide, projection.old_size, engine.fresh = 1, size, 0
+        refresh(engine)
     gather(sample, engine.reading)
+    engine.scored_classes = engine.classes
+    engine.classes = max(engine.classes, label + 1)
     absurd = stack.views > 0 and admit(gate, sample, label, engine.classes)
     woken = sample.live_count < sample.size and wake(sample)
+    engine.scored = engine.fresh and not (engine.screened or absurd or woken or sample.size > size)
+    if stack.views:
+        if not engine.scored and not projection.wide:
+            squash(sample, engine.clock)
+        for restart in range(gate.restart_count):
+            sample.counts[gate.restarts[restart]] = 0.0
+    engine.fresh, engine.clock = 0, engine.clock + 1
+    engine.learned[label] = 1.0
+    engine.samples[label] += 1
     if 0 < engine.home <= BINS and not absurd:
         # The first readings of a class look odd only because it is new.
-        maturity = min(1.0, engine.samples[label] / (sample.live_count + 20))
+        maturity = min(1.0, engine.samples[label] / ((DIRECTIONS if projection.wide else sample.live_count) + 20))
         calibrate(engine.calibration, engine.home - 1, maturity * maturity * maturity)
 
     engine.label, engine.weight, engine.foreseen, engine.miss, engine.woken = label, weight, foreseen, miss, woken
     for index in range(len(engine.kinds)):
         learn_view(engine.kinds[index], engine.addresses[index], engine, index)
+    if stack.views:
+        track(sample, stack.run)
     engine.previous = label
 
 
@@ -43,4 +57,4 @@ def learn(engine: Engine, label: int, weight: float, idle: int) -> None:
 def refresh(engine: Engine) -> None:
     for index in range(len(engine.kinds)):
         refresh_view(engine.kinds[index], engine.addresses[index], engine, index)
-    engine.outdated = 0
+    engine.outdated = engine.projection.moved = 0

@@ -14,6 +14,7 @@ from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_
 from streambayes.models.kernels.glitches import screen
 from streambayes.models.kernels.novelty import BINS, oddness, share_odder
 from streambayes.models.kernels.sample import gather, has_number
+from streambayes.models.kernels.squashing import squash
 from streambayes.models.kernels.stacking import blend, blend_unordered, doubt, drift
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
@@ -25,14 +26,17 @@ def assess(engine: Engine) -> None:
     """Has every view score the reading, and measures how odd it is."""
     sample, stack, classes, evidence = engine.sample, engine.stack, engine.classes, engine.evidence
     gather(sample, engine.reading)
-    absurd = stack.views > 0 and screen(engine.gate, sample)
+    engine.screened = absurd = stack.views > 0 and screen(engine.gate, sample)
+    if stack.views and not engine.projection.wide:
+        squash(sample, engine.clock)
     dimensions = sample.live_count - sample.gap_count
     engine.result.informed = dimensions > 0 or has_number(sample)
     for index in range(len(engine.kinds)):
+        engine.silent[index] = 0
         score_view(engine.kinds[index], engine.addresses[index], engine, index)
     for label in range(len(engine.fixed_priors)):
         evidence[engine.shares, label] = engine.fixed_priors[label]
-    doubt(stack, evidence, engine.learned, classes)
+    doubt(stack, evidence, engine.silent, engine.learned, classes)
 
     distance = FAR if absurd else 0.0
     if dimensions and not absurd:
@@ -40,6 +44,9 @@ def assess(engine: Engine) -> None:
         drifted = drift(stack) if stack.views else 0.0
         if drifted:  # On a drifting stream, a class may also be where the short memory has it.
             distance += drifted * min(0.0, _distance(engine, stack.drifting) - distance)
+        if engine.projection.wide:
+            coordinates = max(engine.projection.coordinates.live_count, 1)
+            distance = min(FAR, max(distance / coordinates, engine.projection.distance) * dimensions)
     engine.odd = oddness(distance, max(dimensions, 1))
     engine.home = 1 + int(engine.odd * BINS) if dimensions else 0
     engine.fresh, engine.inferred = 1, -1

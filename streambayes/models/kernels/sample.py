@@ -21,12 +21,18 @@ class Sample(Struct):
     live = reals("slots")
     """1 once a feature has varied. Until then it carries no evidence."""
     live_count = whole()
+    centres = reals("tracked")
+    """Each feature's robust mean over all classes, of late. `squashing` keeps these three."""
+    spreads = reals("tracked")
+    """The mean absolute deviation from it."""
+    counts = reals("tracked")
 
     numeric = wholes("numeric", stored=False)
     """The numeric columns, by name."""
     categorical = wholes("categorical", stored=False)
 
     numbers = reals("slots", stored=False)
+    squashed = reals("tracked", stored=False)
     present = reals("slots", stored=False)
     """1 where the reading has a number. Elsewhere this and `numbers` are 0."""
     gaps = wholes("slots", stored=False)
@@ -40,8 +46,8 @@ class Sample(Struct):
     line = reals("slots", stored=False)
     carry = reals("carry", stored=False)
     triangle = reals("triangle", stored=False)
-    basis = reals("rank", "slots", stored=False)
-    fills = reals("rank", "slots", stored=False)
+    basis = reals("rank", "rank", stored=False)
+    fills = reals("rank", "rank", stored=False)
 
 
 @kernel

@@ -46,8 +46,9 @@ class Stack(Struct):
     shaped = whole(stored=False)
     shares = whole(stored=False)
     last_label = whole(stored=False)
-    weight_variance = real(stored=False)
-    """The variance of each weight before anything is learned."""
+    first_weights = reals("views", stored=False)
+    first_variances = reals("views", stored=False)
+    """Of each weight, before anything is learned."""
     heirs = wholes("views", stored=False)
     """The view that takes over each one's weight as soon as labels stop. Most are their own heirs."""
     resting = reals("views", stored=False)
@@ -74,9 +75,13 @@ class Stack(Struct):
 
 
 @kernel
-def doubt(stack: Stack, evidence: np.ndarray, learned: np.ndarray, classes: int) -> None:
+def doubt(stack: Stack, evidence: np.ndarray, silent: np.ndarray, learned: np.ndarray, classes: int) -> None:
     """Turns each view's log-likelihoods into doubts."""
     for view in range(stack.views):
+        if silent[view]:
+            for start in range(0, classes, WIDTH):
+                store(stack.doubts[view], start, 0.0)
+            continue
         logs, lowest = evidence[view], spread(math.inf)
         for start in range(0, classes, WIDTH):
             store(stack.covered, start, load(learned, start))
@@ -222,4 +227,19 @@ def reweigh(stack: Stack, chances: np.ndarray, classes: int, label: int, weight:
             row = stack.covariance[view]
             store(row, start, (load(row, start) - lanes * gain[view] * (curvature * damping)) * kept)
     for view in range(views):
-        stack.covariance[view, view] += (1 - kept) * stack.weight_variance
+        stack.covariance[view, view] += (1 - kept) * stack.first_variances[view]
+
+
+@kernel
+def reset_weight(stack: Stack, view: int, weight: float) -> None:
+    """Forgets what was learned about one weight. The views that it overlaps with take over its old value."""
+    covariance, gain = stack.covariance, stack.gain
+    for other in range(stack.views):
+        gain[other] = covariance[other, view] / covariance[view, view]
+    old, variance = stack.weights[view], covariance[view, view]
+    for row in range(stack.views):
+        stack.weights[row] -= gain[row] * old
+        for column in range(stack.views):
+            kept = row != view and column != view
+            covariance[row, column] = covariance[row, column] - gain[row] * gain[column] * variance if kept else 0.0
+    stack.weights[view], covariance[view, view] = weight, stack.first_variances[view]

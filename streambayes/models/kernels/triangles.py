@@ -36,8 +36,15 @@ panel = kernel(triangle_size)
 """Where the panel that starts at a column lies: after the triangle of that width."""
 
 
+@inlined
+def cell(row: int, column: int) -> int:
+    """Where an entry of a symmetric matrix lies in its triangle."""
+    upper, right = min(row, column), max(row, column)
+    return panel(right - right % WIDTH) + upper * WIDTH + right % WIDTH
+
+
 def cells(size: int) -> np.ndarray:
-    """Where each entry of a symmetric matrix lies in its triangle."""
+    """`cell` of every entry."""
     rows, columns = np.indices((size, size))
     rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
     return triangle_size(columns - columns % WIDTH) + rows * WIDTH + columns % WIDTH

@@ -4,6 +4,7 @@ from streambayes.compiled.structs import Struct, finder, part, real, reals, whol
 from streambayes.models.entry import Result
 from streambayes.models.kernels.glitches import Gate
 from streambayes.models.kernels.novelty import Calibration
+from streambayes.models.kernels.projection import Projection
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
 
@@ -13,6 +14,7 @@ class Engine(Struct):
     calibration = part(Calibration)
     gate = part(Gate)
     stack = part(Stack)
+    projection = part(Projection)
     result = part(Result)
     addresses = wholes("views", stored=False)
     """Of each view's struct."""
@@ -21,6 +23,7 @@ class Engine(Struct):
     steady = whole(stored=False)
     """The index of the view in that role, or -1."""
     shares = whole(stored=False)
+    factors = whole(stored=False)
     fixed_priors = reals("fixed", stored=False)
     """Log-priors by class, which replace the evidence of `shares`. Empty if there are none."""
 
@@ -40,6 +43,10 @@ class Engine(Struct):
     fresh = whole(stored=False)
     """Whether `evidence` and the rest are those of `reading`."""
     evidence = reals("views", "classes", stored=False)
+    silent = wholes("views", stored=False)
+    """1 for a view that has nothing to say, and so has written no evidence."""
+    screened = whole(stored=False)
+    """Whether some absurd numbers were left out."""
     odd = real(stored=False)
     home = whole(stored=False)
     """The bin of `odd` plus 1, or 0 if the reading had nothing to measure."""
@@ -53,6 +60,8 @@ class Engine(Struct):
     # What the views need in order to learn the reading.
     label = whole(stored=False)
     weight = real(stored=False)
+    scored = whole(stored=False)
+    """Whether the views have just scored the same numbers, so that their scratch arrays still hold."""
     foreseen = whole(stored=False)
     """Whether the stack's doubts cover `label`, which they do not for a new class."""
     scored_classes = whole(stored=False)

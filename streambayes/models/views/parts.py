@@ -9,6 +9,9 @@ import numpy as np
 if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
+_LONGEST_STEP = 1e152
+"""The square of a longer one, added to others, would overflow."""
+
 
 @dataclass
 class Part:
@@ -31,3 +34,11 @@ def add(total: np.ndarray, added: np.ndarray, sign: float, *places: np.ndarray) 
     """Adds the used corner of an array to where it lies in `total`. A count never falls below 0."""
     at = np.ix_(*places)
     total[at] = np.maximum(0, total[at] + sign * added[tuple(slice(len(axis)) for axis in places)])
+
+
+def pooled_mean(seens: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From rows of signed weights and means: their weight, their mean, and the steps whose squares join the scatter."""
+    origin = means[seens.argmax(0), np.arange(means.shape[1])]
+    seen = np.maximum(seens.sum(0), 0)
+    mean = origin + (seens * (means - origin)).sum(0) / np.where(seen > 0, seen, math.inf)
+    return seen, mean, np.clip(np.sqrt(abs(seens)) * (means - mean), -_LONGEST_STEP, _LONGEST_STEP)

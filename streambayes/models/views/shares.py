@@ -45,7 +45,7 @@ def _learn(view: Shares, engine: Engine, index: int) -> None:
 
 
 class SharesView(View):
-    struct, reads = Shares, ""
+    struct = Shares
     score, learn = _score, _learn
 
     def sizes(self, shape: Shape) -> dict[str, int]:

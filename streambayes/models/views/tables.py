@@ -40,6 +40,9 @@ class Tables(Struct):
 def _score(view: Tables, engine: Engine, index: int) -> None:
     """Writes each class's log-likelihood. A category that was never learned carries no evidence."""
     sample, values, classes, evidence = engine.sample, engine.reading, engine.classes, engine.evidence[index]
+    if not len(sample.categorical):
+        engine.silent[index] = 1
+        return
     alpha, products = view.alpha * view.unit, view.products
     for start in range(0, classes, WIDTH):
         store(evidence, start, 0.0)
@@ -100,11 +103,14 @@ def _own_miss(stack: Stack, view: int, classes: int, label: int) -> float:
 
 
 class TableView(View):
-    struct, reads = Tables, "categories"
+    struct = Tables
     score, learn = _score, _learn
 
     def sizes(self, shape: Shape) -> dict[str, int]:
         return {"classes": shape.classes, "columns": shape.columns, "categories": shape.categories}
+
+    def in_use(self, stats: "Statistics") -> bool:
+        return bool(stats.views[self.name].learned.any())
 
     def merge(self, result: "Statistics", parts: list[Part]) -> None:
         view = result.views[self.name]

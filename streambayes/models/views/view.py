@@ -19,6 +19,10 @@ class Shape(NamedTuple):
     categorical: int
     labels: int
     categories: int
+    narrow: int
+    """The most slots for which it keeps full covariances."""
+    wide: int
+    """`slots` if it has enough features to become wide, else 0."""
 
     @property
     def slots(self) -> int:
@@ -29,6 +33,11 @@ class Shape(NamedTuple):
         return padded(self.labels or 1)
 
     @property
+    def held(self) -> int:
+        """Classes, for arrays that are too large to round up further."""
+        return self.labels + self.labels % 2
+
+    @property
     def columns(self) -> int:
         return padded(self.numeric + self.categorical)
 
@@ -36,9 +45,9 @@ class Shape(NamedTuple):
 class View:
     """One source of evidence in a design. A subclass is a kind of view, and is listed in `views.KINDS`.
 
-    The keywords are the `setting` fields of the kind's struct. Three more matter only in a stack:
+    The keywords are the `setting` fields of the kind's struct. Four more matter only in a stack:
 
-    - `weight`: its weight before anything is learned;
+    - `weight`: its weight before anything is learned, and `variance`: how uncertain that is;
     - `resting`: its weight long after the labels of a drifting stream have stopped;
     - `heir`: the view that takes over its weight as soon as labels stop.
 
@@ -46,13 +55,14 @@ class View:
     """
 
     struct: ClassVar[type[Struct]]
-    reads: ClassVar[str]
-    """The features that it looks at: "numbers", "categories", or "" for none."""
     links: ClassVar[tuple[str, ...]] = ()
     """The settings that name another view of the same kind. The struct gets that view's index, by default its own."""
 
     score: ClassVar[Any]
-    """Writes each class's log-likelihood, up to a constant, to `engine.evidence[index]`. It changes nothing stored."""
+    """Writes each class's log-likelihood, up to a constant, to `engine.evidence[index]`. It changes nothing stored.
+
+    With nothing to say, it may set `engine.silent[index]` instead.
+    """
     learn: ClassVar[Any]
     """Learns the reading in hand as `engine.label`, with `engine.weight`."""
     refresh: ClassVar[Any] = None
@@ -62,7 +72,14 @@ class View:
         cls.numba_type = cls.struct.numba_type  # type: ignore[attr-defined]  # Makes the cache watch the kind's file.
 
     def __init__(
-        self, name: str, *, weight: float = 0.0, resting: float = 0.0, heir: str | None = None, **settings: Any
+        self,
+        name: str,
+        *,
+        weight: float = 0.0,
+        variance: float = 0.05,
+        resting: float = 0.0,
+        heir: str | None = None,
+        **settings: Any,
     ) -> None:
         for key, value in settings.items():
             if key not in self.struct.defaults:
@@ -70,7 +87,8 @@ class View:
             kind = str if key in self.links else Real if isinstance(self.struct.defaults[key], float) else int
             if not isinstance(value, kind):
                 raise ValueError(f"{key} of the view {name!r} is {value!r}: give a value of type {kind.__name__}")
-        self.name, self.weight, self.resting, self.heir, self.given = name, weight, resting, heir, settings
+        self.name, self.given = name, settings
+        self.weight, self.variance, self.resting, self.heir = weight, variance, resting, heir
         self.settings: dict[str, Any] = self.struct.defaults | dict.fromkeys(self.links, name) | settings
 
     def __eq__(self, other: object) -> bool:
@@ -82,7 +100,8 @@ class View:
 
     def changed(self, **settings: Any) -> Self:
         """The same view with other settings."""
-        return type(self)(self.name, weight=self.weight, resting=self.resting, heir=self.heir, **self.given | settings)
+        stacking = {name: getattr(self, name) for name in ("weight", "variance", "resting", "heir")}
+        return type(self)(self.name, **stacking | self.given | settings)
 
     def new_struct(self, names: Sequence[str]) -> Struct:
         return self.struct(**self.settings | {link: names.index(self.settings[link]) for link in self.links})
@@ -94,6 +113,14 @@ class View:
     def matrix_width(self, shape: Shape) -> int:
         """The width of the scratch matrices that it needs in `Sample`."""
         return 0
+
+    def in_use(self, stats: "Statistics") -> bool:
+        """Whether it has anything to look at."""
+        return True
+
+    def is_sound(self, stats: "Statistics") -> bool:
+        """Whether each stored number that its kernels use as an index is in range."""
+        return True
 
     def merge(self, result: "Statistics", parts: "list[Part]") -> None:
         """Fills this view of `result`, whose features, classes and counts of samples are already merged."""

@@ -1,14 +1,20 @@
 """Views of the numeric features: Gaussians for each class."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from streambayes.compiled.jit import kernel
+import numpy as np
+
+from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, store
+from streambayes.models.kernels.projection import DIRECTIONS
+from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import triangle_size
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views.gaussians.density import Gaussians, gaussians_at, weigh
 from streambayes.models.views.gaussians.merging import merge_gaussians
 from streambayes.models.views.gaussians.mixtures import choose_unit, transpose_means, weigh_mixtures
+from streambayes.models.views.gaussians.projecting import follow_projection
 from streambayes.models.views.gaussians.shrinkage import build, pool
 from streambayes.models.views.gaussians.welford import forget, learn_numbers
 from streambayes.models.views.parts import Part
@@ -18,12 +24,25 @@ if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
 
+@inlined
+def _projected(view: Gaussians, engine: Engine) -> bool:
+    return engine.projection.wide > 0 and not view.wide
+
+
+@inlined
+def _sample(view: Gaussians, engine: Engine) -> Sample:
+    return engine.projection.coordinates if _projected(view, engine) else engine.sample
+
+
 @kernel
 def _score(view: Gaussians, engine: Engine, index: int) -> None:
-    sample, evidence = engine.sample, engine.evidence[index]
-    if sample.live_count == sample.gap_count:
+    sample, evidence = _sample(view, engine), engine.evidence[index]
+    if view.wide and not (engine.projection.wide and view.clock):
+        engine.silent[index] = 1
+    elif sample.live_count == sample.gap_count:
         for start in range(0, engine.classes, WIDTH):
             store(evidence, start, 0.0)
+            store(view.distances, start, 0.0)
     elif view.components > 1:
         weigh_mixtures(view, sample, engine.classes, evidence)
     else:
@@ -32,8 +51,10 @@ def _score(view: Gaussians, engine: Engine, index: int) -> None:
 
 @kernel
 def _learn(view: Gaussians, engine: Engine, index: int) -> None:
-    sample, gate, label = engine.sample, engine.gate, engine.label
-    for restart in range(gate.restart_count):
+    if view.wide and not engine.projection.wide:
+        return
+    sample, gate, label, projected = _sample(view, engine), engine.gate, engine.label, _projected(view, engine)
+    for restart in range(0 if projected else gate.restart_count):
         forget(view, sample, label, gate.restarts[restart], gate.narrows[gate.restarts[restart]])
     if not view.clock or view.one < min(engine.weight, 1.0):
         view.one, view.due = min(engine.weight, 1.0), 0
@@ -44,34 +65,41 @@ def _learn(view: Gaussians, engine: Engine, index: int) -> None:
     learn_numbers(view, sample, unit, 0 if view.tied else label, weight)
     if view.components > 1:
         transpose_means(view, sample, unit, unit + 1)
-    if engine.woken:
+    if engine.woken and not projected:
         view.age = view.due = 0
 
 
 @kernel
 def _refresh(view: Gaussians, engine: Engine, index: int) -> None:
     """Builds the factors that are due, and those that rank-one updates could not keep accurate."""
+    if view.wide and not engine.projection.wide:
+        return
+    sample = _sample(view, engine)
+    if engine.projection.moved and not view.wide:
+        follow_projection(view, engine.projection, engine.sample, engine.classes)
     due = view.clock >= max(view.due, 1)
     if due:
-        pool(view, engine.sample, engine.classes, gaussians_at(engine.addresses[view.reference]))
+        pool(view, sample, engine.classes, gaussians_at(engine.addresses[view.reference]))
         if view.components > 1:
-            transpose_means(view, engine.sample, 0, engine.classes * view.components)
+            transpose_means(view, sample, 0, engine.classes * view.components)
     if due or view.unbuilt:
         for scatter in range(1 if view.tied else engine.classes):
             if (due or not view.priors_left[scatter]) and (view.tied or engine.learned[scatter]):
-                build(view, engine.sample, scatter)
+                build(view, sample, scatter)
         view.unbuilt = 0
 
 
 class GaussianView(View):
-    struct, reads, links = Gaussians, "numbers", ("reference",)
+    struct, links = Gaussians, ("reference",)
     score, learn, refresh = _score, _learn, _refresh
 
     def sizes(self, shape: Shape) -> dict[str, int]:
-        components, classes = self.settings["components"], shape.labels + shape.labels % 2
+        if self.settings["wide"] and not shape.wide:
+            return dict.fromkeys(("classes", "slots", "triangle", "scatters", "components", "units", "mixtures"), 0)
+        components, classes = self.settings["components"], shape.held
         return {
             "classes": shape.classes,
-            "slots": shape.slots,
+            "slots": shape.wide if self.settings["wide"] else shape.narrow,
             "triangle": triangle_size(self.matrix_width(shape)),
             "scatters": 1 if self.settings["tied"] else classes,
             "components": components,
@@ -80,7 +108,14 @@ class GaussianView(View):
         }
 
     def matrix_width(self, shape: Shape) -> int:
-        return 0 if self.settings["diagonal"] else shape.slots
+        return 0 if self.settings["diagonal"] else shape.narrow
+
+    def in_use(self, stats: "Statistics") -> bool:
+        return bool(stats.projection.wide if self.settings["wide"] else stats.sample.size)
 
     def merge(self, result: "Statistics", parts: list[Part]) -> None:
-        merge_gaussians(result, self.name, parts)
+        if result.projection.wide and not self.settings["wide"]:
+            parts = [replace(part, slots=np.arange(DIRECTIONS)) for part in parts[:2]]
+            merge_gaussians(result, self.name, parts, DIRECTIONS)
+        elif self.in_use(result) or not self.settings["wide"]:
+            merge_gaussians(result, self.name, parts, result.sample.size)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streambayes.compiled.functions import log
-from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.jit import expanded, inlined, kernel
 from streambayes.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
 from streambayes.compiled.structs import Struct, finder, real, reals, setting, whole
 from streambayes.models.kernels.sample import Sample
@@ -48,6 +48,11 @@ class Gaussians(Struct):
     """A number is learned as if it lay at most this many standard deviations from the mean."""
     ease = setting(0.0)
     """If set, a sample counts by this plus the chance that the model gave to other classes."""
+
+    squashed = setting(False)
+    """Whether it takes the numbers with their tails pulled in. Projected coordinates are never squashed."""
+    wide = setting(False)
+    """Whether this diagonal view works only in a wide model, on all features. Other views then get the projection."""
 
     clock = whole()
     age = whole()
@@ -141,10 +146,15 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
         store(evidence, start, fma(fall, -0.5, load(evidence, start)))
 
 
+@expanded
+def inputs(view: Gaussians, sample: Sample) -> np.ndarray:
+    return sample.squashed if view.squashed and len(sample.squashed) else sample.numbers
+
+
 @inlined
 def residual(view: Gaussians, sample: Sample, unit: int) -> None:
     """Writes the reading less the unit's mean."""
-    mean, numbers, present, written = view.means[unit], sample.numbers, sample.present, sample.residual
+    mean, numbers, present, written = view.means[unit], inputs(view, sample), sample.present, sample.residual
     for slot in range(0, sample.size, WIDTH):
         store(written, slot, (load(numbers, slot) - load(mean, slot)) * load(present, slot))
 

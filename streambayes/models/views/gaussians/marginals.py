@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from streambayes.compiled.jit import inlined, kernel
-from streambayes.compiled.lanes import WIDTH, fma, load, spread, store, total
+from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import WIDTH, load, spread, store
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import panel
+from streambayes.models.kernels.vectors import dot, mix
 
 
 @kernel
@@ -27,29 +28,14 @@ def marginalise(factor: np.ndarray, sample: Sample, filling: bool, again: bool) 
                 store(fill, column, 0.0)
             fill[slot] = 1.0
             for earlier in range(gap):
-                overlap = _dot(basis, sample.basis[earlier], size)
-                _mix(basis, 1.0, sample.basis[earlier], -overlap, size)
-                _mix(fill, 1.0, sample.fills[earlier], -overlap, size * filling)
-            length = max(1e-300, _dot(basis, basis, size))
-            _mix(basis, 0.0, basis, 1 / math.sqrt(length), size)
-            _mix(fill, 0.0, fill, 1 / math.sqrt(length), size * filling)
+                overlap = dot(basis, sample.basis[earlier], size)
+                mix(basis, 1.0, sample.basis[earlier], -overlap, size)
+                mix(fill, 1.0, sample.fills[earlier], -overlap, size * filling)
+            length = max(1e-300, dot(basis, basis, size))
+            mix(basis, 0.0, basis, 1 / math.sqrt(length), size)
+            mix(fill, 0.0, fill, 1 / math.sqrt(length), size * filling)
             change += math.log(length)
-        overlap = _dot(basis, white, size)
-        _mix(white, 1.0, basis, -overlap, size)
-        _mix(sample.residual, 1.0, fill, -overlap, size * filling)
-    return change, _dot(white, white, size)
-
-
-@inlined
-def _dot(a: np.ndarray, b: np.ndarray, size: int) -> float:
-    products = spread(0.0)
-    for start in range(0, size, WIDTH):
-        products = fma(load(a, start), load(b, start), products)
-    return total(products)
-
-
-@inlined
-def _mix(target: np.ndarray, kept: float, other: np.ndarray, added: float, size: int) -> None:
-    """`target = kept * target + added * other`."""
-    for start in range(0, size, WIDTH):
-        store(target, start, fma(added, load(other, start), load(target, start) * kept))
+        overlap = dot(basis, white, size)
+        mix(white, 1.0, basis, -overlap, size)
+        mix(sample.residual, 1.0, fill, -overlap, size * filling)
+    return change, dot(white, white, size)

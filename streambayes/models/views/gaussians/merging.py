@@ -7,18 +7,14 @@ import numpy as np
 
 from streambayes.models.kernels.triangles import cells
 from streambayes.models.views.gaussians.density import Gaussians
-from streambayes.models.views.parts import Part, add
+from streambayes.models.views.parts import Part, add, pooled_mean
 
 if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
-_LONGEST_STEP = 1e152
-"""The square of a longer one, added to others, would overflow."""
 
-
-def merge_gaussians(result: "Statistics", name: str, parts: list[Part]) -> None:
+def merge_gaussians(result: "Statistics", name: str, parts: list[Part], size: int) -> None:
     view: Gaussians = result.views[name]
-    size = result.sample.size
     if view.own_clock:
         parts = parts[:2]  # Such a view soon forgets the common ancestor, at a pace that is not known.
     view.clock = view.age = result.engine.clock
@@ -65,12 +61,8 @@ def _merge_units(view: Gaussians, name: str, parts: list[Part], label: int, size
             view.weights[unit], view.seen[unit, :size], view.means[unit, :size] = weight, seen, mean
         return []
     weights, seens, means = map(np.array, zip(*found, strict=True))
-    origin = means[seens.argmax(0), np.arange(size)]
-    seen = np.maximum(seens.sum(0), 0)
-    mean = origin + (seens * (means - origin)).sum(0) / np.where(seen > 0, seen, math.inf)
     view.weights[label] = max(weights.sum(), 1e-290 if weights.any() else 0)
-    view.seen[label, :size], view.means[label, :size] = seen, mean
-    steps = np.clip(np.sqrt(abs(seens)) * (means - mean), -_LONGEST_STEP, _LONGEST_STEP)
+    view.seen[label, :size], view.means[label, :size], steps = pooled_mean(seens, means)
     return list(zip(np.sign(weights), steps, strict=True))
 
 

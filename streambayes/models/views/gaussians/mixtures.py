@@ -17,7 +17,7 @@ from streambayes.compiled.lanes import (
     where_positive,
 )
 from streambayes.models.kernels.sample import Sample
-from streambayes.models.views.gaussians.density import FAR, Gaussians
+from streambayes.models.views.gaussians.density import FAR, Gaussians, inputs
 
 _FAR_OUT = 4.0
 """A squared distance for each feature."""
@@ -54,7 +54,7 @@ def weigh_mixtures(view: Gaussians, sample: Sample, classes: int, evidence: np.n
 @inlined
 def _measure(view: Gaussians, sample: Sample, label: int) -> float:
     """Writes the squared distance from each of a class's units, in standard deviations, and returns the least."""
-    means, precision, numbers, present = view.abreast[label], view.precisions[0], sample.numbers, sample.present
+    means, precision, numbers, present = view.abreast[label], view.precisions[0], inputs(view, sample), sample.present
     nearest, components = spread(FAR), view.components
     for start in range(0, view.components, 2 * WIDTH):
         first = second = spread(0.0)

@@ -19,7 +19,7 @@ from streambayes.compiled.lanes import (
 )
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import add_outer, follow_outer, panel, whiten
-from streambayes.models.views.gaussians.density import Gaussians, plain_length, residual
+from streambayes.models.views.gaussians.density import Gaussians, inputs, plain_length, residual
 from streambayes.models.views.gaussians.marginals import marginalise
 
 _LARGEST_STEP = 500.0
@@ -61,7 +61,7 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
             reach = view.reach / root(load(precision, slot) * view.totals[scatter])
             deviation = larger(0.0 - reach, smaller(reach, deviation))
         rate = where_positive(added, added / after, 0.0)
-        moved = where_positive(before, fma(rate, deviation, load(mean, slot)), load(sample.numbers, slot))
+        moved = where_positive(before, fma(rate, deviation, load(mean, slot)), load(inputs(view, sample), slot))
         store(mean, slot, where_positive(added, moved, load(mean, slot)))
         store(seen, slot, after)
         deviation = _bounded(deviation * root(rate * before))
@@ -108,7 +108,7 @@ def _fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
         else:
             sample.residual[slot] = 0.0
     for slot in range(0, sample.size, WIDTH):  # An overflow in the gaps must not reach the numbers that are there.
-        own = load(sample.numbers, slot) - load(view.means[unit], slot)
+        own = load(inputs(view, sample), slot) - load(view.means[unit], slot)
         store(sample.residual, slot, where_positive(load(sample.present, slot), own, load(sample.residual, slot)))
 
 

@@ -1,0 +1,50 @@
+"""Pulls in the tails of skewed features, so that a Gaussian fits them better.
+
+A number `x` becomes `c + s asinh((x - c) / s)`, where `c` is the feature's centre and `s` its spread. That keeps the
+unit and leaves ordinary numbers almost as they are, so a view's statistics stay valid while `c` and `s` settle.
+"""
+
+from streambayes.compiled.functions import log
+from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import WIDTH, Lanes, fma, larger, load, root, smaller, store, where_positive
+from streambayes.models.kernels.sample import Sample
+
+_MEMORY = 2000.0
+"""In samples."""
+_RUN = 10.0
+_OUTLIER = 30.0
+"""In spreads. A larger deviation counts as this one."""
+
+
+@inlined
+def _size(lanes: Lanes) -> Lanes:
+    return larger(lanes, 0.0 - lanes)
+
+
+@kernel
+def squash(sample: Sample, clock: int) -> None:
+    """Writes `sample.squashed`. The effect is weaker for a feature whose count is far below the model's clock."""
+    for slot in range(0, sample.size, WIDTH):
+        numbers, centres, counts = load(sample.numbers, slot), load(sample.centres, slot), load(sample.counts, slot)
+        scale = load(sample.spreads, slot) * (1 + smaller(clock - counts, _MEMORY) / larger(counts, 1.0))
+        ratio = smaller(_size(numbers - centres) / scale, 1e150)
+        moved = scale * log(ratio + root(fma(ratio, ratio, 1.0)))
+        squashed = where_positive(scale, centres + where_positive(numbers - centres, moved, 0.0 - moved), numbers)
+        store(sample.squashed, slot, squashed * load(sample.present, slot))
+
+
+@kernel
+def track(sample: Sample, run: float) -> None:
+    """Moves each feature's centre and spread towards the reading, which ends a `run` of samples of its class.
+
+    A long run counts little. The other classes' statistics would not follow the centre to it.
+    """
+    for slot in range(0, sample.size, WIDTH):
+        present, counts = load(sample.present, slot) * (1 / (1 + run / _RUN)), load(sample.counts, slot)
+        centres, spreads = load(sample.centres, slot), where_positive(counts, load(sample.spreads, slot), 0.0)
+        numbers, rate = load(sample.numbers, slot), present / smaller(counts + present + 1e-9, _MEMORY)
+        reach = where_positive(spreads, _OUTLIER * spreads, 1e300)
+        step = where_positive(counts, larger(0.0 - reach, smaller(reach, numbers - centres)), 0.0)
+        store(sample.centres, slot, where_positive(counts, fma(rate, step, centres), numbers))
+        store(sample.spreads, slot, fma(rate, _size(step) - spreads, spreads))
+        store(sample.counts, slot, counts + present)
