@@ -12,7 +12,7 @@ CATEGORIES = 10_000
 LARGEST_NUMBER = LARGEST
 """A number beyond this, on either side of zero, counts as missing."""
 
-WAITING_BYTES = 192 << 20
+WAITING_BYTES = 224 << 20
 """The default budget for readings that wait for their labels: 100,000 of 16 features, with up to 40 classes."""
 MEMORY_BYTES = 4 << 30
 """The default budget for models and scores."""
