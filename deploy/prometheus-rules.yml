@@ -1,13 +1,30 @@
-# Alerts on streambayes's /metrics. They assume that the scrape job's name contains "streambayes".
+# Alerts on streambayes's /metrics. A target is ours if its job's name contains "streambayes", if it has the label of
+# our Kubernetes manifest, or if it has served our metrics in the last day.
 groups:
   - name: streambayes-service
     rules:
       - alert: StreambayesDown
-        expr: up{job=~".*streambayes.*"} == 0
+        expr: >-
+          up{job=~".*streambayes.*"} == 0
+          or up{app_kubernetes_io_name="streambayes"} == 0
+          or (up == 0 and on (job, instance) last_over_time(streambayes_ready[1d]))
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} does not answer."
+      # A pod that crashes from its first start may never be scraped at all.
+      - alert: StreambayesAbsent
+        expr: absent(streambayes_ready)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No streambayes service is being scraped. It may be in a crash loop."
+      # Each restart ends the other alerts' waiting time.
+      - alert: StreambayesRestarting
+        expr: changes(up[15m]) >= 6 and on (job, instance) last_over_time(streambayes_ready[1d])
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has stopped three times or more in 15 minutes. Its last log line says why."
       - alert: StreambayesStuck
         expr: streambayes_loop_silence_seconds > 60
         for: 1m
@@ -19,7 +36,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} is not predicting. Its log says whether it can reach the broker."
+          summary: "{{ $labels.instance }} delivers no answers. Its log says why."
       - alert: StreambayesBehind
         expr: streambayes_lag_messages > 10 * rate(streambayes_messages_total[5m]) + 100
         for: 5m

@@ -63,8 +63,10 @@ apiVersion: v1
 kind: Service
 metadata:
   name: streambayes
+  labels: {app.kubernetes.io/name: streambayes}
 spec:
   clusterIP: None
+  publishNotReadyAddresses: true  # So that a pod which is not ready is still scraped.
   selector: {app.kubernetes.io/name: streambayes}
   ports:
     - {name: http, port: 8000, targetPort: http}
