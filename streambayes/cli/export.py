@@ -30,8 +30,10 @@ def command(
     check_outputs([out], [config_file(flags)])
 
     from streambayes.formats.model_file import save
+    from streambayes.transports.kafka.locating import with_stored_topics
     from streambayes.transports.kafka.maintenance import export
 
+    settings = with_stored_topics(settings)
     model, offsets = export(settings, line)
     save(model, out)
     if as_json:

@@ -21,7 +21,7 @@ def command(
     ] = None,
     everything: Annotated[bool, Option("--all", help="Forget all lines.")] = False,
     from_beginning: Annotated[
-        bool, Option("--from-beginning", help="With --all or --partition: read, and answer, the whole topic again.")
+        bool, Option("--from-beginning", help="Not with --line: read, and answer, the whole topic again.")
     ] = False,
     keep_snapshot: Annotated[
         bool, Option("--keep-snapshot", help="Where readings after the last snapshot are gone, go on from it.")
@@ -31,14 +31,15 @@ def command(
 ) -> None:
     """Reset a line or a whole service, or replace a line's model. Stop the workers first.
 
+    It finds the service's topics from --name.
     The service goes on from where it was, so no reading is answered twice unless you give --from-beginning.
     """
     if sum([line is not None, bool(partition), everything, keep_snapshot]) != 1:
         raise InputError("say what to reset with one of --line NAME, --partition N, --all and --keep-snapshot")
     if load and line is None:
         raise InputError("--load needs --line NAME. To start every new line from a model, give the worker --load")
-    if from_beginning and not (everything or partition):
-        raise InputError("--from-beginning needs --all or --partition N, since a partition's lines share its position")
+    if from_beginning and line is not None:
+        raise InputError("--from-beginning needs a whole partition, not --line: its lines share one position")
 
     from streambayes.formats import model_file
     from streambayes.service.settings import ServiceSettings
@@ -52,11 +53,13 @@ def command(
             done = f"Put {load} in the place of" if load else "Forgot"
             print(printable(f"{done} the line {line!r} in {_listed(service.reset_line(line, model))}."))
         elif keep_snapshot:
-            kept = service.keep_snapshots()
+            kept = service.keep_snapshots(from_beginning)
             print(f"Went back to the last snapshot in {_listed(kept)}." if kept else "No partition needed that.")
         else:
             for number, offset in service.start_over(partition, from_beginning).items():
                 print(f"Partition {number} is empty, and goes on from offset {offset}.")
+        if service.repeated:
+            print(f"Up to {service.repeated:,} messages will be answered again.")
 
 
 def _listed(numbers: list[int]) -> str:

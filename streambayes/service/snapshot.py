@@ -86,14 +86,20 @@ def _packed(kind: str, state: Callable[..., Any], *arguments: object) -> bytes:
     return pack(kind, state(*arguments))
 
 
-def _head(registry: LineRegistry, counters: Counters) -> dict[str, Any]:
-    """Holds every setting that bears on a result, so that a later release's defaults cannot change a re-run."""
+def configuration(registry: LineRegistry) -> dict[str, Any]:
+    """Every setting that bears on a result, so that a later release's defaults cannot change a re-run."""
     settings = registry.settings.model_dump(include=set(ServiceSettings.model_fields) - _LOCAL_SETTINGS)
     return {
         "settings": json.dumps(settings),
         "model_chosen": "model" in registry.settings.model_choices(),
-        "tally": counters.state(),
         "start": registry.start,
+    }
+
+
+def _head(registry: LineRegistry, counters: Counters) -> dict[str, Any]:
+    return {
+        **configuration(registry),
+        "tally": counters.state(),
         "starts": registry.starts_in_use(),
         "origins": registry.origins,
         "waiting": registry.waiting.head(),

@@ -85,9 +85,13 @@ class Station:
         self._tracker.changed_lines.update(alarm["line"] for alarm in alarms)
         return alarms
 
-    def reconfigure(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
+    def reconfigure(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> bool:
+        """Says whether the settings or the starting model differ from those before."""
+        before = snapshot.configuration(self.registry)
         self.registry.reconfigure(settings, start)
-        self._tracker.changed_lines.update(self.lines)
+        if changed := snapshot.configuration(self.registry) != before:
+            self._tracker.changed_lines.update(self.lines)
+        return changed
 
     def reset(self, line: str) -> bool:
         """Forgets a line, with its scores and its waiting readings. Says whether there was one."""

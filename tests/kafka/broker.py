@@ -27,7 +27,7 @@ ONE_NODE = {
     "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
-    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURE:SASL_SSL",
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURE:SASL_SSL,MUTUAL:SSL",
     "offsets.topic.replication.factor": 1,
     "offsets.topic.num.partitions": 2,
     "transaction.state.log.replication.factor": 1,
@@ -106,7 +106,7 @@ class Container:
 
         self.container = DockerContainer(IMAGE).with_env("CLUSTER_ID", CLUSTER_ID)
         for name, value in properties.items():
-            self.container.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
+            self.container.with_env("KAFKA_" + name.upper().replace("-", "___").replace(".", "_"), str(value))
         self.container.ports.update({port: ("127.0.0.1", port) for port in ports})
         self.running = None
 
@@ -137,10 +137,12 @@ def docker_answers():
 
 
 class Broker:
-    """A context manager. With `secure` it also has `secure_address`, for TLS with SASL, and `certificate`."""
+    """A context manager. With `secure` it also has `secure_address`, for TLS with SASL, and `mutual_address`, for
+    client certificates. It trusts its own `certificate` and `key` as the client `CN=test`.
+    """
 
     def __init__(self, port=None, properties=HURRIED, secure=False):
-        self.ports = {"PLAINTEXT": port or free_port()} | ({"SECURE": free_port()} if secure else {})
+        self.ports = {"PLAINTEXT": port or free_port()} | {name: free_port() for name in ("SECURE", "MUTUAL") if secure}
         self.address = f"127.0.0.1:{self.ports['PLAINTEXT']}"
         self.properties = ONE_NODE | properties
 
@@ -185,15 +187,28 @@ class Broker:
 
     def _secured(self, folder):
         self.secure_address = f"127.0.0.1:{self.ports['SECURE']}"
-        self.certificate, key = folder / "certificate.pem", folder / "key.pem"
+        self.mutual_address = f"127.0.0.1:{self.ports['MUTUAL']}"
+        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
         request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-        subprocess.run([*request.split(), "-keyout", key, "-out", self.certificate], check=True, capture_output=True)
+        subprocess.run(
+            [*request.split(), "-keyout", self.key, "-out", self.certificate], check=True, capture_output=True
+        )
+        scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
         users = " ".join(f'user_{name}="{password}"' for name, password in USERS.items())
         return {
             "ssl.keystore.type": "PEM",
-            "ssl.keystore.key": key.read_text().replace("\n", " "),
+            "ssl.keystore.key": self.key.read_text().replace("\n", " "),
             "ssl.keystore.certificate.chain": self.certificate.read_text().replace("\n", " "),
-            "sasl.enabled.mechanisms": "PLAIN",
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.certificates": self.certificate.read_text().replace("\n", " "),
+            "listener.name.mutual.ssl.client.auth": "required",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+            "listener.name.secure.scram-sha-256.sasl.jaas.config": scram,
+            "listener.name.secure.scram-sha-512.sasl.jaas.config": scram,
+            "listener.name.secure.oauthbearer.sasl.jaas.config": (  # It takes tokens that are not signed.
+                "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+                'unsecuredLoginStringClaim_sub="broker";'
+            ),
             "listener.name.secure.plain.sasl.jaas.config": (
                 f"org.apache.kafka.common.security.plain.PlainLoginModule required {users};"
             ),

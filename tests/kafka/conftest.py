@@ -7,6 +7,7 @@ import pytest
 
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import warm_up
+from tests.cli.running import call
 from tests.kafka.broker import Broker, NoBroker
 from tests.kafka.plant import CLIENTS, Plant
 
@@ -46,6 +47,17 @@ def plant(broker, kernels, tmp_path):
     """A service under a name of its own, on the default client."""
     with closing(Plant(broker.address, f"test-{uuid.uuid4().hex[:8]}", tmp_path)) as made:
         yield made
+
+
+@pytest.fixture
+def run(plant, capfd):
+    """Runs a command on the test's service, in this process, with no topic named."""
+
+    def ran(*arguments):
+        client = ("--client", plant.given["client"]) if "client" in plant.given else ()
+        return call(capfd, *arguments, "--bootstrap-servers", plant.address, "--name", plant.given["name"], *client)
+
+    return ran
 
 
 @pytest.fixture(params=CLIENTS)

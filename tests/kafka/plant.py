@@ -12,6 +12,7 @@ from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 from kafka import KafkaAdminClient
 from kafka import TopicPartition as At
 from kafka.errors import KafkaError as AdminError
+from kafka.protocol.admin import AlterClientQuotasRequest
 from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
 from streambayes.service.settings import ServiceSettings
@@ -97,6 +98,31 @@ class Plant:
             self.producer.produce(topic or self.topics.readings, message, key, partition)
         assert self.producer.flush(120) == 0
 
+    def throttle(self, bytes_per_second):
+        """Sets the producer quota of clients whose id is this service's name. `None` lifts it."""
+        entry = AlterClientQuotasRequest.EntryData
+        quota = entry.OpData(key="producer_byte_rate", value=float(bytes_per_second or 0), remove=not bytes_per_second)
+        client = entry.EntityData(entity_type="client-id", entity_name=self.given["name"])
+        request = AlterClientQuotasRequest(entries=[entry(entity=[client], ops=[quota])], validate_only=False)
+
+        async def send():
+            return await self.admin._manager.send(request)
+
+        assert [each.error_code for each in self.admin._manager.run(send).entries] == [0]
+
+    def remake_readings(self):
+        """Deletes the readings topic, and creates it again at once."""
+        self.admin.delete_topics([self.topics.readings])
+        self.admin.create_topics({self.topics.readings: {"num_partitions": 1}}, raise_errors=False)
+
+        def is_empty():
+            with suppress(AdminError):
+                at = At(self.topics.readings, 0)
+                return self.admin.list_partition_offsets({at: OffsetSpec.LATEST})[at].offset == 0
+
+        until(is_empty)
+        self.producer = Producer(self.quiet | {"enable.idempotence": True})
+
     def partitions(self, topic):
         return range(len(self.producer.list_topics(topic, timeout=30).topics[topic].partitions))
 
@@ -130,7 +156,7 @@ class Plant:
         """The group's offsets."""
         with suppress(AdminError):
             [offsets] = self.admin.list_group_offsets(self.given["name"]).values()
-            return {at.partition: found.offset for at, found in offsets.items()}
+            return {at.partition: found.offset for at, found in offsets.items() if at.topic == self.topics.readings}
         return {}
 
     def ends(self, topic):
@@ -190,7 +216,10 @@ class Plant:
     def environment(self, **changes):
         given = self.given | changes
         given["bootstrap_servers"] = ",".join(given["bootstrap_servers"])
-        return os.environ | {f"STREAMBAYES_{name.upper()}": str(value) for name, value in given.items()}
+        return os.environ | {
+            f"STREAMBAYES_{name.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
+            for name, value in given.items()
+        }
 
     def process(self, *arguments, module="streambayes", **changes):
         log = self.folder / f"worker-{len(self.processes)}.log"

@@ -1,6 +1,7 @@
 """The long runs, each on a broker of its own: `make soak`, or `make soak ARGS="faults --client confluent"`.
 
 faults    kills and broker restarts under load, and then the verifier
+strain    a stretch of slow readings and one under a producer quota, each with a kill, and then the verifier
 resume    how soon answers come again after kill -9, with the default settings of worker and broker
 flat      memory, restore time and the state topic's size as readings mount up
 """
@@ -20,9 +21,11 @@ from pathlib import Path
 import msgspec
 from confluent_kafka import TopicPartition
 
+from streambayes.service.settings import ServiceSettings
 from tests.kafka.broker import Broker
 from tests.kafka.plant import CLIENTS, Plant, logged
-from tests.kafka.verifier import Feeder, flowing, stored_station, traffic, verify
+from tests.kafka.verifier import Feeder, flowing, stored_station, traffic, verify, wide
+from tests.monitor.serving import get
 from tests.waiting import until
 
 NAMES = ("first", "second", None)
@@ -45,12 +48,13 @@ def plant_on(broker, name, **given):
 class Crew:
     """Three workers, two of them with stable ids."""
 
-    def __init__(self, plant):
+    def __init__(self, plant, model="adaptive"):
+        self.model = model
         self.plant, self.feed = plant, Feeder(plant, 4, delay=500)
         self.workers = {name: self.started(name) for name in NAMES}
 
     def started(self, name):
-        return self.plant.process(**({"worker_id": name} if name else {}))
+        return self.plant.process("--model", self.model, "--http", "0", **({"worker_id": name} if name else {}))
 
     def ready(self, names):
         for name, worker in self.workers.items():
@@ -69,6 +73,31 @@ class Crew:
         self.workers[name].wait()
         self.workers[name] = self.started(name)
 
+    def owner(self):
+        """The name of the worker that last took partition 0."""
+        taken = [
+            (entry["time"], name)
+            for name in NAMES
+            for entry in logged(self.workers[name], "Ready")
+            if "0" in entry["offsets"]
+        ]
+        return max(taken, key=lambda each: each[0])[1]
+
+    def watch(self, done):
+        """Waits for `done`. All the while partition 0 must move on, and its worker must stay healthy."""
+        worker = self.workers[self.owner()]
+        probe = logged(worker, "Dashboard")[0]["message"].split()[-1] + "healthz"
+        began = moved = time.monotonic()
+        offset, longest, interruptions = None, 0, logged(worker, "Interrupted")
+        while not done():
+            assert get(probe)[0] == 200
+            now, before, offset = time.monotonic(), offset, self.plant.committed().get(0, offset)
+            longest, moved = max(longest, now - moved), moved if offset == before else now
+            assert longest < 15, "answers stopped"
+            time.sleep(0.1)
+        assert logged(worker, "Interrupted") == interruptions
+        return f"{time.monotonic() - began:.0f} s, with at most {longest:.1f} s between commits"
+
     def finish(self, readings):
         until(lambda: self.ready(NAMES), 180)
         while self.feed.sent < 1.72 * readings:  # Seven labels come apart for each ten readings.
@@ -77,8 +106,8 @@ class Crew:
         for worker in self.workers.values():
             worker.terminate()
         assert [worker.wait(60) for worker in self.workers.values()] == [0, 0, 0]
-        self.plant.work()
-        totals = verify(self.plant)
+        self.plant.work(service := ServiceSettings(model=self.model))
+        totals = verify(self.plant, service)
         assert totals["readings"] >= readings
         return dict(totals)
 
@@ -110,6 +139,78 @@ def faults(clients, options):
         for client, crew in crews.items():
             totals = crew.finish(options.readings)
             print(f"faults, {client}: {options.kills} kills, {options.restarts} broker restarts. Verified {totals}")
+
+
+def strain(clients, options):
+    for client in clients:
+        given = {"client": client, "client_settings": {"client.id": client}}
+        with Broker() as broker, plant_on(broker, client, **given) as plant:
+            crew = Crew(plant, "gaussian")
+            until(lambda: crew.ready(NAMES), 180)  # noqa: B023
+            with flowing(crew.feed, 10):
+                _slow_stretch(crew, options.slow)
+                _throttled_stretch(crew)
+            print(f"strain, {client}: verified {crew.finish(0)}")
+
+
+def _slow_stretch(crew, readings):
+    plant, slow = crew.plant, wide(1)
+
+    def backlog(count):
+        plant.send(islice(slow, count))
+        end = plant.ends(plant.topics.readings)[0]
+        return lambda: plant.committed().get(0, 0) >= end
+
+    plant.send(islice(wide(0, labelled=True), 14))
+    _settled(crew)
+    print(f"slow: {readings:,} readings of 500 sensors, half absent, in {crew.watch(backlog(readings))}")
+    done = backlog(readings // 4)
+    time.sleep(2)
+    crew.kill(crew.owner())
+    until(done, 600)
+
+
+def _throttled_stretch(crew):
+    """The wide line grows to 13 classes, which makes its model 25 MB or more."""
+    plant, lessons = crew.plant, wide(2, labelled=True, classes=13)
+
+    def snapshot_of_a_change():
+        plant.send(islice(lessons, 26))
+        end, start = plant.ends(plant.topics.readings)[0], plant.ends(plant.topics.state)[0]
+        consumer = stack.enter_context(closing(plant.consumer()))
+        consumer.assign([TopicPartition(plant.topics.state, 0, start)])
+        return lambda: any(
+            each.key() == b"snapshot" and msgspec.json.decode(each.value())["offset"] >= end
+            for each in consumer.consume(1000, 0)
+        )
+
+    with ExitStack() as stack:
+        _settled(crew)
+        plant.throttle(1_000_000)
+        took = crew.watch(snapshot_of_a_change())
+        size = sum(map(len, stored_station(plant, 0)[1].parts.values()))
+        print(f"throttled: a snapshot of {size / 1e6:.0f} MB at 1 MB/s in {took}")
+        assert logged(crew.workers[crew.owner()], "Kafka throttles")
+        done = snapshot_of_a_change()
+        crew.kill(crew.owner())  # The next owner takes a snapshot at once, and is killed halfway through it.
+        _settled(crew)
+        time.sleep(3)
+        crew.kill(crew.owner())
+        until(done, 600)
+        plant.throttle(None)
+
+
+def _settled(crew):
+    """Waits until the three workers share the four partitions, and partition 0 moves."""
+
+    def shared():
+        return (
+            crew.ready(NAMES) and sum(len(logged(each, "Ready")[-1]["offsets"]) for each in crew.workers.values()) == 4
+        )
+
+    until(shared, 180)
+    before = crew.plant.committed().get(0)
+    until(lambda: crew.plant.committed().get(0, before) != before, 180)
 
 
 def resume(clients, _options):
@@ -200,11 +301,11 @@ def _state_mib(plant):
 
 
 def main():
-    runs = {"faults": faults, "resume": resume, "flat": flat}
+    runs = {"faults": faults, "strain": strain, "resume": resume, "flat": flat}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run", nargs="?", choices=runs)
     parser.add_argument("--client", choices=CLIENTS)
-    for name, default in {"readings": 1_000_000, "kills": 50, "restarts": 3, "seed": 1}.items():
+    for name, default in {"readings": 1_000_000, "kills": 50, "restarts": 3, "slow": 3000, "seed": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     os.environ["PYTHONFAULTHANDLER"] = "1"

@@ -15,21 +15,12 @@ from streambayes import GaussianBayes, load, save
 from streambayes.recordings.simulator import fish_line
 from streambayes.service.settings import ServiceSettings
 from streambayes.transports.kafka.sending import partition_of, send_readings
-from tests.cli.running import call
 from tests.kafka.broker import free_port, java
 from tests.kafka.plant import logged, served
 from tests.kafka.verifier import BAD, Feeder, stored_station, verify
 from tests.waiting import until
 
 GAUSSIAN = ServiceSettings(model="gaussian")
-
-
-@pytest.fixture
-def run(plant, capfd):
-    """Runs a command on the test's service, in this process."""
-    return lambda *arguments: call(
-        capfd, *arguments, "--bootstrap-servers", plant.address, "--name", plant.given["name"]
-    )
 
 
 def labelled(line, rows, seed):
@@ -194,7 +185,7 @@ def test_reset_all_goes_on_or_starts_from_the_beginning(plant, run):
     assert stored_station(plant, 0)[0].lines == {}
     assert run("reset", "--keep-snapshot")[1] == "No partition needed that.\n"
     assert "no partition 3" in run("reset", "--partition", 3)[2]
-    assert run("reset", "--all", "--from-beginning")[0] == 0
+    assert "Up to 200 messages will be answered again" in run("reset", "--all", "--from-beginning")[1]
     plant.work(GAUSSIAN)
     assert [record.value() for record in plant.records(plant.topics.predictions)] == first * 2
 

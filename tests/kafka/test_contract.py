@@ -11,10 +11,19 @@ from kafka import KafkaProducer, TopicPartition
 
 from streambayes.errors import InputError, StreambayesError
 from streambayes.transports.kafka.clients import confluent
-from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Assignment, Interrupted, Records, Topic
+from streambayes.transports.kafka.clients.contract import (
+    LARGEST_RECORD,
+    Assignment,
+    GroupOffset,
+    Interrupted,
+    Records,
+    Topic,
+    client_of,
+)
 from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.topics import wait_for
 from tests.kafka.broker import free_port
+from tests.kafka.plant import CLIENTS
 from tests.waiting import until
 
 
@@ -53,7 +62,7 @@ def test_admin_creates_describes_and_grows_topics(each_plant, make):
     assert admin.describe(["absent"]) == {}
     admin.grow(topics.state, 3)
     assert wait_for(admin, each_plant.settings(), [topics.state], 3)[topics.state].partitions == 3
-    assert admin.members() == 0
+    assert (admin.members(), admin.brokers(), admin.group_offsets()) == (0, 1, {})
 
 
 def test_reader_sees_only_committed_records_and_passes_the_markers(each_plant, make):
@@ -62,7 +71,8 @@ def test_reader_sees_only_committed_records_and_passes_the_markers(each_plant, m
     write(first, topic, b"kept", None)
     first.commit()
     write(first, topic, b"aborted")
-    assert admin.offsets(topic, [0, 1], end=True) == {0: 4, 1: 0}, "the end lies past an open transaction"
+    assert admin.offsets(topic, [0, 1], "end") == {0: 4, 1: 0}, "the end lies past an open transaction"
+    until(lambda: admin.offsets(topic, [0], "stable") == {0: 3})
     reader.assign(topic, {0: 0})
     assert read_to(reader, 3) == [(0, b"key", b"kept"), (1, b"key", None)]
     assert reader.read(0.2) == []
@@ -80,7 +90,7 @@ def test_reader_does_not_jump_over_deleted_records(each_plant, make):
     topic, reader = each_plant.topics.readings, make("Reader")
     each_plant.send([b"a", b"b", b"c"])
     each_plant.admin.delete_records({TopicPartition(topic, 0): 2})
-    assert make("Admin").offsets(topic, [0], end=False) == {0: 2}
+    assert make("Admin").offsets(topic, [0], "start") == {0: 2}
     reader.assign(topic, {0: 0})
     with pytest.raises(Interrupted):
         read_to(reader, 3)
@@ -127,10 +137,14 @@ def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):
     assert until(lambda: member.committed(0)) == -1
     assert make("Admin").members() == 1
     writer.begin()
-    writer.send_offsets({0: 17}, assignment)
+    writer.send_offsets({0: GroupOffset(17, "state", "id")}, assignment)
     assert member.committed(0) is None
     writer.commit()
     assert until(lambda: member.committed(0)) == 17
+    for client in CLIENTS:
+        settings = each_plant.settings(client=client)
+        with closing(client_of(settings).Admin(settings)) as admin:
+            assert admin.group_offsets() == {(settings.topics.readings, 0): (17, "state", "id")}
 
 
 def share(first, second, on_revoke=None):
@@ -163,14 +177,14 @@ def test_an_assignment_commits_while_it_is_given_up_and_is_fenced_afterwards(eac
     def on_revoke():
         time.sleep(each_plant.given["session_seconds"] + 1)  # Heartbeats must go on during a long snapshot.
         writer.begin()
-        writer.send_offsets({0: 17}, old)
+        writer.send_offsets({0: GroupOffset(17, "state", "id")}, old)
         writer.commit()
 
     assert share(first, make("Member"), on_revoke) == []
     assert until(lambda: first.committed(0)) == 17
     write(writer, each_plant.topics.predictions, b"late")
     with pytest.raises(Interrupted):
-        writer.send_offsets({0: 1}, old)
+        writer.send_offsets({0: GroupOffset(1)}, old)
 
 
 def test_a_member_rejoins_after_a_parting_that_failed(make):
@@ -242,9 +256,9 @@ def test_a_confluent_client_that_hangs_is_left_behind(plant):
     writer._producer = Stuck()
     try:
         with pytest.raises(Interrupted, match="no answer in time"):
-            writer.send_offsets({0: 1}, Assignment((0,), None))
+            writer.send_offsets({0: GroupOffset(1)}, Assignment((0,), None))
         with pytest.raises(Interrupted, match="no answer in time"):
-            admin.offsets(plant.topics.readings, [0], end=True)
+            admin.offsets(plant.topics.readings, [0], "end")
         within(30, lambda: [each.close() for each in (admin, reader, member, writer)])
     finally:
         released.set()
@@ -263,3 +277,9 @@ def test_the_first_assignment_of_a_stable_member_is_never_empty(each_plant):
     each_plant.create(2)
     with closing(each_plant.client.Member(each_plant.settings(worker_id="stable"))) as member:
         assert until(member.poll).partitions == (0, 1)
+
+
+def test_kafka_python_refuses_a_broker_that_cannot_fence(plant):
+    """Told that the broker is 2.4, the client uses that release's requests."""
+    with pytest.raises(StreambayesError, match="cannot fence"):
+        plant.client.Writer(plant.settings(client_settings={"api_version": "2.4"}), "old", 30)

@@ -17,6 +17,7 @@ from streambayes.transports.kafka.clients.failures import failure
 from streambayes.transports.kafka.schedule import Schedule
 from streambayes.transports.kafka.settings import KafkaSettings
 
+SOURCE = store.Source("readings", "id", 1)
 PARTS = st.dictionaries(st.sampled_from(["head", "line/1", "line/10", "waiting/1"]), st.binary(max_size=40))
 
 
@@ -24,21 +25,25 @@ def compacted(records):
     return {key: value for key, value in records.items() if value is not None}
 
 
-@given(st.lists(PARTS, min_size=1, max_size=6))
-def test_the_latest_records_are_the_latest_snapshot_and_no_more(snapshots):
+@given(st.lists(st.tuples(PARTS, st.booleans(), st.none() | st.integers(0, 20)), max_size=8))
+def test_the_latest_records_are_the_latest_whole_snapshot_wherever_a_crash_falls(snapshots):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, "CHUNK", 3)
-        records, last = {}, {}
-        for offset, parts in enumerate(snapshots):
-            changed = {name: data for name, data in parts.items() if last.get(name) != data}
-            changes = store.PartIndex(last).snapshot(changed, last.keys() - parts.keys(), offset, 1)
-            records, last = compacted(records | changes | store.position(offset, {})), parts
-            assert store.assemble(records).parts == parts
-            assert len(records) == 2 + sum(max(1, -(-len(data) // 3)) for data in parts.values())
+        records, stored = store.PartIndex().snapshot({}, (), 0, SOURCE)[1] | store.position(99, {}), {}
+        for offset, (parts, stage, crash) in enumerate(snapshots):
+            changed = {name: data for name, data in parts.items() if stored.get(name) != data}
+            index = store.assemble(records).part_index
+            first, last = index.snapshot(changed, stored.keys() - parts.keys(), offset, SOURCE, stage)
+            records = compacted(records | dict(list(first.items())[:crash]))
+            assert store.assemble(records).parts == stored
+            if crash is None:
+                records, stored = compacted(records | last), parts
+                assert store.assemble(records).parts == parts
+                assert len(records) == 2 + sum(max(1, -(-len(data) // 3)) for data in parts.values())
 
 
 def test_any_record_lost_or_changed_is_noticed():
-    records = store.PartIndex({}).snapshot({"head": b"h", "line/0": bytes(2 * store.CHUNK + 1)}, [], 5, 1)
+    _, records = store.PartIndex().snapshot({"head": b"h", "line/0": bytes(2 * store.CHUNK + 1)}, [], 5, SOURCE)
     records |= store.position(7, {"messages": 7})
     for key in records:
         for value in None, b"\xff", b"{}", b'{"format": 1, "offset": 4, "counts": {}}':
@@ -64,7 +69,7 @@ def test_format_one_still_opens_and_a_later_one_is_refused():
 @given(st.lists(st.none() | st.binary(max_size=30), max_size=12))
 def test_pieces_cover_a_batch_and_end_where_it_does(values):
     offsets = [3 + 2 * n for n in range(len(values))]
-    held = partition.Partition(0, Station(ServiceSettings()), 2, store.PartIndex({}))
+    held = partition.Partition(0, Station(ServiceSettings()), 2, SOURCE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(partition, "PIECE_BYTES", 20)
         seen = []
@@ -76,10 +81,12 @@ def test_pieces_cover_a_batch_and_end_where_it_does(values):
 
 def test_snapshots_come_on_time_after_a_burst_and_never_crowd_out_the_work():
     schedule = Schedule(5, now=0, handled=0)
+    assert schedule.due(0, 0)
+    schedule.taken(0, 0)
     assert [schedule.due(now, 100 * now) for now in range(1, 6)] == [False] * 4 + [True]
-    schedule.taken(5, 5.01)
+    schedule.taken(5, 0.01)
     assert [schedule.due(6, handled) for handled in (50_000, 100_000, 100_020)] == [False, False, True]
-    schedule.taken(6, 8)
+    schedule.taken(6, 2)
     assert [schedule.due(now, 100_020) for now in (12, 25.9, 26.1)] == [False, False, True]
 
 

@@ -44,6 +44,16 @@ def traffic(seed, lines=("belt",), features=4, classes=3, delay=40):
             yield chance.choice(BAD)
 
 
+def wide(seed, labelled=False, sensors=500, classes=7):
+    """Endless readings of a line with a large model. Those with no label lack half their sensors, so they are slow."""
+    chance = random.Random(seed)
+    for number in count():
+        present = range(sensors) if labelled else sorted(chance.sample(range(sensors), sensors // 2))
+        x = {f"s{n}": round(chance.gauss(number % classes), 1) for n in present}
+        label = {"y": f"c{number % classes}", "predict": False} if labelled else {}
+        yield msgspec.json.encode({"line": "wide", "x": x} | label)
+
+
 class Feeder:
     """Gives each partition its own traffic: a line of its own, and its share of one that is spread over all."""
 

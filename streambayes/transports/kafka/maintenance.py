@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
@@ -12,10 +12,14 @@ from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 from streambayes.transports.kafka import store
 from streambayes.transports.kafka.clients.contract import Admin, Assignment, Interrupted, client_of
+from streambayes.transports.kafka.locating import with_stored_topics
+from streambayes.transports.kafka.pacing import Pacing
 from streambayes.transports.kafka.partition import Partition
 from streambayes.transports.kafka.restore import STALL_SECONDS, CannotCatchUp, Restorer, check_partitions
+from streambayes.transports.kafka.resuming import resumption
 from streambayes.transports.kafka.settings import KafkaSettings
-from streambayes.transports.kafka.topics import ensure_all, wait_for
+from streambayes.transports.kafka.snapshots import SnapshotWriter
+from streambayes.transports.kafka.topics import STATE_CONFIG, ensure, wait_for
 from streambayes.transports.kafka.transactions import Transactions, transactional_id
 
 if TYPE_CHECKING:
@@ -26,7 +30,7 @@ log = logging.getLogger(__name__)
 
 def export(settings: KafkaSettings, line: str) -> "tuple[BayesClassifier, dict[int, int]]":
     """A line's model over all partitions, and for each of its partitions the first offset that it does not reflect."""
-    client, offsets = client_of(settings), {}
+    client, settings, offsets = client_of(settings), with_stored_topics(settings), {}
     with closing(client.Admin(settings)) as admin, closing(client.Reader(settings)) as reader:
         restorer = Restorer(settings, ServiceSettings(), admin, reader)
 
@@ -44,31 +48,42 @@ def export(settings: KafkaSettings, line: str) -> "tuple[BayesClassifier, dict[i
 
 @contextmanager
 def stopped_service(settings: KafkaSettings, service: ServiceSettings) -> "Iterator[StoppedService]":
-    """Takes the workers' place in their group, so that a worker which starts meanwhile fences the change."""
-    client, settings = client_of(settings), settings.model_copy(update={"worker_id": None})
+    """Joins the workers' group, so that the change is fenced if a worker starts meanwhile."""
+    client, settings = client_of(settings), with_stored_topics(settings).model_copy(update={"worker_id": None})
     with ExitStack() as stack:
         yield StoppedService(settings, service, stack, stack.enter_context(closing(client.Admin(settings))))
 
 
 class StoppedService:
-    """Each change is one transaction over all the partitions that it touches."""
+    """Each change takes effect in one transaction, over all the partitions that it touches."""
 
     def __init__(self, settings: KafkaSettings, service: ServiceSettings, stack: ExitStack, admin: Admin) -> None:
         self._settings, self._admin = settings, admin
-        client = client_of(settings)
-        if not admin.describe([settings.topics.readings, settings.topics.state]):
+        self.repeated = 0
+        """At most this many messages will be answered again."""
+        client, readings, state = client_of(settings), settings.topics.readings, settings.topics.state
+        found = admin.describe([readings, state])
+        if state not in found and not admin.group_offsets():
             raise _no_service(settings)
+        if readings not in found:
+            raise InputError(
+                f"the readings topic {readings} does not exist. If the service reads another, name it with "
+                f"--readings-topic. If it was deleted, create it again, or let a worker do so, and then run this again"
+            )
         self._wait_for_empty_group()
-        self._count = ensure_all(admin, settings)[settings.topics.readings]
+        self._count = found[readings].partitions
+        ensure(admin, settings, {state: STATE_CONFIG}, self._count)
         self._restorer = Restorer(settings, service, admin, stack.enter_context(closing(client.Reader(settings))))
-        self._transactions = stack.enter_context(closing(Transactions(client, settings, transactional_id(settings))))
+        self._transactions = stack.enter_context(
+            closing(Transactions(client, settings, transactional_id(settings), Pacing()))
+        )
         self._member = stack.enter_context(closing(client.Member(settings)))
         self._assignment = self._join()
 
     def reset_line(self, line: str, model: "BayesClassifier | None") -> list[int]:
         """Forgets a line, or replaces its model. A line that is new gets the model in every partition."""
         check_partitions(self._settings, _state_partitions(self._admin, self._settings), self._count)
-        partitions = [self._restorer.restore(self._member, number, self._count) for number in range(self._count)]
+        partitions = [self._restorer.restore(self._member, number) for number in range(self._count)]
         holders = [partition for partition in partitions if line in partition.station.lines]
         if model is None and not holders:
             raise InputError(no_such_line(line, {name for each in partitions for name in each.station.lines}))
@@ -79,15 +94,14 @@ class StoppedService:
                 partition.station.replace(line, model)
         return self._save(holders or partitions)
 
-    def keep_snapshots(self) -> list[int]:
-        """Where a partition cannot catch up, gives up what it learned after its snapshot. Nothing is answered twice."""
+    def keep_snapshots(self, from_beginning: bool = False) -> list[int]:
+        """Where a partition cannot catch up, gives up what it learned after its snapshot."""
         changed = []
         for number in range(min(self._count, _state_partitions(self._admin, self._settings))):
             partition, stored = self._restorer.load(number, self._restorer.committed(self._member, number))
             if stored and (kept := _caught_up_or_snapshot(self._restorer, partition, stored)) is not partition:
                 check_partitions(self._settings, stored.snapshot.partitions, self._count)
-                anew = self._restorer.is_of_another_topic(stored.snapshot)
-                kept.offset = self._within_log(number, 0 if anew else stored.position.offset)
+                kept.offset, kept.last = self._resumed(number, self._restorer.records(number), from_beginning)
                 changed.append(kept)
         return self._save(changed)
 
@@ -103,29 +117,28 @@ class StoppedService:
         elif stored_count < self._count:
             self._admin.grow(topic, self._count)
             wait_for(self._admin, self._settings, [topic], self._count)
-        state, offsets = {}, {}
+        partitions, sends = [], []
         for number in numbers or range(self._count):
-            reached = self._restorer.committed(self._member, number)
+            self._restorer.committed(self._member, number)
             records = self._restorer.records(number)
-            with suppress(InputError):
-                reached = store.stored_position(records).offset
-            with suppress(InputError):
-                reached = 0 if self._restorer.is_of_another_topic(store.stored_snapshot(records)) else reached
-            offset = offsets[number] = self._within_log(number, 0 if from_beginning else reached)
-            empty = store.PartIndex({}).snapshot({}, (), offset, self._count, self._restorer.topic)
-            state[number] = dict.fromkeys(filter(None, records)) | empty | store.position(offset, {})
-        self._transactions.commit([], state, offsets, self._assignment)
-        return offsets
+            offset, last = self._resumed(number, records, from_beginning)
+            partitions.append(empty := Partition(number, Station(ServiceSettings()), offset, self._restorer.source))
+            empty.last = last
+            sends.append(self._transactions.state(number, dict.fromkeys(filter(None, records)) | empty.empty_state()))
+        self._transactions.commit(sends, partitions, self._assignment)
+        return {each.number: each.offset for each in partitions}
 
-    def _within_log(self, number: int, offset: int) -> int:
-        first, end = self._restorer.bounds(number)
-        return offset if first <= offset <= end else first
+    def _resumed(self, number: int, records: store.Changes, from_beginning: bool) -> tuple[int, int | None]:
+        group = self._admin.group_offsets().get((self._settings.topics.readings, number))
+        offset, repeated, last = resumption(self._restorer, number, records, group, from_beginning)
+        self.repeated += repeated
+        return offset, last
 
     def _save(self, partitions: list[Partition]) -> list[int]:
-        state = {each.number: each.snapshot(self._count) | each.position() for each in partitions}
-        if state:
-            self._transactions.commit([], state, {each.number: each.offset for each in partitions}, self._assignment)
-        return list(state)
+        snapshot = SnapshotWriter(partitions, self._transactions, self._assignment)
+        while not snapshot.done:
+            snapshot.write_slice()
+        return [each.number for each in partitions]
 
     def _wait_for_empty_group(self) -> None:
         """A worker that was killed, or has a stable id, stays in the group until its session ends."""

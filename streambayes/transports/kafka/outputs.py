@@ -15,8 +15,8 @@ LARGEST_KEY = 64 << 10
 """A longer key is cut short, so that it always fits beside the largest answer."""
 LARGEST_LETTER_KEY = 256
 """One message can give a dead letter for each of its elements."""
-MOST_RECORDS, MOST_BYTES = 25_000, 32 << 20
-"""A transaction that has this much takes no more input."""
+MOST_RECORDS = 25_000
+"""A transaction that has this many takes no more input."""
 
 
 class Outputs:
@@ -28,9 +28,8 @@ class Outputs:
         self._topics, self._partitions = topics, partitions
         self._count = self._size = 0
 
-    @property
-    def full(self) -> bool:
-        return self._count >= MOST_RECORDS or self._size >= MOST_BYTES
+    def is_full(self, most_bytes: int) -> bool:
+        return self._count >= MOST_RECORDS or self._size >= most_bytes
 
     def add_answers(self, batch: Fetched, handled: Handled) -> None:
         keys = batch.keys
@@ -51,7 +50,8 @@ class Outputs:
         """Of the lines that have had messages since last asked."""
         head = {"type": "scores", "partition": partition.number, "offset": partition.offset}
         scores = partition.station.scores(partition.station.take_active())
-        self._metrics(partition, [head | {"line": line} | its for line, its in scores.items()])
+        for line, its in scores.items():  # One by one, so that they can be spread over transactions.
+            self._metrics(partition, [head | {"line": line} | its])
 
     def _metrics(self, partition: Partition, reports: list[dict[str, Any]]) -> None:
         keys: list[bytes | None] = [report["line"].encode() for report in reports]

@@ -1,16 +1,22 @@
-"""Processes the partitions of one assignment. Each call commits what it changed. After a failure, make a new one."""
+"""Answers and snapshots for the partitions of one assignment. After a failure they must be restored again."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from streambayes.service.batch import Handled
 from streambayes.service.station import Station
-from streambayes.transports.kafka.clients.contract import Assignment, Fetched
+from streambayes.transports.kafka.clients.contract import Assignment, Fetched, Records
 from streambayes.transports.kafka.outputs import Outputs
 from streambayes.transports.kafka.partition import Partition
 from streambayes.transports.kafka.settings import Topics
-from streambayes.transports.kafka.store import Changes
+from streambayes.transports.kafka.snapshots import SnapshotWriter
 from streambayes.transports.kafka.transactions import Transactions
+
+STEP_SECONDS = 1.0
+"""A transaction takes no more input after this long."""
+LAST_SNAPSHOT_SECONDS = 20
+"""Less than the time that supervisors usually allow for a stop."""
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +35,11 @@ class Processor:
         self.assignment = assignment
         self.behind = False
         """Whether the last batches gave more than one transaction holds. If so, `answer` goes on with those."""
+        self.saving: SnapshotWriter | None = None
+        """The snapshot that is being written."""
         self._partitions = {partition.number: partition for partition in partitions}
-        self._transactions, self._topics, self._counts = transactions, topics, counts
+        self._transactions, self._topics, self.counts = transactions, topics, counts
+        self.topic_id = next((each.source.id for each in self._partitions.values()), "")
         self._pieces: Iterator[tuple[Fetched, Handled]] = iter(())
         self._dead_letters = {number: each.station.counters.dead_letters for number, each in self._partitions.items()}
 
@@ -44,39 +53,74 @@ class Processor:
         """A count that rises with each reading and label."""
         return sum(each.station.counters.readings + each.station.counters.labels for each in self._partitions.values())
 
+    def start(self, keep_alive: Callable[[], None]) -> None:
+        """Commits the restored positions. A restore runs the input again under the stored settings and starting
+        model, so where those have changed, a snapshot must be whole before the first answer.
+        """
+        if any(each.saved is None for each in self._partitions.values()):
+            snapshot = self.begin_snapshot()
+            while self.saving:
+                keep_alive()
+                self.save()
+            log.info("Stored the state that answers start from", extra={"bytes": snapshot.size})
+        self._commit([], list(self._partitions.values()))
+
     def answer(self, batches: list[Fetched]) -> None:
         """One transaction of answers, dead letters and alarms."""
+        limit, deadline = self._transactions.pacing.limit, time.monotonic() + STEP_SECONDS
         if not self.behind:
-            self._pieces = (piece for batch in batches for piece in self._partitions[batch.partition].handle(batch))
-        outputs, moved = Outputs(self._topics, self._counts), {}
+            enough = limit // 2
+            self._pieces = (
+                piece for each in batches for piece in self._partitions[each.partition].handle(each, enough)
+            )
+        outputs, moved, self.behind = Outputs(self._topics, self.counts), {}, False
         for piece, handled in self._pieces:
             partition = moved[piece.partition] = self._partitions[piece.partition]
             outputs.add_answers(piece, handled)
             outputs.add_alarms(partition)
-            if outputs.full:
+            if outputs.is_full(limit) or time.monotonic() > deadline:
+                self.behind = True
                 break
-        self.behind = outputs.full
-        self._commit(outputs, {number: partition.position() for number, partition in moved.items()})
+        self._commit(outputs.records, list(moved.values()))
         for alarm in outputs.alarms:
             level = logging.INFO if alarm["state"] == "cleared" else logging.WARNING
             log.log(level, "%s", alarm.pop("message"), extra={"alarm": alarm})
 
-    def snapshot(self) -> None:
-        """One transaction of snapshots and scores, for the partitions that have moved since their last."""
-        outputs, state = Outputs(self._topics, self._counts), {}
-        for number, partition in self._partitions.items():
-            if partition.saved != partition.offset:
-                outputs.add_scores(partition)
-                state[number] = partition.snapshot(self._counts[self._topics.readings]) | partition.position()
-        self._commit(outputs, state)
-        for number, partition in self._partitions.items():
-            counters = partition.station.counters
+    def begin_snapshot(self) -> SnapshotWriter:
+        """Takes a snapshot and the scores of the partitions that have moved since their last. `save` writes it."""
+        outputs = Outputs(self._topics, self.counts)
+        moved = [each for each in self._partitions.values() if each.saved != each.offset]
+        for partition in moved:
+            outputs.add_scores(partition)
+            number, counters = partition.number, partition.station.counters
             if new := counters.dead_letters - self._dead_letters[number]:
                 self._dead_letters[number] += new
                 log.warning("Dead letters", extra={"partition": number, "new": new, "latest": counters.causes[-1]})
+        snapshot = SnapshotWriter(moved, self._transactions, self.assignment, outputs.records)
+        self.saving = None if snapshot.done else snapshot
+        return snapshot
 
-    def _commit(self, outputs: Outputs, state: dict[int, Changes]) -> None:
-        if state:
-            self._transactions.commit(
-                outputs.records, state, {n: self._partitions[n].offset for n in state}, self.assignment
-            )
+    def save(self, seconds: float = 0) -> None:
+        """Writes one slice of the snapshot, and more until `seconds` have passed."""
+        deadline = time.monotonic() + seconds
+        while self.saving:
+            self.saving.write_slice()
+            if self.saving.done:
+                self.saving = None
+            elif time.monotonic() >= deadline:
+                return
+
+    def finish(self) -> None:
+        """Writes a last snapshot, if that is quick. It only spares the next owner some catching up."""
+        deadline = time.monotonic() + LAST_SNAPSHOT_SECONDS
+        self.save(LAST_SNAPSHOT_SECONDS)
+        if not self.saving:
+            self.begin_snapshot()
+            self.save(deadline - time.monotonic())
+        if self.saving:
+            log.warning("The last snapshot takes too long, so the next worker will catch up from the one before")
+
+    def _commit(self, records: list[Records], moved: list[Partition]) -> None:
+        if moved:
+            positions = [self._transactions.state(each.number, each.position()) for each in moved]
+            self._transactions.commit(records + positions, moved, self.assignment)

@@ -9,12 +9,14 @@ from functools import cached_property
 from itertools import islice
 
 from streambayes.errors import InputError
+from streambayes.migrations import FORMAT
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 from streambayes.transports.kafka import store
 from streambayes.transports.kafka.clients.contract import Admin, Fetched, Interrupted, Member, Reader
 from streambayes.transports.kafka.partition import Partition
 from streambayes.transports.kafka.settings import KafkaSettings
+from streambayes.transports.kafka.stalls import HANGING
 
 STALL_SECONDS = 60
 """Seconds without progress. A dead worker's open transaction holds a reader up until the broker aborts it."""
@@ -49,17 +51,16 @@ class Restorer:
 
     def bounds(self, number: int, topic: str | None = None) -> tuple[int, int]:
         topic = topic or self._topics.readings
-        first, end = (self._admin.offsets(topic, [number], end=at_end)[number] for at_end in (False, True))
-        return first, end
+        return self._admin.offsets(topic, [number], "start")[number], self._admin.offsets(topic, [number], "end")[
+            number
+        ]
 
     @cached_property
-    def topic(self) -> str:
-        """The id of the readings topic. Empty if that is absent, as it may be for an export."""
+    def source(self) -> store.Source:
+        """It has no partitions if it is absent, as it may be for an export."""
         name = self._topics.readings
-        return self._admin.identity(name) if self._admin.describe([name]) else ""
-
-    def is_of_another_topic(self, snapshot: store.Snapshot) -> bool:
-        return snapshot.topic not in ("", self.topic)
+        found = self._admin.describe([name]).get(name)
+        return store.Source(name, self._admin.identity(name), found.partitions) if found else store.Source(name, "", 0)
 
     def records(self, number: int) -> store.Changes:
         """The latest value of each key, up to the high watermark."""
@@ -70,7 +71,7 @@ class Restorer:
         records: store.Changes = {}
         start, end = self.bounds(number, self._topics.state)
         while True:
-            for batch in self._read(self._topics.state, number, start, end):
+            for batch in self.read(self._topics.state, number, start, end):
                 for key, value in zip(batch.keys, batch.values, strict=True):
                     records[key] = value
                     if value is None:
@@ -101,13 +102,17 @@ class Restorer:
             remedy = f". {self._start_over(number)}" if isinstance(error, store.Damaged) else ""
             raise InputError(f"the state in {where} cannot be used: {error}{remedy}") from None
         if stored:
-            return Partition(number, station, stored.snapshot.offset, stored.part_index, self.topic), stored
+            snapshot = stored.snapshot
+            partition = Partition(number, station, snapshot.offset, self.source, stored.part_index)
+            partition.last, partition.stored_format = stored.position.last, snapshot.format
+            partition.saved = snapshot.offset if stored.parts and snapshot.format == FORMAT else None
+            return partition, stored
         if committed >= 0:
             raise InputError(
                 f"the group {self._settings.name} has reached offset {committed}, but {where} holds no state. "
                 f"If the state is in another topic, name it with --state-topic. {self._start_over(number)}"
             )
-        return Partition(number, station, self.bounds(number)[0], store.PartIndex({}), self.topic), None
+        return Partition(number, station, self.bounds(number)[0], self.source), None
 
     def catch_up(self, partition: Partition, stored: store.Stored) -> None:
         """Handles again, with no output, what was answered after the snapshot."""
@@ -116,7 +121,13 @@ class Restorer:
         remedy = (
             "To go on from the last snapshot with the readings that are left, run: streambayes reset --keep-snapshot"
         )
-        if self.is_of_another_topic(stored.snapshot):
+        if stored.snapshot.topic_name not in ("", self._topics.readings):
+            raise CannotCatchUp(
+                f"the service reads {stored.snapshot.topic_name}, not {self._topics.readings}. Give --readings-topic "
+                f"{stored.snapshot.topic_name}. To move it to the other topic, run: streambayes reset --keep-snapshot "
+                f"--readings-topic {self._topics.readings}"
+            )
+        if self.source.differs_from(stored.snapshot):
             raise CannotCatchUp(
                 f"the service has reached offset {target}, but not in this {self._topics.readings}: "
                 f"was it made anew? {remedy}"
@@ -131,9 +142,10 @@ class Restorer:
             raise CannotCatchUp(
                 f"the service has reached offset {target}, but {where} ends at {end}: was it made anew? {remedy}"
             )
-        for batch in self._read(self._topics.readings, number, partition.offset, target):
+        for batch in self.read(self._topics.readings, number, partition.offset, target):
             for _ in partition.handle(batch):
                 station.take_alarms()
+                self._keep_alive()
         counts = station.counts()
         if differing := [
             name for name, count in stored.position.comparable().items() if counts.get(name, count) != count
@@ -144,11 +156,11 @@ class Restorer:
                 f"{name}, not the stored {stored.position.counts[name]}: the topic has changed. {remedy}"
             )
 
-    def restore(self, member: Member, number: int, partitions: int) -> Partition:
+    def restore(self, member: Member, number: int) -> Partition:
         """The partition at its stored position, whatever the group's offset says."""
         partition, stored = self.load(number, self.committed(member, number))
         if stored:
-            check_partitions(self._settings, stored.snapshot.partitions, partitions)
+            check_partitions(self._settings, stored.snapshot.partitions, self.source.partitions)
             self.catch_up(partition, stored)
         else:
             log.info("Partition %d has no stored state, and starts new at offset %d", number, partition.offset)
@@ -157,7 +169,7 @@ class Restorer:
     def _start_over(self, number: int) -> str:
         return f"To start this partition's lines from nothing, run: streambayes reset --partition {number}"
 
-    def _read(self, topic: str, number: int, start: int, end: int) -> Iterator[Fetched]:
+    def read(self, topic: str, number: int, start: int, end: int) -> Iterator[Fetched]:
         """The records from `start` up to `end`."""
         if start < end:
             self._reader.assign(topic, {number: start})
@@ -166,17 +178,14 @@ class Restorer:
             self._wait(deadline, f"partition {number} of {topic}")
             for batch in self._reader.read(0.2):
                 wanted, start = bisect_left(batch.offsets, end), batch.end
-                yield Fetched(
-                    number, batch.offsets[:wanted], batch.keys[:wanted], batch.values[:wanted], min(start, end)
-                )
+                yield batch.part(0, wanted, min(start, end))
                 deadline = time.monotonic() + STALL_SECONDS
 
     def _wait(self, deadline: float, what: str) -> None:
         self._keep_alive()
         if time.monotonic() > deadline:
             raise Interrupted(
-                f"waited {STALL_SECONDS} s for {what}: the broker is away, or a transaction is still open. "
-                f"If this goes on, look for one with kafka-transactions.sh find-hanging"
+                f"waited {STALL_SECONDS} s for {what}: the broker is away, or a transaction is still open. {HANGING}"
             )
 
 

@@ -7,19 +7,17 @@ BACKLOG, SMALL_STEP = 20_000, 1000
 
 
 class Schedule:
-    """A snapshot is due at a fixed interval, and right after a backlog, before live readings would wait for it."""
+    """A snapshot is due at once, then at a fixed interval, and right after a backlog."""
 
     def __init__(self, seconds: float, now: float, handled: int) -> None:
         self._seconds = seconds
-        self._taken = self._not_before = now
+        self._due = self._not_before = now
         self._saved = self._seen = handled
 
     def due(self, now: float, handled: int) -> bool:
-        """Ask once a step. `handled` counts readings and labels."""
-        caught_up, self._seen = handled - self._seen < SMALL_STEP, handled
-        return now >= self._not_before and (
-            now >= self._taken + self._seconds or (caught_up and handled - self._saved >= BACKLOG)
-        )
+        """Ask once a step, except while a snapshot is written. `handled` counts readings and labels."""
+        small, self._seen = handled - self._seen < SMALL_STEP, handled
+        return now >= self._not_before and (now >= self._due or (small and handled - self._saved >= BACKLOG))
 
-    def taken(self, began: float, ended: float) -> None:
-        self._taken, self._not_before, self._saved = began, began + (ended - began) / SHARE, self._seen
+    def taken(self, began: float, spent: float) -> None:
+        self._due, self._not_before, self._saved = began + self._seconds, began + spent / SHARE, self._seen

@@ -63,6 +63,8 @@ class KafkaSettings(BaseModel):
     """The default is NAME.state."""
     partitions: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """The partitions of a new readings topic. The default is 1."""
+    replication_factor: Annotated[int, Field(ge=1, le=32_767)] | None = None
+    """The replicas of each topic that is created. The default is one for each broker, up to 3."""
 
     worker_id: str | None = None
     """A stable name, unique in the group, for a quick restart after a crash."""
@@ -103,7 +105,7 @@ class KafkaSettings(BaseModel):
         return ",".join(self.bootstrap_servers)
 
     def secret(self, name: str) -> str | None:
-        """A password, from its setting or from the file that its twin names."""
+        """A password, from its setting or from the file that the setting NAME_file names."""
         if (path := getattr(self, f"{name}_file")) is None:
             given = getattr(self, name)
             return given and given.get_secret_value()
@@ -130,7 +132,7 @@ class KafkaSettings(BaseModel):
 
     @field_validator("client_settings")
     @classmethod
-    def _guarantees_stand(cls, given: dict[str, object]) -> dict[str, object]:
+    def _none_is_reserved(cls, given: dict[str, object]) -> dict[str, object]:
         for name in given:
             if name.replace("_", ".") in _RESERVED:
                 raise ValueError(f"{name} cannot be changed, since exactly-once delivery rests on it. Remove it")

@@ -4,8 +4,8 @@ import logging
 import time
 from collections.abc import Collection, Mapping
 
-from streambayes.errors import InputError
-from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Admin, Interrupted, Topic
+from streambayes.errors import InputError, StreambayesError
+from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Admin, Interrupted, Topic, TopicRefused
 from streambayes.transports.kafka.settings import KafkaSettings
 
 READINGS_CONFIG = {"cleanup.policy": "delete"}
@@ -21,28 +21,23 @@ STATE_CONFIG = OUTPUT_CONFIG | {
     "delete.retention.ms": "300000",
 }
 
+MOST_REPLICAS = 3
+
 log = logging.getLogger(__name__)
 
 
 def ensure_readings(admin: Admin, settings: KafkaSettings) -> int:
     """Gives the readings topic's number of partitions. An absent topic is created, to fit any state that is stored."""
-    name, state = settings.topics.readings, settings.topics.state
-    if not (found := admin.describe([name])):
-        stored = admin.describe([state]).get(state)
-        wanted = settings.partitions or (stored.partitions if stored else 1)
-        found = _ensure(admin, settings, {name: READINGS_CONFIG}, wanted)
-    partitions = found[name].partitions
-    if settings.partitions not in (None, partitions):
-        log.warning("%s exists with %d partitions, so --partitions is ignored", name, partitions)
-    return partitions
+    name = settings.topics.readings
+    return ensure(admin, settings, {name: READINGS_CONFIG}, _partitions(admin, settings))[name].partitions
 
 
 def ensure_all(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     """Creates the topics that are absent, checks the others, and gives each one's number of partitions."""
     topics = settings.topics
-    configs = dict.fromkeys((topics.predictions, topics.metrics, topics.dead_letters), OUTPUT_CONFIG)
-    configs |= {topics.state: STATE_CONFIG, topics.readings: READINGS_CONFIG}
-    found = _ensure(admin, settings, configs, ensure_readings(admin, settings))
+    configs = {topics.readings: READINGS_CONFIG, topics.state: STATE_CONFIG}
+    configs |= dict.fromkeys((topics.predictions, topics.metrics, topics.dead_letters), OUTPUT_CONFIG)
+    found = ensure(admin, settings, configs, _partitions(admin, settings))
     if found[topics.state].cleanup not in ("compact", None):
         raise InputError(
             f"{topics.state} has cleanup.policy={found[topics.state].cleanup}, so Kafka would delete the models in it. "
@@ -57,6 +52,16 @@ def ensure_all(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     return {name: topic.partitions for name, topic in found.items()}
 
 
+def warn_of_one_replica(admin: Admin, settings: KafkaSettings) -> None:
+    state = admin.describe([settings.topics.state]).get(settings.topics.state)
+    if state and state.replicas == 1 and settings.replication_factor is None and admin.brokers() > 1:
+        log.warning(
+            "%s has one replica, so the loss of one broker can lose the models. "
+            "Add replicas with kafka-reassign-partitions.sh",
+            settings.topics.state,
+        )
+
+
 def wait_for(admin: Admin, settings: KafkaSettings, names: Collection[str], partitions: int = 1) -> dict[str, Topic]:
     """Describes topics that were just created or grown. Brokers hear of that a moment later."""
     deadline = time.monotonic() + settings.timeout_seconds
@@ -68,14 +73,54 @@ def wait_for(admin: Admin, settings: KafkaSettings, names: Collection[str], part
     raise Interrupted(f"Kafka at {settings.servers} does not yet show all of {', '.join(names)}. Try again")
 
 
-def _ensure(
+def ensure(
     admin: Admin, settings: KafkaSettings, configs: Mapping[str, Mapping[str, str]], partitions: int
 ) -> dict[str, Topic]:
+    """Creates those of the topics that are absent, and describes them all."""
     found = admin.describe(configs)
-    absent = [name for name in configs if name not in found]
-    for name in absent:
-        admin.create(name, partitions, configs[name])
-    if not absent:
+    if not (absent := [name for name in configs if name not in found]):
         return found
+    replicas = settings.replication_factor or min(MOST_REPLICAS, admin.brokers())
+    for done, name in enumerate(absent):
+        try:
+            _create(admin, settings, name, partitions, configs[name], replicas)
+        except TopicRefused as refusal:
+            commands = "".join(
+                f"\n  kafka-topics.sh --bootstrap-server {settings.servers} --create --topic {each} "
+                f"--partitions {partitions} --config cleanup.policy={configs[each]['cleanup.policy']}"
+                for each in absent[done:]
+            )
+            raise StreambayesError(
+                f"the cluster refuses to create {name} ({refusal}). Create these topics yourself, with up to "
+                f"{MOST_REPLICAS} replicas:{commands}"
+            ) from None
     log.info("Created %s with %d partition%s", ", ".join(absent), partitions, "s" * (partitions > 1))
     return wait_for(admin, settings, configs)
+
+
+def _create(
+    admin: Admin, settings: KafkaSettings, name: str, partitions: int, config: Mapping[str, str], replicas: int
+) -> None:
+    """A managed cluster may refuse our tuning, and may also insist on its own replication."""
+    policy = {"cleanup.policy": config["cleanup.policy"]}
+    try:
+        admin.create(name, partitions, config, replicas)
+    except TopicRefused as refusal:
+        try:
+            admin.create(name, partitions, policy, replicas)
+        except TopicRefused:
+            if settings.replication_factor:
+                raise
+            admin.create(name, partitions, policy)
+        log.warning("The cluster refused the settings of %s (%s), so it has only its cleanup.policy", name, refusal)
+
+
+def _partitions(admin: Admin, settings: KafkaSettings) -> int:
+    """How many a new topic gets."""
+    readings, state = settings.topics.readings, settings.topics.state
+    if found := admin.describe([readings]).get(readings):
+        if settings.partitions not in (None, found.partitions):
+            log.warning("%s exists with %d partitions, so --partitions is ignored", readings, found.partitions)
+        return found.partitions
+    stored = admin.describe([state]).get(state)
+    return settings.partitions or (stored.partitions if stored else 1)

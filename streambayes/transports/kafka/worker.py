@@ -15,16 +15,20 @@ from streambayes.transports.kafka.clients.contract import (
     Assignment,
     Client,
     Displaced,
+    Fetched,
     Interrupted,
     Member,
     Reader,
     client_of,
 )
+from streambayes.transports.kafka.locating import check_defaults
+from streambayes.transports.kafka.pacing import Pacing
 from streambayes.transports.kafka.processor import Processor
 from streambayes.transports.kafka.restore import Restorer, check_partitions
 from streambayes.transports.kafka.schedule import Schedule
 from streambayes.transports.kafka.settings import KafkaSettings
-from streambayes.transports.kafka.topics import ensure_all
+from streambayes.transports.kafka.stalls import StallDetector
+from streambayes.transports.kafka.topics import ensure_all, warn_of_one_replica
 from streambayes.transports.kafka.transactions import Transactions, transactional_id
 
 if TYPE_CHECKING:
@@ -57,6 +61,7 @@ class Worker:
         self._settings, self._service, self._start = settings, service, start
         self._client = client or client_of(settings)
         self._identity = transactional_id(settings)
+        self._pacing = Pacing()
         self._member: Member | None = None
         self._stopping = False
         self._failures = 0
@@ -65,7 +70,11 @@ class Worker:
     def prepare(self) -> None:
         """A broker that cannot be reached at the start is an error. Later the worker waits for it."""
         with closing(self._client.Admin(self._settings)) as admin:
+            check_defaults(admin, self._settings)
             ensure_all(admin, self._settings)
+            warn_of_one_replica(admin, self._settings)
+            if not admin.identity(self._settings.topics.readings):
+                log.warning("This broker gives topics no ids, so a readings topic that is made anew can go unnoticed")
         warm_up(self._service, self._start)
 
     def run(self) -> None:
@@ -112,7 +121,7 @@ class Worker:
         with ExitStack() as stack:
             admin = stack.enter_context(closing(client.Admin(settings)))
             self._not_ready()
-            transactions = stack.enter_context(closing(Transactions(client, settings, self._identity)))
+            transactions = stack.enter_context(closing(Transactions(client, settings, self._identity, self._pacing)))
             reader = stack.enter_context(closing(client.Reader(settings)))
             member = self._member = self._member or client.Member(settings)
             while not self._stopping:
@@ -130,7 +139,10 @@ class Worker:
                 raise _Abandoned
             if time.monotonic() > deadline:
                 self._leave()
-                raise Interrupted(f"the group {self._settings.name} gave no assignment in {seconds:g} s")
+                raise Interrupted(
+                    f"the group {self._settings.name} gave no assignment in {seconds:g} s. Another worker may be busy. "
+                    f"A single broker gives none until its offsets.topic.replication.factor is 1"
+                )
         return assignment
 
     def _restore(
@@ -147,41 +159,70 @@ class Worker:
         check_partitions(settings, counts[topics.state], counts[topics.readings])
         log.info("Restoring", extra={"partitions": assignment.partitions})
         restorer = Restorer(settings, self._service, admin, reader, keep_alive)
-        partitions = [restorer.restore(member, number, counts[topics.readings]) for number in assignment.partitions]
+        partitions = [restorer.restore(member, number) for number in assignment.partitions]
         for partition in partitions:
             try:
-                partition.station.reconfigure(self._service, self._start)
+                if partition.station.reconfigure(self._service, self._start):
+                    partition.saved = None
             except InputError as error:
                 raise InputError(f"{error}. `streambayes reset` starts a line, or all, from nothing") from None
         keep_alive()
         processor = Processor(assignment, partitions, transactions, topics, counts)
-        processor.snapshot()
+        processor.start(keep_alive)
         reader.assign(topics.readings, processor.offsets())
         log.info("Ready", extra={"offsets": processor.offsets(), "seconds": round(time.monotonic() - began, 3)})
         return processor
 
     def _work(self, processor: Processor, admin: Admin, member: Member, reader: Reader) -> None:
+        """Each step commits one transaction of answers. A snapshot that is under way then gets as much time."""
         stations, topic = processor.stations(), self._settings.topics.readings
         ends: dict[int, int] = {}
-        poll_at = lag_at = 0.0
+        poll_at = lag_at = spent = 0.0
+        snapshot, steady_at = None, time.monotonic() + self._settings.snapshot_seconds
         schedule = Schedule(self._settings.snapshot_seconds, time.monotonic(), processor.handled())
+        stalls = StallDetector(admin, self._settings, processor.counts, stations)
         while not self._stopping:
             if (now := time.monotonic()) >= poll_at:
                 poll_at = now + POLL_SECONDS
-                if member.poll(processor.snapshot) is not processor.assignment:
+                if member.poll(processor.finish) is not processor.assignment:
                     log.info("Rebalancing")
                     return
-            if schedule.due(now, processor.handled()):
-                processor.snapshot()
-                schedule.taken(now, time.monotonic())
+            if snapshot is None and schedule.due(now, processor.handled()):
+                snapshot = processor.begin_snapshot()
+            processor.save(spent)
+            if snapshot and snapshot.done:
+                schedule.taken(snapshot.began, snapshot.seconds)
+                snapshot = None
+            if now > steady_at:
                 self._failures = 0
-            elif now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
-                lag_at, ends = now + LAG_SECONDS, admin.offsets(topic, stations, end=True)
-            self.beat(stations, True, {n: max(0, ends.get(n, 0) - at) for n, at in processor.offsets().items()}, True)
+            if now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
+                lag_at, ends = now + LAG_SECONDS, admin.offsets(topic, stations, "end")
+                self._check_source(processor, admin)
+            stalls.check(now)
+            lag = {n: max(0, ends.get(n, 0) - at) for n, at in processor.offsets().items()}
+            self.beat(stations, not stalls.stalled, lag, True)
             if not stations:
                 time.sleep(POLL_SECONDS)
-            elif processor.behind:
-                processor.answer([])
-            else:
-                processor.answer(reader.read(POLL_SECONDS))
-        processor.snapshot()
+                continue
+            batches = [] if processor.behind else self._fetch(processor, admin, reader)
+            began = time.monotonic()
+            processor.answer(batches)
+            spent = time.monotonic() - began
+        processor.finish()
+
+    def _fetch(self, processor: Processor, admin: Admin, reader: Reader) -> list[Fetched]:
+        try:
+            batches = reader.read(0.005 if processor.saving else POLL_SECONDS)
+        except Interrupted:  # The offset may lie outside a topic that was made anew.
+            self._check_source(processor, admin)
+            raise
+        if batches:
+            self._check_source(processor, admin)
+        return batches
+
+    def _check_source(self, processor: Processor, admin: Admin) -> None:
+        """Clients fetch by name, so they follow a topic that was made anew. Asked after each fetch, before its use."""
+        topic = self._settings.topics.readings
+        if admin.identity(topic) != processor.topic_id:
+            processor.finish()  # What was learned from the old topic can no longer be caught up.
+            raise Interrupted(f"{topic} has a new id, so it was deleted and made anew")

@@ -5,10 +5,12 @@ import struct
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from confluent_kafka import (
     Consumer,
+    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -20,8 +22,25 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic, OffsetSpec, ResourceType
 
 from streambayes.errors import StreambayesError
-from streambayes.transports.kafka.clients.contract import MOST_RECORDS, Assignment, Fetched, Records, Topic
-from streambayes.transports.kafka.clients.failures import AUTHENTICATION, failure, misconfigured, unreachable
+from streambayes.transports.kafka.clients.contract import (
+    LONGEST_STEP_SECONDS,
+    MOST_RECORDS,
+    Assignment,
+    Bound,
+    Fetched,
+    GroupOffset,
+    Records,
+    Topic,
+)
+from streambayes.transports.kafka.clients.failures import (
+    AUTHENTICATION,
+    OAUTH_REMEDY,
+    creation_failure,
+    failure,
+    misconfigured,
+    unreachable,
+    unusable_mechanism,
+)
 from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.settings import KafkaSettings
 
@@ -77,10 +96,21 @@ def _open(kind: Any, settings: KafkaSettings, own: Mapping[str, Any]) -> Any:
         **own,
         **settings.client_settings,
     }
+    if settings.sasl_mechanism == "OAUTHBEARER" and not _has_token_source(config):
+        raise unusable_mechanism(settings, "it has no source of tokens", OAUTH_REMEDY)
     try:
         return kind({name: value for name, value in config.items() if value is not None})
     except KafkaException as error:
+        if "No provider for SASL mechanism" in error.args[0].str():
+            remedy = "Use --client kafka-python, or build confluent-kafka on a librdkafka that has it"
+            raise unusable_mechanism(settings, "its librdkafka was built without that mechanism", remedy) from None
         raise misconfigured(settings, error.args[0].str()) from None
+
+
+def _has_token_source(config: Mapping[str, Any]) -> bool:
+    return (
+        str(config.get("sasl.oauthbearer.method")).lower() == "oidc" or "enable.sasl.oauthbearer.unsecure.jwt" in config
+    )
 
 
 def _consumer(settings: KafkaSettings, own: Mapping[str, Any]) -> Any:
@@ -90,6 +120,17 @@ def _consumer(settings: KafkaSettings, own: Mapping[str, Any]) -> Any:
 
 def _column(field: Callable[[Message], Any], messages: list[Message]) -> list[Any]:
     return list(map(field, messages))
+
+
+def _group_offset(at: TopicPartition) -> GroupOffset:
+    try:
+        return GroupOffset.parsed(at.offset, at.metadata)
+    except UnicodeDecodeError:  # confluent-kafka reads past the end of another program's metadata.
+        return GroupOffset(at.offset)
+
+
+def _timestamp(messages: list[Message], index: int) -> int:
+    return messages[index].timestamp()[1]
 
 
 class Admin:
@@ -120,7 +161,8 @@ class Admin:
                 topic = self._admin.list_topics(name, timeout=self._settings.timeout_seconds).topics[name]
                 if topic.error:
                     raise KafkaException(topic.error)
-                found[name] = Topic(len(topic.partitions), self._cleanup(name))
+                replicas = min((len(each.replicas) for each in topic.partitions.values()), default=1)
+                found[name] = Topic(len(topic.partitions), self._cleanup(name), replicas)
         return found
 
     def identity(self, topic: str) -> str:
@@ -135,19 +177,37 @@ class Admin:
             return self._ask(self._admin.describe_configs, [asked])[asked]["cleanup.policy"].value
         return None
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        with _translated(self._settings, KafkaError.TOPIC_ALREADY_EXISTS):
-            self._ask(self._admin.create_topics, [NewTopic(topic, partitions, config=dict(config))])
+    def brokers(self) -> int:
+        with _translated(self._settings):
+            return len(self._admin.list_topics(self._settings.topics.readings, self._settings.timeout_seconds).brokers)
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str], replicas: int = -1) -> None:
+        with _translated(self._settings):
+            try:
+                self._ask(self._admin.create_topics, [NewTopic(topic, partitions, replicas, config=dict(config))])
+            except KafkaException as error:
+                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise creation_failure(self._settings, error.args[0].code(), error.args[0].str()) from None
 
     def grow(self, topic: str, partitions: int) -> None:
         with _translated(self._settings):
             self._ask(self._admin.create_partitions, [NewPartitions(topic, partitions)])
 
-    def offsets(self, topic: str, partitions: Collection[int], *, end: bool) -> dict[int, int]:
-        asked = {TopicPartition(topic, n): OffsetSpec.latest() if end else OffsetSpec.earliest() for n in partitions}
+    def offsets(self, topic: str, partitions: Collection[int], bound: Bound) -> dict[int, int]:
+        spec = OffsetSpec.earliest() if bound == "start" else OffsetSpec.latest()
+        level = IsolationLevel.READ_COMMITTED if bound == "stable" else IsolationLevel.READ_UNCOMMITTED
+        asked = {TopicPartition(topic, n): spec for n in partitions}
         with _translated(self._settings):
-            found = self._ask(self._admin.list_offsets, asked, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+            found = self._ask(self._admin.list_offsets, asked, isolation_level=level)
         return {at.partition: result.offset for at, result in found.items()}
+
+    def group_offsets(self) -> dict[tuple[str, int], GroupOffset]:
+        name = self._settings.name
+        with _translated(self._settings, KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.GROUP_ID_NOT_FOUND):
+            found = self._ask(self._admin.list_consumer_group_offsets, [ConsumerGroupTopicPartitions(name)])[name]
+            committed = [at for at in found.topic_partitions if at.offset >= 0]
+            return {(at.topic, at.partition): _group_offset(at) for at in committed}
+        return {}
 
     def members(self) -> int:
         name = self._settings.name
@@ -173,6 +233,7 @@ class Member:
         group = {
             "group.instance.id": settings.worker_id,
             "group.protocol": "classic",
+            "max.poll.interval.ms": LONGEST_STEP_SECONDS * 1000,
             "partition.assignment.strategy": "range",
             "session.timeout.ms": int(settings.session_seconds * 1000),
             "heartbeat.interval.ms": int(settings.session_seconds * 100),
@@ -262,7 +323,8 @@ class Reader:
             end = max(ends.get(partition, 0), offsets[-1] + 1 if own else 0)
             if end > self._ends[partition]:
                 self._ends[partition] = end
-                batches.append(Fetched(partition, offsets, _column(Message.key, own), _column(Message.value, own), end))
+                columns = offsets, _column(Message.key, own), _column(Message.value, own)
+                batches.append(Fetched(partition, *columns, end, partial(_timestamp, own)))
         return batches
 
     def close(self) -> None:
@@ -274,6 +336,7 @@ class Writer:
         self._settings = settings
         self._seconds = max(seconds, settings.timeout_seconds)
         self._failures: list[KafkaError] = []
+        self._throttles: list[Any] = []
         failures = self._failures
         sending = {
             "transactional.id": transactional_id,
@@ -288,6 +351,7 @@ class Writer:
             "linger.ms": 5,
             "retry.backoff.ms": 5,
             "delivery.report.only.error": True,
+            "throttle_cb": self._throttles.append,
             # A transaction fails with its sends. Its fatal errors would break a callback.
             "on_delivery": None if transactional_id else lambda error, _message: failures.append(error),
         }
@@ -306,9 +370,10 @@ class Writer:
             for key, value in zip(records.keys, records.values, strict=True):
                 produce(topic, value, key, partition)
 
-    def send_offsets(self, offsets: Mapping[int, int], assignment: Assignment) -> None:
+    def send_offsets(self, offsets: Mapping[int, GroupOffset], assignment: Assignment) -> None:
         """librdkafka gives its time-out to the requests alone. If a broker's restart strands one, it waits for ever."""
-        marks = [TopicPartition(self._settings.topics.readings, n, offset) for n, offset in offsets.items()]
+        topic = self._settings.topics.readings
+        marks = [TopicPartition(topic, n, each.offset, each.metadata) for n, each in offsets.items()]
         self.flush()
         with _translated(self._settings):
             within(self._seconds, self._producer.send_offsets_to_transaction, marks, assignment.group, self._seconds)
@@ -325,6 +390,11 @@ class Writer:
             raise _failure(self._settings, self._failures[0])
         if unsent:
             raise failure(self._settings, None, f"no answer in {self._seconds:g} s")
+
+    def take_throttled(self) -> bool:
+        throttled = any(event.throttle_time for event in self._throttles)
+        self._throttles.clear()
+        return throttled
 
     def close(self) -> None:
         _end(self._settings, setattr, self, "_producer", None)

@@ -4,11 +4,12 @@ No call blocks for much longer than `timeout_seconds`. A call raises `Interrupte
 object may help, and a plain `StreambayesError` if only a person can. `close` raises nothing.
 """
 
+import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import NamedTuple, Protocol, cast
+from typing import Literal, NamedTuple, Protocol, cast
 
 from streambayes.errors import InputError, StreambayesError
 from streambayes.transports.kafka.settings import KafkaSettings
@@ -17,6 +18,11 @@ LARGEST_RECORD = 1_000_000
 """The most bytes of key and value that the service writes. Kafka's default limit is a little higher."""
 MOST_RECORDS = 20_000
 """In one read."""
+LONGEST_STEP_SECONDS = 3600
+"""How long a member may go without a poll. One large message can take minutes, and heartbeats go on meanwhile."""
+
+Bound = Literal["start", "end", "stable"]
+"""A log's first offset, its high watermark, or its last stable offset, where `read_committed` consumers stop."""
 
 
 class Interrupted(StreambayesError):
@@ -27,10 +33,33 @@ class Displaced(Interrupted):
     """The group knows another member by this worker's stable id. A restarted broker may say so wrongly."""
 
 
+class TopicRefused(StreambayesError):
+    """The cluster will not create a topic as it was asked for."""
+
+
+class GroupOffset(NamedTuple):
+    """A committed offset. Its metadata names the service's state topic and the id of the topic that was read."""
+
+    offset: int
+    state_topic: str = ""
+    topic_id: str = ""
+
+    @property
+    def metadata(self) -> str:
+        """It ends in a space, since a client may add a NUL."""
+        return f"streambayes {self.state_topic} {self.topic_id} "
+
+    @classmethod
+    def parsed(cls, offset: int, metadata: str | None) -> "GroupOffset":
+        words = (metadata or "").split(" ")
+        return cls(offset, *words[1:3]) if words[0] == "streambayes" else cls(offset)
+
+
 class Topic(NamedTuple):
     partitions: int
     cleanup: str | None
     """Its `cleanup.policy`, if this user may see it."""
+    replicas: int = 1
 
 
 class Fetched(NamedTuple):
@@ -42,6 +71,18 @@ class Fetched(NamedTuple):
     values: list[bytes | None]
     end: int
     """The offset to read next."""
+    timestamp: Callable[[int], int] = lambda _: 0
+    """Gives a record's timestamp by its index."""
+
+    def part(self, start: int, stop: int, end: int) -> "Fetched":
+        columns = self.offsets[start:stop], self.keys[start:stop], self.values[start:stop]
+        return Fetched(self.partition, *columns, end, lambda index: self.timestamp(start + index))
+
+    def fingerprint(self, index: int) -> int:
+        """The same for a record and for its copy in a mirrored topic."""
+        return int.from_bytes(
+            hashlib.sha256(b"%d %s" % (self.timestamp(index), self.values[index] or b"")).digest()[:7]
+        )
 
 
 @dataclass(frozen=True)
@@ -78,13 +119,18 @@ class Admin(Protocol):
     def identity(self, topic: str) -> str:
         """The topic's id, in hex. A topic that is made anew gets another. Empty where the broker has none."""
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        """Creates a topic with the cluster's default replication, unless it exists."""
+    def brokers(self) -> int:
+        """How many are running."""
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str], replicas: int = -1) -> None:
+        """Creates a topic unless it exists, or raises `TopicRefused`. -1 is the cluster's default replication."""
 
     def grow(self, topic: str, partitions: int) -> None: ...
 
-    def offsets(self, topic: str, partitions: Collection[int], *, end: bool) -> dict[int, int]:
-        """Where each log starts, or its high watermark, which may lie past an open transaction."""
+    def offsets(self, topic: str, partitions: Collection[int], bound: Bound) -> dict[int, int]: ...
+
+    def group_offsets(self) -> dict[tuple[str, int], GroupOffset]:
+        """Those of the service's group, by topic and partition. Empty if this user may not see them."""
 
     def members(self) -> int:
         """How many members the service's group has."""
@@ -134,13 +180,16 @@ class Writer(Protocol):
 
     def send(self, records: Records) -> None: ...
 
-    def send_offsets(self, offsets: Mapping[int, int], assignment: Assignment) -> None: ...
+    def send_offsets(self, offsets: Mapping[int, GroupOffset], assignment: Assignment) -> None: ...
 
     def commit(self) -> None:
         """Fails if any send did."""
 
     def flush(self) -> None:
         """Waits until all that was sent is stored. Fails if any send did."""
+
+    def take_throttled(self) -> bool:
+        """Whether a broker has throttled this producer since this was last asked."""
 
     def close(self) -> None: ...
 

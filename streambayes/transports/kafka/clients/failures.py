@@ -1,17 +1,24 @@
 """Turns either client's errors into the product's: those to retry, and those that need an operator."""
 
 from streambayes.errors import InputError, StreambayesError
-from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Displaced, Interrupted
+from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Displaced, Interrupted, TopicRefused
 from streambayes.transports.kafka.settings import KafkaSettings
 
 AUTHENTICATION, FENCED_INSTANCE = 58, 82
+_TOPIC_REFUSALS = {37, 38, 40, 42, 44}
+"""Invalid partitions, replication factor, configuration or request, and a policy violation."""
 
+OAUTH_REMEDY = (
+    "Use --client confluent, with sasl.oauthbearer.method=oidc, sasl.oauthbearer.token.endpoint.url, "
+    "sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret in client_settings"
+)
 _DENIED = (
     "Kafka denies this user access ({detail}). Allow it to create, describe, read and write the topics {topics}, "
     "to read the group {name} and to write with transactional ids that start with {name}"
 )
 _CREDENTIALS = (
-    "Kafka at {servers} refused the credentials ({detail}). Check sasl_username, the password and sasl_mechanism"
+    "Kafka at {servers} refused the credentials ({detail}). "
+    "Check sasl_mechanism, and the user and password, token or ticket"
 )
 _TOO_LARGE = (
     "a message is too large for its topic ({detail}). "
@@ -26,8 +33,7 @@ _BY_CODE = {  # The error codes of Kafka's protocol.
     30: _DENIED,
     31: _DENIED,
     33: _CREDENTIALS,
-    38: "Kafka cannot create a topic with its default replication ({detail}). Create the topics yourself: {topics}",
-    44: "the cluster's policy refuses a topic ({detail}). Create the topics yourself: {topics}",
+    44: "the cluster's policy refuses a change to a topic ({detail}). Ask its operator to make the change",
     50: "a transaction needs more time than the brokers allow ({detail}). Raise their transaction.max.timeout.ms",
     53: _DENIED,
     AUTHENTICATION: _CREDENTIALS,
@@ -45,10 +51,25 @@ def failure(settings: KafkaSettings, code: int | None, detail: str) -> Streambay
     return StreambayesError(_BY_CODE[code].format(detail=detail, **names))
 
 
+def creation_failure(settings: KafkaSettings, code: int | None, detail: str) -> StreambayesError:
+    """The same, for a request to create a topic."""
+    if code in (29, 31):
+        return TopicRefused(f"Kafka denies this user access: {detail}")
+    return TopicRefused(detail) if code in _TOPIC_REFUSALS else failure(settings, code, detail)
+
+
+def unusable_mechanism(settings: KafkaSettings, cause: str, remedy: str) -> InputError:
+    cause = _without_secrets(settings, cause)
+    return InputError(f"the {settings.client} client cannot log in with {settings.sasl_mechanism}: {cause}. {remedy}")
+
+
 def unreachable(settings: KafkaSettings, detail: str) -> Interrupted:
+    anonymous = settings.security_protocol == "SSL" and not settings.ssl_certificate_file
+    certificate = ". If the broker wants a client certificate, give ssl_certificate_file" if anonymous else ""
     return Interrupted(
         f"cannot reach Kafka at {settings.servers} ({_without_secrets(settings, detail)}). Check that a broker runs "
         f"there, and that --bootstrap-servers and security_protocol ({settings.security_protocol}) are right"
+        + certificate
     )
 
 

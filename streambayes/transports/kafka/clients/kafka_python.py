@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
@@ -11,11 +12,30 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.net.compat import KafkaNetClient
 from kafka.net.selector import NetworkSelector
-from kafka.protocol.consumer import OffsetSpec
+from kafka.protocol.consumer import IsolationLevel, OffsetSpec
+from kafka.protocol.producer import TxnOffsetCommitRequest
 from kafka.structs import OffsetAndMetadata, TopicPartition
 
-from streambayes.transports.kafka.clients.contract import MOST_RECORDS, Assignment, Fetched, Interrupted, Records, Topic
-from streambayes.transports.kafka.clients.failures import failure, misconfigured, unreachable
+from streambayes.errors import StreambayesError
+from streambayes.transports.kafka.clients.contract import (
+    LONGEST_STEP_SECONDS,
+    MOST_RECORDS,
+    Assignment,
+    Bound,
+    Fetched,
+    GroupOffset,
+    Interrupted,
+    Records,
+    Topic,
+)
+from streambayes.transports.kafka.clients.failures import (
+    OAUTH_REMEDY,
+    creation_failure,
+    failure,
+    misconfigured,
+    unreachable,
+    unusable_mechanism,
+)
 from streambayes.transports.kafka.clients.kafka_python_patches import Connections
 from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.settings import KafkaSettings
@@ -34,11 +54,32 @@ def _translated(settings: KafkaSettings) -> Iterator[None]:
         raise failure(settings, None, "no answer in time") from None
 
 
+def _check_mechanism(settings: KafkaSettings) -> None:
+    """kafka-python reports a mechanism that it cannot start as a connection that failed."""
+    if settings.sasl_mechanism == "OAUTHBEARER":
+        raise unusable_mechanism(settings, "it cannot fetch tokens", OAUTH_REMEDY)
+    if settings.sasl_mechanism == "GSSAPI":
+        try:
+            import gssapi
+        except ImportError:
+            raise unusable_mechanism(settings, "the gssapi package is absent", "Run: pip install gssapi") from None
+        try:
+            _ = gssapi.Credentials(usage="initiate").lifetime
+        except gssapi.exceptions.GSSError as error:
+            remedy = "Run kinit, or name a keytab in KRB5_CLIENT_KTNAME"
+            raise unusable_mechanism(settings, f"there is no valid Kerberos ticket ({error})", remedy) from None
+
+
+def _timestamp(records: list[Any], index: int) -> int:
+    return records[index].timestamp
+
+
 def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
     given = {name.replace(".", "_"): value for name, value in settings.client_settings.items()}
     known = KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaAdminClient.DEFAULT_CONFIG
     if unknown := sorted(given.keys() - known.keys()):
         raise misconfigured(settings, f"it has no {unknown[0]}")
+    _check_mechanism(settings)
     networks = []
 
     def network(**config: Any) -> Any:
@@ -88,10 +129,17 @@ class Admin:
         self._admin = _open(KafkaAdminClient, settings)
 
     def describe(self, topics: Collection[str]) -> dict[str, Topic]:
-        counts = self._ask(self._partitions, topics)
-        asked = [ConfigResource(ConfigResourceType.TOPIC, name, ["cleanup.policy"]) for name in counts]
+        found = self._ask(self._partitions, topics)
+        asked = [ConfigResource(ConfigResourceType.TOPIC, name, ["cleanup.policy"]) for name in found]
         configs = self._ask(self._admin.describe_configs, asked, config_filter="all").get("topic", {})
-        return {name: Topic(n, configs[name].get("cleanup.policy", {}).get("value")) for name, n in counts.items()}
+        return {
+            name: Topic(
+                len(partitions),
+                configs[name].get("cleanup.policy", {}).get("value"),
+                min((len(each["replica_nodes"]) for each in partitions), default=1),
+            )
+            for name, partitions in found.items()
+        }
 
     def identity(self, topic: str) -> str:
         [found] = self._ask(self._admin.describe_topics, [topic])
@@ -99,31 +147,47 @@ class Admin:
             raise Interrupted(f"Kafka at {self._settings.servers} cannot describe {topic} just now")
         return str(found.get("topic_id") or "").replace("-", "")
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        with _translated(self._settings), suppress(errors.TopicAlreadyExistsError):
-            self._admin.create_topics({topic: {"num_partitions": partitions, "configs": config}})
+    def brokers(self) -> int:
+        return sum(not each.get("is_fenced") for each in self._ask(self._admin.describe_cluster)["brokers"])
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str], replicas: int = -1) -> None:
+        asked = {topic: {"num_partitions": partitions, "replication_factor": replicas, "configs": config}}
+        [result] = self._ask(self._admin.create_topics, asked, raise_errors=False)["topics"]
+        if (error := errors.for_code(result["error_code"])) not in (errors.NoError, errors.TopicAlreadyExistsError):
+            raise creation_failure(self._settings, error.errno, result["error_message"] or error.message)
 
     def grow(self, topic: str, partitions: int) -> None:
         self._ask(self._admin.create_partitions, {topic: partitions})
 
-    def offsets(self, topic: str, partitions: Collection[int], *, end: bool) -> dict[int, int]:
-        asked = {TopicPartition(topic, n): OffsetSpec.LATEST if end else OffsetSpec.EARLIEST for n in partitions}
-        return {
-            at.partition: found.offset for at, found in self._ask(self._admin.list_partition_offsets, asked).items()
-        }
+    def offsets(self, topic: str, partitions: Collection[int], bound: Bound) -> dict[int, int]:
+        spec = OffsetSpec.EARLIEST if bound == "start" else OffsetSpec.LATEST
+        level = IsolationLevel.READ_COMMITTED if bound == "stable" else IsolationLevel.READ_UNCOMMITTED
+        found = self._ask(
+            self._admin.list_partition_offsets, {TopicPartition(topic, n): spec for n in partitions}, level
+        )
+        return {at.partition: each.offset for at, each in found.items()}
+
+    def group_offsets(self) -> dict[tuple[str, int], GroupOffset]:
+        def visible(name: str) -> Any:
+            with suppress(errors.GroupAuthorizationFailedError, errors.GroupIdNotFoundError):
+                return self._admin.list_group_offsets(name)[name]
+            return {}
+
+        found = self._ask(visible, self._settings.name).items()
+        return {tuple(at): GroupOffset.parsed(each.offset, each.metadata) for at, each in found if each.offset >= 0}
 
     def members(self) -> int:
         name = self._settings.name
         return len(self._ask(self._admin.describe_groups, [name])[name]["members"])
 
-    def _partitions(self, topics: Collection[str]) -> dict[str, int]:
-        counts = {}
+    def _partitions(self, topics: Collection[str]) -> dict[str, list[Any]]:
+        found = {}
         for topic in self._admin.describe_topics(list(topics)):
             if (error := errors.for_code(topic["error_code"])) is errors.NoError:
-                counts[topic["name"]] = len(topic["partitions"])
+                found[topic["name"]] = topic["partitions"]
             elif error is not errors.UnknownTopicOrPartitionError:
                 raise error(topic["name"])
-        return counts
+        return found
 
     def _ask(self, call: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         """The admin client does not try again by itself while a leader moves or a coordinator starts."""
@@ -151,6 +215,7 @@ class Member(ConsumerRebalanceListener):
             partition_assignment_strategy=[RangePartitionAssignor],
             session_timeout_ms=int(settings.session_seconds * 1000),
             heartbeat_interval_ms=int(settings.session_seconds * 100),
+            max_poll_interval_ms=LONGEST_STEP_SECONDS * 1000,
             retry_backoff_ms=50,
         )
         self._consumer.subscribe([settings.topics.readings], listener=self)
@@ -233,7 +298,8 @@ class Reader:
                 if end > before:
                     self._ends[at] = end
                     offsets, keys = [each.offset for each in records], [each.key for each in records]
-                    batches.append(Fetched(at.partition, offsets, keys, [each.value for each in records], end))
+                    values = [each.value for each in records]
+                    batches.append(Fetched(at.partition, offsets, keys, values, end, partial(_timestamp, records)))
         return batches
 
     def close(self) -> None:
@@ -258,13 +324,25 @@ class Writer:
             linger_ms=100,  # A flush or a commit sends at once.
             retry_backoff_ms=5,  # A transaction that follows closely on another is first told to try again.
         )
+        self._connections = self._producer._sender._client._manager
         if transactional_id:
             try:
                 with _translated(settings):
+                    self._check_fencing()
                     self._producer.init_transactions()
             except Exception:
                 self.close()
                 raise
+
+    def _check_fencing(self) -> None:
+        """Below version 3 of this request, kafka-python silently leaves out the fields that fence a former member."""
+        try:
+            self._connections.broker_version_data.api_version(TxnOffsetCommitRequest, min_version=3)
+        except errors.IncompatibleBrokerVersion:
+            raise StreambayesError(
+                f"Kafka at {self._settings.servers} cannot fence a worker that has lost its partitions, so answers "
+                f"could repeat. Use a broker with the transactions of Apache Kafka 2.8 or later"
+            ) from None
 
     def begin(self) -> None:
         with _translated(self._settings):
@@ -276,9 +354,13 @@ class Writer:
         with _translated(self._settings):
             self._sent += [send(topic, value, key, None, partition) for key, value in pairs]
 
-    def send_offsets(self, offsets: Mapping[int, int], assignment: Assignment) -> None:
+    def send_offsets(self, offsets: Mapping[int, GroupOffset], assignment: Assignment) -> None:
         topic = self._settings.topics.readings
-        marks = {TopicPartition(topic, n): OffsetAndMetadata(offset, "", -1) for n, offset in offsets.items()}
+        # confluent-kafka reads metadata as a C string, and so past its end unless it has a NUL.
+        marks = {
+            TopicPartition(topic, n): OffsetAndMetadata(each.offset, each.metadata + "\0", -1)
+            for n, each in offsets.items()
+        }
         self.flush()
         with _translated(self._settings):
             within(self._seconds, self._producer.send_offsets_to_transaction, marks, assignment.group)
@@ -297,6 +379,10 @@ class Writer:
             for future in sent:
                 if future.value is None:
                     future.get(self._seconds)
+
+    def take_throttled(self) -> bool:
+        throttled, self._connections.throttled = self._connections.throttled, False
+        return throttled
 
     def close(self) -> None:
         self._producer._sender.force_close()  # `close` alone gives up if records are unsent, and the thread sends on.

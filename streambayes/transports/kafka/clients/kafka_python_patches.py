@@ -47,6 +47,8 @@ class Connections(KafkaConnectionManager):
     """Reports why a connection failed. The original retries a wrong password until it times out, with no cause."""
 
     last_error = "no answer"
+    throttled = False
+    """Set when a broker throttles a connection. kafka-python tells this only to its log and its metrics."""
 
     async def _build_transport(self, node: Any, **options: Any) -> Any:
         transport = await super()._build_transport(node, **options)
@@ -70,7 +72,11 @@ class Connections(KafkaConnectionManager):
                 refusals.append(refusal)
                 raise
 
-        connection._sasl_authenticate = noting_refusals
+        def noting_throttles(response: Any) -> None:
+            self.throttled |= bool(getattr(response, "throttle_time_ms", 0))
+            type(connection)._maybe_throttle(connection, response)
+
+        connection._sasl_authenticate, connection._maybe_throttle = noting_refusals, noting_throttles
         await super()._connect(node, connection, **options)
         if error := connection.close_future.exception:
             self.last_error = str(error)
