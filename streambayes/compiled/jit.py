@@ -1,6 +1,7 @@
 """The ways to compile a function. Each compiles at its first use, never at import."""
 
 import functools
+import gc
 import hashlib
 import logging
 import sys
@@ -14,6 +15,8 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
+from streambayes.compiled.linking import LinkOnly, ignore_constants
+
 F = TypeVar("F", bound=Callable[..., Any])
 instruction: Any = intrinsic
 """For a function that writes LLVM code. Compiled callers leave out its first argument."""
@@ -23,7 +26,8 @@ _PACKAGE = __name__.partition(".")[0]
 
 def kernel(function: F, **options: Any) -> F:
     """For a function that only compiled code calls. It counts no references, so it cannot allocate."""
-    return _njit(function, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
+    return ignore_constants(_njit(function, error_model="numpy", _nrt=False, **options))
 
 
 def inlined(function: F) -> F:
@@ -51,7 +55,12 @@ class SoleEntry:
     @functools.cached_property
     def unchecked(self) -> Callable[..., Any]:
         """The machine code itself, for callers whose arrays are sure to have the right type and layout."""
-        code = self._dispatcher.compile(self._signature)
+        thresholds = gc.get_threshold()
+        gc.set_threshold(0)  # Collecting the compiler's garbage as it goes would take a tenth of the time.
+        try:
+            code = self._dispatcher.compile(self._signature)
+        finally:
+            gc.set_threshold(*thresholds)
         self._dispatcher.disable_compile()
         return code
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streambayes.compiled.jit import kernel
+from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, fma, item, load, spread, store, total
 
 
@@ -31,6 +31,17 @@ def combine(matrix: np.ndarray, rows: int, weights: np.ndarray, size: int, summe
 
 
 @kernel
+def subtract(target: np.ndarray, matrix: np.ndarray, rows: int, weights: np.ndarray, size: int) -> None:
+    """Takes the weighted sum of the first `rows` rows from the target."""
+    stride = matrix.shape[1]
+    for slot in range(0, size, WIDTH):
+        lanes = spread(0.0)
+        for row in range(rows):
+            lanes = fma(item(weights, row), load(matrix, row * stride + slot), lanes)
+        store(target, slot, load(target, slot) - lanes)
+
+
+@inlined
 def mix(target: np.ndarray, kept: float, other: np.ndarray, added: float, size: int) -> None:
     """`target = kept * target + added * other`."""
     for start in range(0, size, WIDTH):
@@ -43,7 +54,7 @@ def multiply(product: np.ndarray, a: np.ndarray, b: np.ndarray, size: int) -> No
         store(product, start, load(a, start) * load(b, start))
 
 
-@kernel
+@inlined
 def dot(a: np.ndarray, b: np.ndarray, size: int) -> float:
     products = spread(0.0)
     for start in range(0, size, WIDTH):

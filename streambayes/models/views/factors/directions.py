@@ -15,7 +15,7 @@ from streambayes.compiled.lanes import WIDTH, fma, larger, load, root, smaller, 
 from streambayes.models.kernels.projection import DIRECTIONS, Projection
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import cell, factorise
-from streambayes.models.kernels.vectors import assign, combine, dot, dots, mix, multiply
+from streambayes.models.kernels.vectors import assign, combine, dot, dots, mix, multiply, subtract
 from streambayes.models.views.factors.learning import fade, scrambled
 from streambayes.models.views.factors.scoring import Factors, class_mean, clipped, factorise_gram
 from streambayes.models.views.gaussians.density import Gaussians
@@ -203,11 +203,10 @@ def _choose(view: Factors, projection: Projection, sample: Sample, classes: int)
         for _ in range(2):  # Gram-Schmidt needs a second pass to be accurate.
             before = dot(direction, direction, size)
             dots(view.spare, row, direction, size, overlaps)
-            combine(view.spare, row, overlaps, size, view.row)
-            mix(direction, 1.0, view.row, -1.0, size)
+            subtract(direction, view.spare, row, overlaps, size)
             length = dot(direction, direction, size)
             length = length if length > 1e-26 * before else 0.0
-            mix(direction, 1 / math.sqrt(length) if length else 0.0, view.row, 0.0, size)
+            mix(direction, 1 / math.sqrt(length) if length else 0.0, view.scales, 0.0, size)
             if length > 0.25 * before:
                 break
     for row in range(DIRECTIONS):
