@@ -24,7 +24,7 @@ def pairs(names="abcd"):
 @pytest.mark.parametrize("write", [as_csv, as_xlsx])
 @pytest.mark.parametrize("corner", ["polymer", ""])
 @pytest.mark.parametrize("choices", [{}, {"label": "1"}, {"label": "1", "header": True}])
-@pytest.mark.parametrize("bands", [BANDS, [4000.5, 3100.25, 1700, 650]])
+@pytest.mark.parametrize("bands", [BANDS, [4000.5, 3100.25, 1700, 650], ["900", "1 100", "1 300", "1 500"]])
 def test_wavelengths_name_the_columns(read, write, corner, choices, bands):
     assert read(write([[corner, *bands], *FIRST]), **choices).pairs == pairs(bands)
 

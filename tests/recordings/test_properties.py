@@ -2,11 +2,13 @@
 
 import contextlib
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streambayes.errors import InputError
+from streambayes.recordings.inference.numerals import Cells, find_style, plain_style
 from tests.recordings.tables import HEADER, ROWS, Read, as_csv, as_jsonl, as_xlsx, save
 from tests.recordings.test_formats import ARFF, LABELS, NAMES, NUMBERS, as_mat, as_parquet, frame_of
 
@@ -80,3 +82,14 @@ def test_numbers_are_never_misread(attempt, numbers, marks, places):
     written = [f"{number:,.{places}f}".translate(dict(zip(b",.", marks, strict=True))) for number in numbers]
     result = attempt(as_csv([["size", "class"], *([cell, "a"] for cell in written)], delimiter=";"), keep=("size",))
     assert [x["size"] for x, _ in result.pairs] == [round(number, places) for number in numbers]
+
+
+@given(
+    st.lists(
+        st.sampled_from(["1.234", "-12.500", "0.123", "987", "1.5", "1234.567", "1.234e5", ".5", "7.", "nan"]),
+        min_size=1,
+    )
+)
+def test_the_quick_way_to_a_columns_style_agrees_with_the_slow_one(cells):
+    column = pl.Series(cells)
+    assert plain_style(column) in (None, find_style(Cells(column), None, None))

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, pairwise
@@ -23,6 +24,7 @@ _REMARKS = re.compile(r"(?:.*[ _])?(?:remarks?|comments?|notes?)|bemerkung(?:en)
 _PREAMBLE_END = re.compile(r"\W+(?:end[ _](?:of[ _])?header|begin[\w ]*data|data)\W+", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+(−$€£¥\s]*[.,]?\d")
 _DECIMAL = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
+_PLAIN_DIGITS = str.maketrans(",", ".", " '’")
 _LETTER = re.compile(r"[^\W\d_eE]")
 _UNIT = re.compile(
     r"[\[(].*|.*[/%°^²³$€£].*|in .*|[-1]|[kMGmµμunpcdh]?(?:[mgslLVAWNJKTΩ]|Hz|Pa|bar|mol|ohm|Wh)[23]?|[CFht]"
@@ -233,7 +235,8 @@ class _Grid:
         if self._is_axis(index):
             return True
         last = max(at for at, cell in enumerate(self.rows[index]) if cell)
-        at = 0 if _FIGURE.match(row[-1]) and _is_monotonic(_numbers(seen.figures)) else last  # Where a label would be.
+        label_first = _FIGURE.match(row[-1]) and (not self.numeric[0] or _is_monotonic(_numbers(seen.figures)))
+        at = 0 if label_first else last
         word = self.rows[index][at]
         if _FIGURE.match(word) or word.lower() in MISSING or self._comes_again(index, at):
             return len(seen.words) > len(seen.figures) and not seen.repeated
@@ -285,7 +288,7 @@ class _Grid:
 
 def _numbers(cells: Sequence[str]) -> np.ndarray:
     """NaN for a cell that is not a plain number."""
-    values = [read_value(cell.replace(",", ".")) for cell in cells]
+    values = [read_value(unicodedata.normalize("NFKC", cell).translate(_PLAIN_DIGITS)) for cell in cells]
     return np.array([value if isinstance(value, float) and abs(value) < 1e100 else np.nan for value in values])
 
 

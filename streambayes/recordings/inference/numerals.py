@@ -10,6 +10,8 @@ from streambayes.line.intake.values import MISSING
 
 _WITH_UNIT = r"^([$€£¥]?) ?([-+]?[0-9.,][0-9.,' ]*?(?:[eE][-+]?[0-9]+)?) ?([\p{L}%°$€£¥][\p{L}°/ ]{0,9}[23]?)?$"
 _EITHER = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_GROUPED = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])"
+_ENOUGH_ROWS = 200
 _SPELLED = {"true": "1", "false": "0"} | {
     sign + word: sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")
 }
@@ -69,13 +71,24 @@ class Cells:
 
 
 def telling_rows(column: pl.Series) -> pl.Series:
-    """Of a column of bare numbers, a few rows tell as much as all."""
-    return column[:200] if column.cast(pl.Float64, strict=False).null_count() == 0 else column
+    """The rows from which to judge a column. If all are bare numbers, the first few are enough."""
+    return column[:_ENOUGH_ROWS] if column.cast(pl.Float64, strict=False).null_count() == 0 else column
 
 
-def file_decimal(columns: Iterable[Cells]) -> str | None:
-    """The decimal mark, if some columns show it and none disagrees."""
-    marks = {"." if votes > 0 else "," for cells in columns if (votes := cells.votes())}
+def plain_style(column: pl.Series) -> Style | None:
+    """What `find_style` gives for bare numbers that show a decimal point, in a fraction of its time. Otherwise `None`."""
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count():
+        return None
+    top = column[:_ENOUGH_ROWS].to_list()
+    if not any("." in cell and not re.match(_GROUPED, cell) for cell in top):
+        return None
+    return Style(thousands=bool((abs(numbers.to_numpy()[:_ENOUGH_ROWS]) >= 100).any()), evident=True)
+
+
+def file_decimal(columns: Iterable[Cells], plain: bool) -> str | None:
+    """The decimal mark, if some columns show it and none disagrees. `plain` says that others show a point."""
+    marks = {"." if votes > 0 else "," for cells in columns if (votes := cells.votes())} | set("." * plain)
     return marks.pop() if len(marks) == 1 else None
 
 

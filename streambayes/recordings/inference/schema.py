@@ -15,7 +15,15 @@ from streambayes.recordings.inference import roles
 from streambayes.recordings.inference.codes import Categories, Classes, Where
 from streambayes.recordings.inference.header import names_remarks
 from streambayes.recordings.inference.label import LabelColumn, Sample
-from streambayes.recordings.inference.numerals import Cells, Style, file_decimal, find_style, read_numbers, telling_rows
+from streambayes.recordings.inference.numerals import (
+    Cells,
+    Style,
+    file_decimal,
+    find_style,
+    plain_style,
+    read_numbers,
+    telling_rows,
+)
 from streambayes.recordings.inference.roles import CATEGORICAL, EMPTY, NUMERIC
 from streambayes.recordings.table import Note, Source
 
@@ -92,15 +100,19 @@ class Schema:
         self._declared = {name: source.categorical[own] for name, own in own_names.items() if own in source.categorical}
         if self.classes and self._declared.get(self.label):
             self.classes.declare(source.levels.get(own_names[self.label], ()))
-        text = {
-            column.name: Cells(telling_rows(column))
+        text = [
+            column
             for column in sample
             if column.dtype == pl.String and self._roles.get(column.name, EMPTY) in (EMPTY, NUMERIC)
-        }
-        self._styles = {}
-        self._decimal = file_decimal(cells for name, cells in text.items() if not self._among(name, "ignore"))
+        ]
+        styles = {} if self._choices.decimal else {column.name: plain_style(column) for column in text}
+        self._styles = {name: style for name, style in styles.items() if style}
+        cells = {column.name: Cells(telling_rows(column)) for column in text if column.name not in self._styles}
+        ignored = self.named_by("ignore")
+        voters = (each for name, each in cells.items() if name not in ignored)
+        self._decimal = file_decimal(voters, not ignored.issuperset(self._styles))
         for column in sample:
-            self._settle(column, text.get(column.name), where)
+            self._settle(column, cells.get(column.name), where)
         plain = (name for name, style in self._styles.items() if style.decimal == "." and not style.unit)
         source.plain.update(own_names[name] for name in plain if self._roles[name] == NUMERIC)
         self._report([name for name, role in self._roles.items() if role in _GUESSED])
@@ -155,7 +167,7 @@ class Schema:
         if fresh:
             role = IGNORED if self._among(name, "ignore") else _role(column, cells, declared, kept)
             role = REMARKS if name in self._remarks and role != EMPTY else role
-        if role == NUMERIC and (cells is None or not cells.missing.all()):
+        if role == NUMERIC and name not in self._styles and (cells is None or not cells.missing.all()):
             self._styles[name] = self._style(name, cells, where) if cells else Style(self._choices.decimal or ".")
         if fresh and role == NUMERIC and not kept:
             numbers = read_numbers(column, self._styles.get(name, Style()))[0].to_numpy()

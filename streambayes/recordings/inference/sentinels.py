@@ -42,25 +42,28 @@ class Sentinels:
         low, high = _extremes(numbers)
         self._low = np.append(self._low, [np.inf] * (len(names) - len(self._low)))
         self._high = np.append(self._high, [-np.inf] * (len(names) - len(self._high)))
-        beyond = np.flatnonzero((low < self._low[: len(low)]) | (high > self._high[: len(low)]))
-        for at in beyond.tolist():
-            if names[at] not in self._kept and (missing := self._sentinels_in(numbers[:, at], at)).any():
-                for value, count in zip(*np.unique(numbers[missing, at], return_counts=True), strict=True):
-                    self.found[float(value)][names[at]] += int(count)
-                numbers[missing, at] = np.nan
+        for at in np.flatnonzero((low < self._low[: len(low)]) | (high > self._high[: len(low)])).tolist():
+            if names[at] in self._kept:
+                continue
+            column = numbers[:, at]
+            outside = np.flatnonzero((column < self._low[at]) | (column > self._high[at]))
+            missing = outside[self._sentinels_in(column[outside], at)]
+            for value, count in zip(*np.unique(column[missing], return_counts=True), strict=True):
+                self.found[float(value)][names[at]] += int(count)
+            column[missing] = np.nan
 
-    def _sentinels_in(self, column: np.ndarray, at: int) -> np.ndarray:
-        recurring = np.isin(column, self._recurring.get(at, ()))
-        suspect = _are_customary(column) | np.isin(column, self._negative)
-        ordinary = np.where(suspect | recurring | np.isinf(column), np.nan, column)
+    def _sentinels_in(self, values: np.ndarray, at: int) -> np.ndarray:
+        """Judges each value by the column's range up to it, and widens that range by the ordinary ones."""
+        recurring = np.isin(values, self._recurring.get(at, ()))
+        suspect = _are_customary(values) | np.isin(values, self._negative)
+        ordinary = np.where(suspect | recurring | np.isinf(values), np.nan, values)
         low = np.fmin.accumulate(np.fmin(ordinary, self._low[at]))
         high = np.fmax.accumulate(np.fmax(ordinary, self._high[at]))
         self._low[at], self._high[at] = low[-1], high[-1]
-        if not suspect.any():
-            return recurring
-        spread = self._spread(at)
-        below = (column < 0) & ((low >= 0) | (column < low - spread))
-        return recurring | (suspect & (below | ((column > 0) & (column > high + _FAR * spread))))
+        spread = self._spread(at) if suspect.any() else np.nan
+        below = (values < 0) & ((low >= 0) | (values < low - spread))
+        above = (values > 0) & (values > high + _FAR * spread)
+        return (recurring & ((values < low) | (values > high))) | (suspect & (below | above))
 
     def _spread(self, at: int) -> float:
         """Of a column's distinct values in the sample, without the outermost. NaN if it has fewer than two."""
