@@ -85,7 +85,7 @@ def _root(
 
 
 def _flush(_result: object, **_options: object) -> None:
-    """Meets a closed pipe while Typer still turns that into a quiet exit."""
+    """Flushes inside Typer, which turns a closed pipe into a quiet exit."""
     sys.stdout.flush()
 
 

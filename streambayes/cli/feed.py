@@ -129,7 +129,7 @@ def _paced(messages: Iterable[_Outgoing], rate: float | None) -> Iterator[list[_
 
 
 def _next_due(due: float, readings: int, rate: float | None) -> float:
-    """After a stall, no more than a second is made up for."""
+    """When the next batch is due. After a stall, it catches up by one second at most."""
     return max(due, time.monotonic() - 1) + (readings / rate if rate else 0)
 
 

@@ -58,7 +58,7 @@ def play(
 
 
 def _with_costs_checked(outcome: Outcome, settings: ServiceSettings) -> Outcome:
-    """A class that is misspelled in the table would change the decisions unseen."""
+    """Notes the classes that the cost table lacks, since a misspelled one would silently change the decisions."""
     if settings.costs:
         costs = CostTable(settings.costs)
         classes = dict.fromkeys(label for line in outcome.lines().values() for label in line.model.labels)

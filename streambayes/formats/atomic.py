@@ -78,7 +78,7 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
 
 
 def _draft_prefix(target: Path) -> str:
-    """Short enough for any file system, and still the target's own."""
+    """A name that is short enough for any file system, and unique to the target."""
     return f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}"
 
 

@@ -1,4 +1,4 @@
-"""Reading on in a thread while the compiled loop, which releases the interpreter, plays what was read."""
+"""Reads ahead in a thread. The compiled loop releases the GIL, so reading and playing run at the same time."""
 
 import queue
 import threading
@@ -12,7 +12,7 @@ _DEPTH = 4
 
 @contextmanager
 def ahead(items: Iterable[Item]) -> Iterator[Iterator[Item]]:
-    """The same items, and then the same error, if any."""
+    """Gives the same items, made in a background thread. An error there is raised here, in its turn."""
     ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(_DEPTH)
     stop = threading.Event()
 

@@ -1,4 +1,4 @@
-"""What a user can say about a recording. Each `None` is found out from the file."""
+"""What a user can say about a recording. What is `None` is inferred from the file."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -17,7 +17,7 @@ def as_messages(batches: Iterable[RowBatch], line: str | None, delay: int) -> It
     for batch in batches:
         readings = batch.readings
         names = [*readings.numeric, *readings.categorical]
-        numbers = np.clip(readings.numbers, -1e308, 1e308).tolist()  # JSON has no infinity; this is as absurd.
+        numbers = np.clip(readings.numbers, -1e308, 1e308).tolist()  # JSON has no infinity. Both count as invalid.
         categories = [_decoded(column) for column in readings.categorical.values()]
         for row, y, values, *texts in zip(
             batch.rows.tolist(), _decoded(readings.labels), numbers, *categories, strict=True

@@ -118,7 +118,7 @@ class LabelsFile:
         return found
 
     def _common_key(self, readings: pl.DataFrame, source: Source) -> tuple[str | None, str | None]:
-        """Of the names that both files have, the one with the most different values, and an id before a time."""
+        """Of the names that both files have, the one with the most different values. Too few values make no id."""
         label = self._choices.label and find_column(self._choices.label, self._frame.columns)
         label = label or (self._frame.columns[-1] if not names_an_id(self._frame.columns[-1]) else None)
         common = [
@@ -126,7 +126,7 @@ class LabelsFile:
             for column in self._frame
             if source.named and self._source.named and find_name(column.name, readings.columns)
             if column.name.lower() not in LABEL_NAMES and not names_remarks(column.name)
-            if names_an_id(column.name) or column.n_unique() > (0.9 * len(column) if column.name == label else 1)
+            if names_an_id(column.name) or column.n_unique() > len(column) * (0.9 if column.name == label else 0.1)
         ]
         if not common:
             return None, None

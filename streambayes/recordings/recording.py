@@ -61,7 +61,7 @@ class Recording:
             raise InputError("stdin can be read only once. Give - once")
         for path in paths:
             if path != STDIN and not path.lower().startswith(RIVER):
-                os.stat(path)  # A mistyped name should not wait for its turn.
+                os.stat(path)  # Reports a mistyped name before the other files are played.
         self._outside = self._outside_labels(paths)
         parts = self._parts(paths)
         self._stream = chain([next(parts)], parts)
@@ -185,7 +185,7 @@ class Recording:
 
 
 def _sample(tables: Iterator[Table], name: str) -> tuple[Table, Iterator[Table]]:
-    """The first rows, however the format cuts them into tables; and all the tables."""
+    """The first `SAMPLE` rows as one table, and an iterator over all the tables from the start."""
     first: list[Table] = []
     while sum(table.frame.height for table in first) < SAMPLE and (table := next(tables, None)):
         first.append(table)

@@ -1,4 +1,4 @@
-"""Holds what may be larger than memory."""
+"""A queue that overflows to a temporary file."""
 
 import pickle
 import tempfile

@@ -14,7 +14,7 @@ from streambayes.line.intake import limits
 from streambayes.line.intake.values import read_value
 
 Note = Callable[[str], None]
-"""Tells the user of something that was taken for granted."""
+"""Tells the user of an assumption that was made."""
 
 WIDEST = 4 * limits.FEATURES
 """Columns, with those that are left out."""

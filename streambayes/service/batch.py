@@ -45,7 +45,7 @@ class _Visit(NamedTuple):
 
 
 class MessageBatch:
-    """Lines take the messages in order, since they share budgets. Each then runs once, and the answers are sorted."""
+    """Queues the messages on their lines in order, since lines share budgets. Then each line runs once."""
 
     def __init__(self, registry: LineRegistry, counters: Counters) -> None:
         self.visits: dict[str, _Visit] = {}

@@ -161,3 +161,12 @@ def test_the_shared_recordings(shared, names, choices, rows, features, classes):
     assert (len(result.pairs), list(result.pairs[0][0])) == (rows, features.split())
     assert len({y for _, y in result.pairs}) == classes
     assert all(value != -9999 for x, _ in result.pairs for value in x.values())
+
+
+def test_a_note_in_every_row_is_the_label(read):
+    assert read(PLAIN.replace("polymer", "note")).pairs == pairs()
+
+
+def test_a_short_row_is_refused_where_the_others_have_a_cell_for_remarks(read):
+    with pytest.raises(InputError, match="line 50 has 5 cells"):
+        read(as_csv([[*"abcd", "polymer", "Remarks"], *([*row, ""] for row in LAST), [0.1, 0.2, 0.3, 1, ""]]))

@@ -58,11 +58,12 @@ def test_a_logger_may_write_one_column(tmp_path, header):
             {},
         ),
         (as_csv(LABELS), {}),
+        (as_csv([["colour", "result"], *([row[3], row[-1]] for row in ROWS)]), {}),
         (as_csv([["result"], *LABELS]), {}),
         (as_xlsx([["result"], *LABELS]), {}),
         (as_csv([["", "result"], *([at, *row] for at, row in enumerate(LABELS))]), {}),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_labels_are_joined_by_an_id_or_row_by_row(join, in_pieces, labels, choices):
     assert join(labels, **choices).pairs == expected(ROWS)

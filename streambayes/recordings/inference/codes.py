@@ -136,7 +136,7 @@ class Classes(_Codes):
             self.names = ClassNames(self.declared)
 
     def code(self, column: pl.Series, where: Where) -> Coded:
-        """A last row that was cut off in its label would make a class of its own."""
+        """Refuses a last label that looks cut off, since it would become a class of its own."""
         known = len(self.values)
         codes, values = coded = super().code(column, where)
         if not self.declared and len(codes) > 20 and codes[-1] >= known and codes[-1] not in codes[:-1]:

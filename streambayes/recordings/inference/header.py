@@ -2,16 +2,14 @@
 
 import re
 import statistics
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from streambayes.errors import InputError
-from streambayes.line.intake.values import MISSING, read_value
+from streambayes.line.intake.values import MISSING
+from streambayes.recordings.inference.axis import is_axis, is_monotonic
 from streambayes.recordings.table import Note, check_width, numbered
 
 Row = tuple[int, Sequence[str]]
@@ -24,7 +22,6 @@ _REMARKS = re.compile(r"(?:.*[ _])?(?:remarks?|comments?|notes?)|bemerkung(?:en)
 _PREAMBLE_END = re.compile(r"\W+(?:end[ _](?:of[ _])?header|begin[\w ]*data|data)\W+", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+(−$€£¥\s]*[.,]?\d")
 _DECIMAL = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
-_PLAIN_DIGITS = str.maketrans(",", ".", " '’")
 _LETTER = re.compile(r"[^\W\d_eE]")
 _UNIT = re.compile(
     r"[\[(].*|.*[/%°^²³$€£].*|in .*|[-1]|[kMGmµμunpcdh]?(?:[mgslLVAWNJKTΩ]|Hz|Pa|bar|mol|ohm|Wh)[23]?|[CFht]"
@@ -42,7 +39,7 @@ class TableLayout(NamedTuple):
     """The line of the first row of data."""
     named: bool
     optional: int = 0
-    """How many columns at the end, which hold remarks, a row may lack."""
+    """1 if the last column holds remarks and most rows have no cell for it."""
 
 
 def names_remarks(name: str) -> bool:
@@ -77,7 +74,7 @@ def find_layout(
     if header is None and used:  # A column may be filled only later, and the others must keep their numbers.
         used = list(range(used[0], used[-1] + 1))
     names = distinct([titles[at] or numbered(position) for position, at in enumerate(used)])
-    optional = int(names_remarks(titles[-1]))
+    optional = int(names_remarks(titles[-1]) and grid.width == width - 1)
     return TableLayout(dict(zip(names, used, strict=True)), width, rows[first][0], header is not None, optional)
 
 
@@ -199,7 +196,7 @@ class _Grid:
         return names, True, not row[0].startswith("# "), row[-1].lower() in LABEL_NAMES, terse, index
 
     def _is_under_a_title(self, index: int, above: int) -> bool:
-        """In a table of text alone: the row above is too short, or no cell of this row is among the few below it."""
+        """Whether the row `above` is only a title: it is too short, or this row too is unlike a table of text."""
         if _filled(self.rows[above]) < self.usual - 1:
             return True
         seen, columns = self._evidence(index), zip(*self.rows[index + 1 :], strict=False)
@@ -235,7 +232,7 @@ class _Grid:
         if self._is_axis(index):
             return True
         last = max(at for at, cell in enumerate(self.rows[index]) if cell)
-        label_first = _FIGURE.match(row[-1]) and (not self.numeric[0] or _is_monotonic(_numbers(seen.figures)))
+        label_first = _FIGURE.match(row[-1]) and (not self.numeric[0] or is_monotonic(seen.figures))
         at = 0 if label_first else last
         word = self.rows[index][at]
         if _FIGURE.match(word) or word.lower() in MISSING or self._comes_again(index, at):
@@ -250,20 +247,12 @@ class _Grid:
         )
 
     def _is_axis(self, index: int) -> bool:
-        """Whether a row's figures are wavelengths or the like: they rise or fall, and are unlike those below them."""
+        """Whether a row's figures are wavelengths or the like."""
         row = self.rows[index]
         shift = int(len(row) == self.width - 1)
         places = [at for at, cell in enumerate(row[: self.width], shift) if self.numeric[at] and _FIGURE.match(cell)]
-        axis = _numbers([row[at - shift] for at in places])
-        if len(axis) < 3 or not _is_monotonic(axis):
-            return False
         rows = (below for below in self.rows[index + 1 :] if len(below) == self.width and below != row)
-        table = np.array([_numbers([below[at] for at in places]) for below in islice(rows, 50)])
-        if len(table) < 3:
-            return False
-        low, high = np.fmin.reduce(table), np.fmax.reduce(table)
-        apart = np.mean(np.maximum(low - axis, axis - high) > 3 * (high - low)) > 0.8
-        return bool(apart) or (len(axis) > 3 and _is_even(axis) and not any(map(_is_even, table)))
+        return is_axis([row[at - shift] for at in places], ([below[at] for at in places] for below in rows))
 
     def _evidence(self, index: int) -> _Evidence:
         row = self.rows[index]
@@ -275,34 +264,15 @@ class _Grid:
         return _Evidence(figures, words, sum(again), len(again) - sum(again))
 
     def _is_figure(self, cell: str, at: int) -> bool:
-        """Above bare numbers, 400nm is a name."""
+        """A cell such as 400nm is a name if the cells below it have no unit."""
         return bool(_FIGURE.match(cell)) and not (self.bare[at] and _LETTER.search(cell))
 
     def _comes_again(self, index: int, at: int, shift: int = 0) -> bool:
-        """In its column, and not merely in a copy of its row such as a repeated header."""
+        """Whether a cell recurs further down its column. A copy of the whole row, as of a header, does not count."""
         row = self.rows[index]
         cell, at = row[at].casefold(), at + shift
         others = (below for below in self.rows[index + 1 :] if below != row or self.width == 1)
         return any(at < len(below) and below[at].casefold() == cell for below in others)
-
-
-def _numbers(cells: Sequence[str]) -> np.ndarray:
-    """NaN for a cell that is not a plain number."""
-    values = [read_value(unicodedata.normalize("NFKC", cell).translate(_PLAIN_DIGITS)) for cell in cells]
-    return np.array([value if isinstance(value, float) and abs(value) < 1e100 else np.nan for value in values])
-
-
-def _is_monotonic(numbers: np.ndarray) -> bool:
-    steps = np.diff(numbers)
-    return len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
-
-
-def _is_even(numbers: np.ndarray) -> bool:
-    """Whether each step is like the one before. A spectrometer's pixels are not quite evenly spaced."""
-    steps = np.diff(numbers)
-    return _is_monotonic(numbers) and bool(
-        np.allclose(steps[1:], steps[:-1], rtol=0.1 if len(steps) > 7 else 1e-6, atol=0)
-    )
 
 
 def _filled(row: Sequence[str]) -> int:

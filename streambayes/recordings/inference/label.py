@@ -82,7 +82,7 @@ class LabelColumn:
 
     def _choose(self) -> list[str]:
         columns = self._sample.get_columns()
-        while len(columns) > self._choices.fewest_columns and names_remarks(columns[-1].name):
+        while len(columns) > self._choices.fewest_columns and _holds_remarks(columns[-1]):
             columns.pop()
         last, name = columns[-1], columns[-1].name
         reason = self._unfit(last)
@@ -207,6 +207,11 @@ def _flags(column: pl.Series) -> np.ndarray:
 
 def _filled(column: pl.Series) -> int:
     return int((column.cast(pl.String).str.strip_chars() != "").sum())
+
+
+def _holds_remarks(column: pl.Series) -> bool:
+    """A note in every row may be a class: a banknote, a tone, or a grade in German."""
+    return names_remarks(column.name) and (words_of(column.name)[-1] != "note" or _filled(column) < len(column))
 
 
 def _holds_dates(column: pl.Series) -> bool:

@@ -24,13 +24,13 @@ class Style(NamedTuple):
     decimal: str = "."
     unit: str = ""
     thousands: bool = True
-    """Whether 1,234 beside a decimal point, or 1.234 beside a decimal comma, is a thousand or so."""
+    """Whether 1,234 beside a decimal point, or 1.234 beside a decimal comma, has a thousands mark."""
     evident: bool = False
     """Whether the column's own cells show the decimal mark."""
 
 
 class Cells:
-    """A column of text, taken apart."""
+    """A column of text, with each cell split into its digits and its unit."""
 
     def __init__(self, column: pl.Series) -> None:
         self.text = column.str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
@@ -76,7 +76,7 @@ def telling_rows(column: pl.Series) -> pl.Series:
 
 
 def plain_style(column: pl.Series) -> Style | None:
-    """What `find_style` gives for bare numbers that show a decimal point, in a fraction of its time. Otherwise `None`."""
+    """A quick `find_style` for bare numbers that show a decimal point. `None` for any other column."""
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count():
         return None
@@ -102,7 +102,7 @@ def find_style(cells: Cells, given: str | None, usual: str | None) -> Style | No
     either, style = cells.either(), Style(decimal or ".", unit, evident=bool(votes))
     numbers = cells.numbers(style).abs()
     marked = either & cells.digits.str.contains(_THOUSANDS[style.decimal], literal=True)
-    # 987 beside 1.234 is how thousands look. Decimals that are rounded to three places look otherwise.
+    # 1.234 beside 987 may well mean 1234. Beside small numbers alone, it is a decimal rounded to three places.
     if decimal is None and (marked.any() or (either.any() and (numbers.filter(~either) >= 100).any())):
         return None
     others = numbers.filter(~marked).drop_nulls()

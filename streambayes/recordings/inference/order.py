@@ -59,7 +59,7 @@ def shuffled(batches: Iterable[RowBatch], seed: int) -> Iterator[RowBatch]:
         for name, column in readings.categorical.items():
             codes[name][span] = column.codes
         end = span.start
-    order = np.random.RandomState(seed).permutation(len(rows))  # NumPy keeps this generator the same for ever.
+    order = np.random.RandomState(seed).permutation(len(rows))  # NumPy never changes this generator's output.
     step = rows_in_a_table(numbers.shape[1] + len(codes))
     for start in range(0, len(rows), step):
         some = order[start : start + step]

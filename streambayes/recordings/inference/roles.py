@@ -15,7 +15,7 @@ FEW_CODES = 20
 
 
 def role_of_text(name: str, cells: Cells, kept: bool) -> str:
-    """`NUMERIC` also for numbers with stray text among them, so that the text is met as an error."""
+    """Numbers with stray text among them are `NUMERIC`, so that the text is reported as an error."""
     text = cells.lower.filter(~cells.missing)
     if text.is_empty():
         return EMPTY
@@ -33,7 +33,7 @@ def role_of_text(name: str, cells: Cells, kept: bool) -> str:
     if not kept and names_an_id(name):
         return ID
     units = cells.unit.filter(written).n_unique()
-    if (written.sum() >= 0.9 * len(text) and units == 1) or _are_dressed_numbers(text):
+    if (written.sum() >= 0.9 * len(text) and units == 1) or _are_numbers_in_text(text):
         return NUMERIC
     if _look_measured(cells.digits.filter(written)) and 2 * written.sum() >= len(text) and units <= 5:
         return NUMERIC
@@ -43,11 +43,11 @@ def role_of_text(name: str, cells: Cells, kept: bool) -> str:
     return NUMERIC if _look_measured(numbers) or (others.n_unique() == 1 and numbers.n_unique() >= 5) else CATEGORICAL
 
 
-def _are_dressed_numbers(text: pl.Series) -> bool:
-    """Many decimals in one setting that cannot be read, as in EUR 0.97 or 0.46 ± 0.1."""
-    dressed = text.filter(text.str.contains(r"(?:^|[ (\[=])[-+]?\d+\.\d+(?:$|[^.\d])"))
-    settings = dressed.str.replace_all(r"[-+]?\d+", "0").n_unique()
-    return len(dressed) >= 0.9 * len(text) and dressed.n_unique() > FEW_CODES and settings <= 2
+def _are_numbers_in_text(text: pl.Series) -> bool:
+    """Whether many decimals stand in the same unreadable pattern, as in EUR 0.97 or 0.46 ± 0.1."""
+    decimals = text.filter(text.str.contains(r"(?:^|[ (\[=])[-+]?\d+\.\d+(?:$|[^.\d])"))
+    patterns = decimals.str.replace_all(r"[-+]?\d+", "0").n_unique()
+    return len(decimals) >= 0.9 * len(text) and decimals.n_unique() > FEW_CODES and patterns <= 2
 
 
 def _look_measured(digits: pl.Series) -> bool:

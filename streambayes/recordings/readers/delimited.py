@@ -1,4 +1,4 @@
-"""CSV and its kin. Polars parses a regular block; the csv module takes any other, and names the line at fault."""
+"""Delimited text. Polars parses a regular block; the csv module takes any other, and names the line at fault."""
 
 import csv
 import io
@@ -177,7 +177,7 @@ def _irregular(block: Block, more: Iterator[Block], name: str, layout: TableLayo
 
 
 def _holds_rows(cell: str, width: int, separator: str) -> bool:
-    """Two stray quotation marks in one column enclose the separators of a row for each line between them."""
+    """Whether a quoted cell has swallowed whole rows, as happens between two stray quotation marks in a column."""
     breaks = len(re.findall(r"\n+", cell))
     return breaks > 0 and cell.count(separator) == breaks * (width - 1) > 1
 

@@ -54,8 +54,10 @@ def read_matlab(data: bytes, name: str, variable: str | None = None, label: str 
         )
     if len(matrices) == 1 and not named:
         [(key, matrix)] = matrices.items()
-        lying = _lies_down(matrix)
-        return Samples(matrix.T if lying else matrix, None, None, f"{key!r}, a sample a {'column' if lying else 'row'}")
+        transposed = _samples_are_columns(matrix)
+        return Samples(
+            matrix.T if transposed else matrix, None, None, f"{key!r}, a sample a {'column' if transposed else 'row'}"
+        )
     remedy = "Save one matrix with the label last, or a matrix and a vector of labels of the same length"
     if unread:
         remedy += "; double(labels) or cellstr(labels) turns a MATLAB object into such a vector"
@@ -126,8 +128,8 @@ def _could_be_classes(vector: np.ndarray) -> bool:
     return bool((known == np.round(known)).all()) and len(np.unique(known)) < len(known)
 
 
-def _lies_down(matrix: np.ndarray) -> bool:
-    """Samples outnumber features, unless only the other way round ends in something like classes."""
+def _samples_are_columns(matrix: np.ndarray) -> bool:
+    """Whether each column is a sample. The longer side is the samples, unless only the other ends in labels."""
     last_row, last_column = _could_be_classes(matrix[-1]), _could_be_classes(matrix[:, -1])
     wide = matrix.shape[1] > matrix.shape[0]
     if last_row != last_column and max(matrix.shape) < 10 * min(matrix.shape):

@@ -14,7 +14,7 @@ REMARK = re.compile(r"[^\W\d]{2}.*\s|[#*]|end$|\(?[\d,.]+ (?:row|record|line)s?\
 def tidied(table: Table, name: str, source: Source, note: Note) -> Table:
     """Without blank rows, repeats of the header, or totals and remarks at the foot."""
     frame = table.frame.clone()
-    frame.columns = [re.sub(r"(?s)^(\*|\^.*\$)\Z", r"[\1]", each) for each in frame.columns]  # Patterns, to Polars.
+    frame.columns = [re.sub(r"(?s)^(\*|\^.*\$)\Z", r"[\1]", each) for each in frame.columns]  # Polars reads patterns.
     if not all(kind in (pl.String, pl.Float64) for kind in frame.dtypes):
         frame = pl.DataFrame([_simple(column) for column in frame])
     dropped = _rows_like(frame, [""] * frame.width)
@@ -24,7 +24,7 @@ def tidied(table: Table, name: str, source: Source, note: Note) -> Table:
     lines = table.lines
     if dropped.any():
         frame, lines = frame.filter(~dropped), lines[~dropped.to_numpy()]
-    while frame.height > 1 and _ends_in_a_foot(frame):
+    while frame.height > 1 and _ends_in_a_footer(frame):
         row = source.separator.join(map(cell_text, frame.row(-1))).strip(source.separator + " ")
         note(f"{name}: the row {row!r:.60} at the foot is skipped.")
         frame, lines = frame[:-1], lines[:-1]
@@ -45,7 +45,7 @@ def _simple(column: pl.Series) -> pl.Series:
 
 
 def _rows_like(frame: pl.DataFrame, cells: list[str]) -> pl.Series:
-    """Nearly always the first column that is looked at rules out every row."""
+    """Which rows have exactly these cells. It stops early, since one column usually rules out every row."""
     alike = pl.Series(dtype=pl.Boolean).extend_constant(True, frame.height)
     kinds = frame.dtypes
     for at in sorted(range(frame.width), key=lambda at: kinds[at] == pl.String):
@@ -59,8 +59,8 @@ def _rows_like(frame: pl.DataFrame, cells: list[str]) -> pl.Series:
     return alike
 
 
-def _ends_in_a_foot(frame: pl.DataFrame) -> bool:
-    """Totals, or a remark that stands alone. Its word is nowhere else in its column."""
+def _ends_in_a_footer(frame: pl.DataFrame) -> bool:
+    """Whether the last row is a total or a lone remark, whose word is nowhere else in its column."""
     cells = [cell_text(cell).strip().lower().rstrip(":") for cell in frame.row(-1)]
     at = next((at for at, cell in enumerate(cells) if cell[:1].isalpha()), 0)
     remark = len(cells) > 1 and not any(cells[1:]) and REMARK.match(cells[0])
