@@ -5,16 +5,13 @@ imports nothing else of the package, so later changes to the code cannot change 
 move or convert something: what an older tree merely lacks starts empty.
 """
 
-from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
 
 from streambayes.errors import InputError
-from streambayes.migrations import format_2
 
 FORMAT = 2
-
-_STEPS: dict[int, Mapping[str, Callable[[Any], Any]]] = {2: format_2.STEPS}
-"""For each format, by the kind of tree: the function that makes it from a tree of the format before."""
+"""Each later format has a package `format_N`. Its `STEPS` make each kind of tree from one of the format before."""
 
 
 class Older(dict[Any, Any]):
@@ -48,8 +45,9 @@ def upgraded(kind: str, tree: Any, version: int, name: str = "the stored state")
     if version == FORMAT:
         return tree
     for step in range(version + 1, FORMAT + 1):
-        if kind in _STEPS[step]:
-            tree = _STEPS[step][kind](tree)
+        steps = import_module(f"{__name__}.format_{step}").STEPS  # Imported late, since `--help` must not load NumPy.
+        if kind in steps:
+            tree = steps[kind](tree)
     return _marked(tree)
 
 
