@@ -106,6 +106,9 @@ def _merge_guards(result: Statistics, parts: list[Part]) -> None:
         share = own.counts[:size] / np.maximum(sample.counts[part.slots], 1)
         sample.centres[part.slots] += share * (own.centres[:size] - sample.centres[part.slots])
         sample.spreads[part.slots] += share * (own.spreads[:size] - sample.spreads[part.slots])
+    lead = max(parts, key=lambda part: part.stats.engine.clock)
+    sample.anchors[lead.slots] = lead.stats.sample.anchors[: len(lead.slots)]
+    sample.scales[lead.slots] = lead.stats.sample.scales[: len(lead.slots)]
     gate.lowest[:] = gate.low[:] = math.inf
     gate.highest[:] = gate.high[:] = -math.inf
     for part in parts:

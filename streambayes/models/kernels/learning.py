@@ -34,7 +34,7 @@ def learn(engine: Engine, label: int, weight: float, idle: int) -> None:
     engine.scored = engine.fresh and not (engine.screened or absurd or woken or sample.size > size)
     if stack.views:
         if not engine.scored and not projection.wide:
-            squash(sample, engine.clock)
+            squash(sample)
         for restart in range(gate.restart_count):
             sample.counts[gate.restarts[restart]] = 0.0
     engine.fresh, engine.clock = 0, engine.clock + 1
@@ -49,7 +49,7 @@ def learn(engine: Engine, label: int, weight: float, idle: int) -> None:
     for index in range(len(engine.kinds)):
         learn_view(engine.kinds[index], engine.addresses[index], engine, index)
     if stack.views:
-        track(sample, stack.run)
+        track(sample, stack.run, engine.clock)
     engine.previous = label
 
 

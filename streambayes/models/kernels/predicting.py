@@ -28,7 +28,7 @@ def assess(engine: Engine) -> None:
     gather(sample, engine.reading)
     engine.screened = absurd = stack.views > 0 and screen(engine.gate, sample)
     if stack.views and not engine.projection.wide:
-        squash(sample, engine.clock)
+        squash(sample)
     dimensions = sample.live_count - sample.gap_count
     engine.result.informed = dimensions > 0 or has_number(sample)
     for index in range(len(engine.kinds)):

@@ -22,10 +22,13 @@ class Sample(Struct):
     """1 once a feature has varied. Until then it carries no evidence."""
     live_count = whole()
     centres = reals("tracked")
-    """Each feature's robust mean over all classes, of late. `squashing` keeps these three."""
+    """Each feature's robust mean over all classes, of late. `squashing` keeps these five."""
     spreads = reals("tracked")
     """The mean absolute deviation from it."""
     counts = reals("tracked")
+    anchors = reals("tracked")
+    """The centre that squashing uses."""
+    scales = reals("tracked")
 
     numeric = wholes("numeric", stored=False)
     """The numeric columns, by name."""

@@ -32,8 +32,8 @@ from streambayes.models.views.view import Shape, View
 if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
-_PROJECTED_WEIGHT = 0.3
-"""In a model that is wide from the start, the Gaussian views get this share of their usual first weights."""
+_EXPERIENCED = 200
+"""A model that becomes wide after this many samples leaves its Gaussian views half of their weight."""
 
 
 @kernel
@@ -73,10 +73,11 @@ def _refresh(view: Factors, engine: Engine, index: int) -> None:
     if widening:
         steady = gaussians_at(engine.addresses[engine.steady])
         seed(view, steady, projection, engine.sample, engine.samples, engine.classes)
+        kept = view.clock / (view.clock + _EXPERIENCED)
         for other in range(stack.views):
             if engine.kinds[other] == engine.kinds[engine.steady]:
-                stack.weights[other] *= _PROJECTED_WEIGHT
-        stack.weights[index] = stack.first_weights[index]
+                stack.weights[other] *= kept
+        stack.weights[index] = stack.first_weights[index] * (1 - kept / 2)
     move(view, projection, engine.sample, engine.classes, widening)
 
 

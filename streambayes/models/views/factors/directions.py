@@ -24,11 +24,11 @@ _TINY = 1e-290
 _MEMORY = 4000.0
 """In samples: the most that stand behind the scatter."""
 _LONGEST_WAIT = 512
-_NOISE_KEPT = 0.7
+_NOISE_KEPT = 0.5
 """At each move. What early directions missed looks like noise, and must not linger."""
 _LEAST_NOISE = 1e-7
 """As a share of the feature's variance."""
-_SHARED_NOISE = 0.3
+_SHARED_NOISE = 0.1
 """Each feature's share of noise is raised by this much of the typical one."""
 _CHANCE = 1.5
 """A feature is relevant once its class means differ this many times more than by chance."""
@@ -109,7 +109,7 @@ def move(view: Factors, projection: Projection, sample: Sample, classes: int, fr
     _whiten(view, sample, classes)
     factorise_gram(view, sample.live, size, small, view.factors)
     projection.moved, projection.mass, view.imposed = 1, view.mass, 0
-    view.due = view.clock + 1 + min(view.age // 4, _LONGEST_WAIT)
+    view.due = view.clock + 1 + min(view.age // 6, _LONGEST_WAIT)
 
 
 @kernel

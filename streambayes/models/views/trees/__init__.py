@@ -24,6 +24,8 @@ from streambayes.models.views.view import Shape, View
 if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
+_BUILDS = 0.6
+"""How often each tree is built while the window fills anew."""
 _TRIAL = 256
 """In samples: how often it asks whether it is of use."""
 _USEFUL = 0.3
@@ -72,7 +74,7 @@ def _learn(forest: Forest, engine: Engine, index: int) -> None:
         if not descended:
             descend(forest)
         grow(forest, row, sample.spreads)
-        forest.credit += min(1.0, forest.trees / forest.held) if forest.used[forest.next_tree] else 1.0
+        forest.credit += min(1.0, _BUILDS * forest.trees / forest.held) if forest.used[forest.next_tree] else 1.0
     _pause_or_wake(forest, engine, index)
 
 
@@ -87,7 +89,10 @@ def _pause_or_wake(forest: Forest, engine: Engine, index: int) -> None:
             reset_weight(stack, index, 0.0)
         return
     forest.awake += 1
-    if not forest.awake % _TRIAL and stack.weights[index] + math.sqrt(stack.covariance[index, index]) < _USEFUL:
+    weight = stack.weights[index]
+    forest.mean_weight += (weight - forest.mean_weight) / min(forest.awake, forest.window)
+    hoped = max(weight, forest.mean_weight) + math.sqrt(stack.covariance[index, index])
+    if not forest.awake % _TRIAL and hoped < _USEFUL:
         forest.pause, forest.resting_miss = max(_PAUSES[0], min(_PAUSES[1], 4 * forest.clock)), forest.recent_miss
         forest.awake, forest.credit = 0, 0.0
         reset_weight(stack, index, 0.0)
@@ -132,14 +137,14 @@ class TreeView(View):
         if not forest.held:
             return not forest.next_row
         nodes = np.arange(max(1, forest.used.max()))[:, None]
-        links, leaves, thresholds = (part[: len(nodes)] for part in (forest.links, forest.leaves, forest.thresholds))
+        links = forest.links[: len(nodes)]
         children, features = links & INDEX, links >> BITS
-        leaf = (links == nodes) & (thresholds == math.inf) & (leaves >= 0) & (leaves >> BITS < classes)
+        leaf = (links < 0) & (~links >> BITS < classes) & (~links & INDEX < forest.held)
         fork = (nodes < children) & (children + 1 < forest.used) & (features >= 0) & (features < stats.sample.size)
         return bool(
             (0 <= forest.next_row < forest.held == len(rows) or forest.next_row == forest.held < len(rows))
             and 0 <= forest.used.min() <= forest.used.max() <= forest.nodes
-            and (leaf & (leaves & INDEX < forest.held) | fork | (nodes >= np.maximum(forest.used, 1))).all()
+            and (leaf | fork | (nodes >= np.maximum(forest.used, 1))).all()
         )
 
     def merge(self, result: "Statistics", parts: list[Part]) -> None:
@@ -171,7 +176,7 @@ class TreeView(View):
         if len(kept):
             _rows(forest)[: len(kept), :size], forest.labels[: len(kept)] = rows[kept], labels[kept]
             forest.by_class.rows[:] = np.bincount(labels[kept], minlength=len(forest.by_class.rows))
-            forest.held, forest.next_row, forest.thresholds[0] = len(kept), len(kept) % len(_rows(forest)), math.inf
+            forest.held, forest.next_row, forest.links[0] = len(kept), len(kept) % len(_rows(forest)), -1
             forest.credit = forest.trees if forest.size else 0
 
 

@@ -6,8 +6,10 @@ from streambayes.compiled.jit import kernel
 from streambayes.compiled.lanes import WIDTH, fma, gathered, load, spread, store, where_positive
 from streambayes.models.views.trees.forest import BITS, TRIES, Forest, cut_between, draw, rows_of, set_leaf
 
-_JUDGES = 96
+_JUDGES = 192
 """A split is chosen on about this many of the node's rows, at most."""
+_SEARCH = 64
+"""The rows in which to look for a second value of a feature."""
 
 
 @kernel
@@ -53,10 +55,15 @@ def _choose(forest: Forest, start: int, end: int, classes: int) -> int:
     size, stride = end - start, 1 + (end - start) // _JUDGES
     for attempt in range(TRIES):
         features[attempt], forest.cuts[attempt] = 0, np.inf
-        for _ in range(6):  # Many rows may share a value.
+        for _ in range(4):  # A feature may have one value in all these rows.
             feature, first = forest.varied[draw(forest, forest.size)], draw(forest, size)
-            second = first + 1 + draw(forest, size - 1)
-            a, b = rows[order[start + first], feature], rows[order[start + second - size * (second >= size)], feature]
+            a = b = rows[order[start + first], feature]
+            place = first + 1 + draw(forest, size - 1)
+            for _ in range(min(size, _SEARCH)):
+                place -= size * (place >= size)
+                b, place = rows[order[start + place], feature], place + 1
+                if a != b:
+                    break
             if a != b:
                 features[attempt], forest.cuts[attempt] = feature, cut_between(forest, a, b)
                 break

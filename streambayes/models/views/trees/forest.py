@@ -1,10 +1,9 @@
 """Small randomised trees over a window of the latest samples: their storage, their votes and their growth at a leaf.
 
-A node sends a reading to its first child, or to the node after that if the feature is above the threshold. A leaf is
-its own first child and has an infinite threshold, so all trees can be walked in step.
+A node sends a reading to its first child, or to the node after that if the feature is above the threshold. A leaf has
+one class, and a *margin*: by how many samples that class leads.
 """
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,8 +19,9 @@ TRIES = WIDTH
 BITS = 12
 """A node's or a row's index takes this many. It shares a word with a feature or a class, which has the higher bits."""
 INDEX = (1 << BITS) - 1
-MOST = 255
-_NODES = ("thresholds", "links", "leaves", "margins")
+_HALF_VOTE = 2.0
+"""The margin at which a leaf counts half."""
+_NODES = ("thresholds", "links")
 _ROWS = ("narrow_rows", "wide_rows")
 
 
@@ -36,7 +36,7 @@ class ByClass(Struct):
 
 
 class Forest(Struct):
-    trees = setting(16)
+    trees = setting(32)
     nodes = setting(768)
     """The most in each tree."""
     window = setting(2048)
@@ -64,12 +64,9 @@ class Forest(Struct):
     used = wholes("trees")
     """Each tree's nodes, or 0 while it waits to be built."""
     thresholds = wholes("nodes", "trees", dtype=np.float32)
+    """In a leaf, the margin."""
     links = wholes("nodes", "trees", dtype=np.int32)
-    """The feature and the first child."""
-    leaves = wholes("nodes", "trees", dtype=np.int32)
-    """The class, and the row of its latest sample."""
-    margins = wholes("nodes", "trees", dtype=np.uint8)
-    """By how many samples that class leads."""
+    """The feature and the first child. A leaf has its class and the row of its latest sample, with all bits flipped."""
     credit = real()
     """How many trees may be built."""
     next_tree = whole()
@@ -80,6 +77,8 @@ class Forest(Struct):
     """Samples since it last woke."""
     pause = whole()
     """Samples until it wakes, or 0."""
+    mean_weight = real()
+    """Its weight in the stack, of late."""
     recent_miss = real()
     resting_miss = real()
     """`recent_miss` as the pause began."""
@@ -87,6 +86,7 @@ class Forest(Struct):
     reading = wholes("slots", stored=False, dtype=np.float32)
     reached = wholes("trees", stored=False)
     """The leaf of each tree that the reading is in."""
+    pending = wholes("trees", stored=False)
     order = wholes("window", stored=False, dtype=np.int16)
     """While a tree is built: the rows, with those of each node together."""
     ranges = wholes("nodes", "ends", stored=False)
@@ -131,30 +131,32 @@ def draw(forest: Forest, limit: int) -> int:
 @inlined
 def cut_between(forest: Forest, a: float, b: float) -> float:
     """A random threshold that parts two different numbers."""
-    threshold = np.float32(a + (np.float64(b) - a) * (draw(forest, 1024) + 0.5) / 1024)
-    return np.float64(threshold) if threshold < max(a, b) else min(a, b)
+    threshold = np.float64(np.float32(a + (np.float64(b) - a) * (draw(forest, 1024) + 0.5) / 1024))
+    return threshold if threshold < max(a, b) else min(a, b)
 
 
 @inlined
-def set_leaf(forest: Forest, tree: int, node: int, leaf: int, margin: int) -> None:
-    forest.thresholds[node, tree], forest.links[node, tree] = math.inf, node
-    forest.leaves[node, tree], forest.margins[node, tree] = leaf, min(margin, MOST)
+def set_leaf(forest: Forest, tree: int, node: int, leaf: int, margin: float) -> None:
+    forest.links[node, tree], forest.thresholds[node, tree] = ~leaf, margin
 
 
 @kernel
 def descend(forest: Forest) -> None:
-    """Finds the leaves that the reading is in."""
-    reached, reading, links, thresholds = forest.reached, forest.reading, forest.links, forest.thresholds
-    for tree in range(forest.trees):
-        reached[tree] = 0
-    moving = 1
-    while moving:
-        moving = 0
-        for tree in range(np.uint64(forest.trees)):
+    """Finds the leaves that the reading is in. All trees go down in step, so that their waits for memory overlap."""
+    reached, pending, reading = forest.reached, forest.pending, forest.reading
+    links, thresholds, count = forest.links, forest.thresholds, np.uint64(0)
+    for tree in range(np.uint64(forest.trees)):
+        reached[tree], pending[count] = 0, tree
+        count += np.uint64(links[0, tree] >= 0)
+    while count:
+        end, count = count, np.uint64(0)
+        for place in range(end):
+            tree = np.uint64(pending[place])
             node = np.uint64(reached[tree])
             link = links[node, tree]
-            reached[tree] = (link & INDEX) + (reading[np.uint64(link >> BITS)] > thresholds[node, tree])
-            moving |= reached[tree] - np.int64(node)
+            node = np.uint64((link & INDEX) + (reading[np.uint64(link >> BITS)] > thresholds[node, tree]))
+            reached[tree], pending[count] = node, tree
+            count += np.uint64(links[node, tree] >= 0)
 
 
 @kernel
@@ -162,8 +164,8 @@ def vote(forest: Forest, votes: np.ndarray) -> None:
     """Adds each tree's share. A leaf with a small margin counts less."""
     for tree in range(forest.trees):
         node = forest.reached[tree]
-        margin = forest.margins[node, tree]
-        votes[forest.leaves[node, tree] >> BITS] += margin / ((margin + 1.0) * forest.trees)
+        margin = forest.thresholds[node, tree]
+        votes[~forest.links[node, tree] >> BITS] += margin / ((margin + _HALF_VOTE) * forest.trees)
 
 
 @kernel
@@ -172,7 +174,7 @@ def grow(forest: Forest, row: int, spreads: np.ndarray) -> None:
     rows, label = rows_of(forest), forest.labels[row]
     for tree in range(forest.trees):
         node, used, own = forest.reached[tree], forest.used[tree], label << BITS | row
-        leaf, margin = forest.leaves[node, tree], forest.margins[node, tree]
+        leaf, margin = ~forest.links[node, tree], forest.thresholds[node, tree]
         if not used:
             continue
         if leaf >> BITS == label or not margin:
@@ -190,18 +192,19 @@ def grow(forest: Forest, row: int, spreads: np.ndarray) -> None:
                 if width > widest:
                     feature, widest = slot, width
         if widest:
-            above = np.int64(rows[row, feature] > rows[other, feature])
-            set_leaf(forest, tree, used + above, own, 1)
-            set_leaf(forest, tree, used + 1 - above, leaf, margin)
-            forest.thresholds[node, tree] = cut_between(forest, rows[row, feature], rows[other, feature])
+            new, old = np.float64(rows[row, feature]), np.float64(rows[other, feature])
+            set_leaf(forest, tree, used + (new > old), own, 1.0)
+            set_leaf(forest, tree, used + (new < old), leaf, margin)
+            # The surer the leaf was, the less of it goes to what may be a wrong label.
+            forest.thresholds[node, tree] = cut_between(forest, new, new + (old - new) / min(margin, 16))
             forest.links[node, tree], forest.used[tree] = feature << BITS | used, used + 2
         else:
-            forest.margins[node, tree] = margin - 1
+            forest.thresholds[node, tree] = margin - 1
 
 
 @kernel
 def clear(forest: Forest) -> None:
     """Empties every tree, and keeps the window."""
     for tree in range(forest.trees):
-        forest.used[tree] = forest.links[0, tree] = forest.leaves[0, tree] = forest.margins[0, tree] = 0
-        forest.thresholds[0, tree] = math.inf
+        forest.used[tree] = 0
+        set_leaf(forest, tree, 0, 0, 0.0)
