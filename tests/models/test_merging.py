@@ -127,7 +127,7 @@ def test_an_empty_model_adds_nothing(make):
         assert merged.counts == pytest.approx(model.counts)
         assert merged.features == model.features
         for found, expected in zip(chances(merged, samples[:30]), chances(model, samples[:30]), strict=True):
-            assert found == pytest.approx(expected, abs=0.05)
+            assert found == pytest.approx(expected, abs=0.15)  # Merged trees are drawn anew.
     nothing = empty.merge(make())
     assert nothing.predict_proba_one(samples[0][0]) == {}
     assert chances(taught(nothing, samples), samples[:30]) == chances(model, samples[:30])

@@ -54,7 +54,7 @@ def seed(
     view.clock = view.age = steady.clock
     view.powers[1] = 0.02
     _pool(view, sample, classes)
-    for _ in range(3):
+    for _ in range(3 if size else 0):
         _choose(view, projection, sample, classes)
         for direction in range(DIRECTIONS):
             assign(view.probes[direction], view.spare[direction], sample.size)

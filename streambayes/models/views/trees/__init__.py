@@ -52,6 +52,8 @@ def _score(forest: Forest, engine: Engine, index: int) -> None:
 @kernel
 def _learn(forest: Forest, engine: Engine, index: int) -> None:
     sample = engine.sample
+    if not sample.size:
+        return
     if forest.wide != engine.projection.wide:
         forest.wide, forest.held, forest.next_row = 1, 0, 0
         for label in range(engine.classes):
@@ -61,7 +63,7 @@ def _learn(forest: Forest, engine: Engine, index: int) -> None:
     forest.clock += 1
     forest.usual_weight += (engine.weight - forest.usual_weight) / min(forest.clock, forest.window)
     light = engine.weight < forest.usual_weight and draw(forest, 1024) >= 1024 * engine.weight / forest.usual_weight
-    if light or not sample.size or 0 < sample.gap_count == sample.live_count:
+    if light or 0 < sample.gap_count == sample.live_count:
         return
     descended = engine.scored and not engine.silent[index] and forest.held > 0
     if forest.size < sample.live_count or not forest.clock % _TRIAL:

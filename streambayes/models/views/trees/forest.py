@@ -145,18 +145,18 @@ def descend(forest: Forest) -> None:
     """Finds the leaves that the reading is in. All trees go down in step, so that their waits for memory overlap."""
     reached, pending, reading = forest.reached, forest.pending, forest.reading
     links, thresholds, count = forest.links, forest.thresholds, np.uint64(0)
-    for tree in range(np.uint64(forest.trees)):
-        reached[tree], pending[count] = 0, tree
-        count += np.uint64(links[0, tree] >= 0)
+    for root in range(np.uint64(forest.trees)):
+        reached[root], pending[count] = 0, root
+        count += np.uint64(links[0, root] >= 0)
     while count:
         end, count = count, np.uint64(0)
         for place in range(end):
             tree = np.uint64(pending[place])
             node = np.uint64(reached[tree])
             link = links[node, tree]
-            node = np.uint64((link & INDEX) + (reading[np.uint64(link >> BITS)] > thresholds[node, tree]))
-            reached[tree], pending[count] = node, tree
-            count += np.uint64(links[node, tree] >= 0)
+            child = np.uint64((link & INDEX) + (reading[np.uint64(link >> BITS)] > thresholds[node, tree]))
+            reached[tree], pending[count] = child, tree
+            count += np.uint64(links[child, tree] >= 0)
 
 
 @kernel
