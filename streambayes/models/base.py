@@ -223,6 +223,13 @@ class BayesClassifier(Readable, base.Classifier):
         """Of the entry, the engine and its `Result`, for a compiled caller. They are good while it holds `lock`."""
         return self._stats.addresses()
 
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether it keeps a covariance of all its features, however many there are."""
+        design = self._stats.design
+        shape = design.shape(1, 0, 1, 0)
+        return design.roles.factors is None and any(view.matrix_width(shape) for view in design.views)
+
     def cost(self, features: int, classes: int, categorical: int = 0, categories: int = 0) -> int:
         """About the bytes that it takes at this size. `categorical` of the features share the `categories`."""
         if not self.takes_numbers:

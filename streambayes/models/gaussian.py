@@ -19,7 +19,7 @@ class GaussianBayes(NumericBayes):
         `"full"` is quadratic discriminant analysis, `"tied"` linear discriminant analysis, `"diagonal"` naive Bayes.
     prior_strength
         How many samples' worth each class leans towards the pooled covariance. The density is then a Student t.
-        0 is the maximum-likelihood Gaussian, and None picks a strength from the number of features.
+        0 is the maximum-likelihood Gaussian, and None picks a strength from the features and their correlations.
     half_life
         After this many further samples, of any class, a sample counts half. None forgets nothing.
     priors
@@ -63,6 +63,7 @@ class GaussianBayes(NumericBayes):
         settings |= {"mean_fading": rate, "scatter_fading": rate, "ridge": math.inf if tied else 2.0}
         if self.prior_strength is None:
             settings |= {"strength": 2.0, "strength_per_feature": 1.0 if self.covariance == "full" else 0.25}
+            settings |= {"loosens": self.covariance != "diagonal"}
         elif strength := checked_number("prior_strength", self.prior_strength):
             settings |= {"strength": strength}
         else:

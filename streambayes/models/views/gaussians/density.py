@@ -37,6 +37,8 @@ class Gaussians(Struct):
     strength_per_feature = setting(0.0)
     ridge = setting(1.0)
     """The pooled covariance leans to its diagonal by this many samples for each feature."""
+    loosens = setting(False)
+    """Whether the pull towards the diagonal weakens where many features say nearly the same, as in a spectrum."""
     floor = setting(0.0)
     """This share of the pooled variance of the view `reference` is added to the prior's."""
     reference = setting(0)
@@ -61,6 +63,8 @@ class Gaussians(Struct):
     """The clock at which the prior and the factors are rebuilt."""
     one = real(1.0)
     """The weight that counts as one sample against the prior: 1, or the heaviest so far if all were lighter."""
+    pull = real(1.0)
+    """The share of that pull which is left."""
     pooled = reals("triangle")
     pooled_variance = reals("slots")
     between = reals("slots")

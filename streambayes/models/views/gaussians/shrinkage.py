@@ -9,13 +9,15 @@ import math
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.lanes import WIDTH, fma, larger, load, root, smaller, spread, store, where_positive
 from streambayes.models.kernels.sample import Sample
-from streambayes.models.kernels.triangles import factorise, panel
+from streambayes.models.kernels.triangles import cell, factorise, panel
 from streambayes.models.views.gaussians.density import Gaussians, peak
 
 _TINY = 1e-290
 _SURE = 8.0
 _WIDEST = 100.0
 """Once a weight of `_SURE` is behind a class's own variance, its prior is at most this many times that."""
+_FEW = 16
+"""The pull towards the diagonal weakens once this many features say no more than one would."""
 
 
 @kernel
@@ -53,7 +55,9 @@ def pool(view: Gaussians, sample: Sample, classes: int, reference: Gaussians) ->
         store(view.between, slot, between)
         store(scale, slot, 1 / root(span))
 
-    correlated = mass / (mass + view.ridge * sample.live_count * view.one)
+    if view.loosens and sample.live_count > _FEW:
+        view.pull = _pull(view, sample, scatters, mass / view.one - classes)
+    correlated = mass / (mass + view.ridge * view.pull * sample.live_count * view.one)
     for column in range(0, 0 if view.diagonal else sample.size, WIDTH):
         for row in range(min(column + WIDTH, sample.size)):
             at = panel(column) + row * WIDTH
@@ -65,10 +69,29 @@ def pool(view: Gaussians, sample: Sample, classes: int, reference: Gaussians) ->
 
 
 @kernel
+def _pull(view: Gaussians, sample: Sample, scatters: int, freedom: float) -> float:
+    """From how many features each one repeats: the sum of its squared correlations, less what chance gives."""
+    left, scales, repeats = view.tightness, sample.white, 0.0
+    for row in range(sample.size):
+        squares = _TINY
+        for scatter in range(scatters):
+            squares += left[scatter] * view.squares[scatter, row]
+        scales[row] = sample.live[row] / math.sqrt(squares)
+        for column in range(row):
+            summed, at = 0.0, cell(row, column)
+            for scatter in range(scatters):
+                summed += left[scatter] * view.scatters[scatter, at]
+            repeats += 2 * min(1.0, (summed * scales[row] * scales[column]) ** 2)
+    repeats = (repeats / sample.live_count - (sample.live_count - 1) / max(freedom, 1.0)) / (1 - 1 / max(freedom, 2.0))
+    return (_FEW / max(_FEW, 1 + repeats)) ** 3
+
+
+@kernel
 def build(view: Gaussians, sample: Sample, scatter: int) -> None:
     """Builds one scatter's factor under the current prior."""
     size = sample.size
     strength = max(view.strength + view.strength_per_feature * sample.live_count, 1e-100) * view.one
+    strength *= view.pull if view.tied else 1.0
     weight = view.masses[scatter] + strength
     scale, lean, diagonal, pivots = sample.shares, sample.line, sample.white, sample.residual
     for slot in range(0, size, WIDTH):
