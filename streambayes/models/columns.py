@@ -13,6 +13,7 @@ import numpy as np
 
 from streambayes.models.steps import LARGEST
 
+_SCALARS = (np.number, np.bool_, np.str_)
 _NUMBERS: Any = (float, int, Real, np.bool_, Decimal)
 
 UNUSUAL = (KeyError, TypeError, OverflowError, struct.error)
@@ -44,7 +45,7 @@ def is_hashable(value: Any) -> bool:
 
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that equals it."""
-    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    return value.item() if isinstance(value, _SCALARS) else value
 
 
 class Columns:
@@ -95,6 +96,8 @@ class Columns:
 
     def is_number(self, name: Hashable, value: Any, learning: bool) -> bool | None:
         """True for a number, False for a category and None for a missing value. Anything else is refused."""
+        if type(value) is float and abs(value) <= LARGEST:
+            return self.takes_as_number(name)
         if is_missing(value):
             return None
         if isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64):  # NumPy files it under integers.

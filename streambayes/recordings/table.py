@@ -16,7 +16,7 @@ from streambayes.line.intake.values import read_value
 Note = Callable[[str], None]
 """Tells the user of an assumption that was made."""
 
-WIDEST = 4 * limits.FEATURES
+WIDEST = 2 * limits.FEATURES
 """Columns, with those that are left out."""
 CELLS = 1 << 19
 """About how many cells make a table."""

@@ -34,6 +34,18 @@ def test_new_numeric_features_may_come_only_so_many_times_but_many_at_once():
         Line.restore(line.state()).submit({"late": 1.0})
 
 
+def test_the_default_model_takes_a_wide_reading_in_little_memory_and_a_full_covariance_does_not():
+    x = dict.fromkeys(range(limits.FEATURES), 1.0)
+    assert Line(AdaptiveBayes()).classify(x, "bass").prediction is None
+    with pytest.raises(InputError, match=r"limit of 1,024 features.*AdaptiveBayes takes 4,096"):
+        Line(GaussianBayes("tied")).submit(x)
+    memory = Memory()
+    line = Line(AdaptiveBayes(), memory=memory)
+    for label in range(6):
+        line.classify(dict.fromkeys(range(2000), float(label)), label)
+    assert memory.used_bytes < 20e6
+
+
 def test_a_reading_with_far_too_many_features_is_refused_unread():
     with pytest.raises(InputError, match="has 100,000 features"):
         Line(GaussianBayes()).submit(dict.fromkeys(range(100_000), 1.0))

@@ -361,7 +361,7 @@ def test_a_mark_that_could_be_either_is_settled_by_an_option(read, cells, decima
         (as_xlsx()[:-200], "cannot be read as a workbook"),
         (CLEAN.encode("utf-16")[:-1], "not all in utf-16"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not in a format that can be read"),
-        (",".join(["1"] * 5000), "5,000 columns"),
+        (",".join(["1"] * 9000), "9,000 columns"),
     ],
     ids=lambda value: value if isinstance(value, str) and 0 < len(value) < 45 else "",
 )

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # About the bytes that a line needs beside its model's statistics.
 _LINE = 128 << 10
-_FEATURE = 8 << 10
+_FEATURE = 4 << 10
+_FEATURE_IN_CLASS = 64
 _COUNT = 24
 
 _CATEGORY_STEP = 64
@@ -82,11 +83,13 @@ class Growth:
             if not isinstance(name, str | int):
                 raise InputError(f"a feature's name must be text or an integer, not {shown(name)}")
             checked_length(name, "a feature's name")
-        room = max(limits.FEATURES - len(self._model.columns.names), 0)
+        limit = limits.QUADRATIC_FEATURES if self._model.is_quadratic else limits.FEATURES
+        room = max(limit - len(self._model.columns.names), 0)
         if len(names) > room:
             raise InputError(
-                f"the feature {shown(names[room])} would pass the limit of {limits.FEATURES:,} features on a line: "
+                f"the feature {shown(names[room])} would pass the limit of {limit:,} features on a line: "
                 "use the same names in every reading, or ignore some"
+                + (f". AdaptiveBayes takes {limits.FEATURES:,}" if limit < limits.FEATURES else "")
             )
         if numeric and self.widenings >= limits.WIDENINGS:
             raise InputError(
@@ -126,7 +129,7 @@ class Growth:
         return (
             _LINE
             + WINDOW_BYTES * self._window
-            + _FEATURE * features
+            + (_FEATURE + _FEATURE_IN_CLASS * classes) * features
             + self._cost(features, classes, len(columns.texts) + coded, categories)
             + _COUNT * classes**2
             + 4 * (self._characters + characters)
