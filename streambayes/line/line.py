@@ -5,32 +5,38 @@ Invariants:
 - The same readings and labels in the same order give the same predictions, scores, evictions and refusals, bit for
   bit, wherever `flush`, `state` and `restore` fall between them.
 - A refused reading or label changes nothing, but for the count of labels whose id is unknown.
-- A label is scored against the prediction that was made when its reading came, and is learned at most once.
+- A label is scored against the prediction that was made when its reading came, and is learned at most once. A second
+  label of another class takes its place.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from streambayes.errors import InputError
+from streambayes.line import replacing
+from streambayes.line.checkpoints import Checkpoint, Checkpoints, Saved
+from streambayes.line.health.checks import SCORED_BLOCK
 from streambayes.line.health.watch import Watch
 from streambayes.line.intake.memory import Memory
 from streambayes.line.intake.values import LONGEST_TEXT, Label, read_id, shown
-from streambayes.line.predictions import Answer, Predictions
+from streambayes.line.predictions import OUTCOME_WORDS, Answer, Predictions, outcomes_of
 from streambayes.line.queue import Queue
 from streambayes.line.rows import UNFILLED
+from streambayes.line.scoring.corrections import rescore
 from streambayes.line.scoring.estimates import belt_scores, recent_estimates
 from streambayes.line.scoring.scores import scores_of
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.line.stages import Stages
-from streambayes.line.steps import LABELLED
+from streambayes.line.steps import CORRECTED, LABELLED
 from streambayes.line.waiting.store import Waiting
-from streambayes.migrations import FORMAT, upgraded
+from streambayes.migrations import FORMAT, is_absent, upgraded
+from streambayes.models import revising
 from streambayes.models.columns import Cell
 from streambayes.models.kinds import restore_model
-from streambayes.models.steps import LEARN, PREDICT
+from streambayes.models.steps import LEARN, ONE_SIDED, PREDICT
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -81,13 +87,17 @@ class Line:
         self._alone = waiting is None
         self._waiting = Waiting() if waiting is None else waiting
         self._holder = "" if self._alone else name
+        self._checkpoints = Checkpoints(self._memory, name)
         self._queue: Queue | None = None
         self._results: list[np.ndarray] = []  # What has been run and not yet flushed.
         self._submitted = 0
 
-    def _claim(self) -> None:
+    def _claim(self, borrow: bool = True) -> None:
         """Take the line's place in both budgets."""
         self._stages.growth.claim()
+        self._stages.teacher.checkpoints = self._checkpoints
+        if borrow:
+            self._stages.teacher.fit_checkpoints()
         may_ask = getattr(self.settings, "label_budget", None)
         self._waiting.spare_asked(self._holder, self._is_asked if may_ask else None)
 
@@ -108,7 +118,10 @@ class Line:
         return self._stages.predictions(results)[-1]
 
     def label(self, id: object, y: object) -> None:
-        """Score the prediction that the waiting reading `id` was given, and learn the reading."""
+        """Score the prediction that the waiting reading `id` was given, and learn the reading.
+
+        For a reading that was labelled as another class, this is a correction.
+        """
         self.submit_label(id, y)
         self._run()
 
@@ -134,7 +147,9 @@ class Line:
         if id is not None:
             if self._waiting.free(self._holder, id):
                 self._stages.board.reused_ids += 1
-            if code < 0 and wait:
+            if code >= 0:
+                queue.keep(id, self._waiting.keep(self._holder, id, self._stages.layout.kept_size))
+            elif wait:
                 self._waiting.hold(self._holder, id, queue.record(id))
         self._submitted += 1
         return self._submitted - 1
@@ -152,13 +167,37 @@ class Line:
             label, code = self._stages.intake.label(y)
             if label is None:
                 raise InputError(f"the label for the id {shown(name)} is empty: give the class as y")
-            if code is None and (self._holder, name) in self._waiting:
+            key = self._holder, name
+            if code is None and (key in self._waiting or self._waiting.is_labelled(*key)):
                 self._grow([], [label])
                 queue, code = self._new_queue(), self._stages.intake.label(y)[1]
         record = self._waiting.take(self._holder, name)
-        if record is None or code is None:
+        if record is not None and code is not None:
+            queue.add_label(name, record, code, self._waiting.keep(self._holder, name, self._stages.layout.kept_size))
+        elif code is not None and self._waiting.is_labelled(self._holder, name):
+            self._correct(name, code)
+        else:
             raise self._unknown(name, queue)
-        queue.add_label(name, record, code)
+
+    def _correct(self, name: str, code: int) -> None:
+        """Replace a label in the scores and the long memories. The new one is checked like any other."""
+        stages, waiting = self.stages, self._waiting
+        layout, record = stages.layout, waiting.labelled(self._holder, name)
+        if (old := layout.field(record, "label")) == code:
+            stages.board.unknown_labels += 1
+            raise InputError(
+                f"no reading with the id {shown(name)} is waiting for a label: it was labelled before, as this class"
+            )
+        row = np.frombuffer(layout.row(record))
+        outcome, chances = outcomes_of(row[None, layout.results])[0], row[layout.results][OUTCOME_WORDS:]
+        rescore(stages.board, outcome, chances, code, SCORED_BLOCK)
+        values, serial, lesson = row[: layout.shape.values], int(outcome["serial"]), int(outcome["lesson"])
+        # The short memories keep the first label, so the second would only teach the model to distrust them.
+        operations = LEARN | CORRECTED | ONE_SIDED * stages.teacher.take_back(values, old, serial, lesson)
+        stages.teacher.corrections += 1
+        waiting.free(self._holder, name)
+        records = waiting.keep(self._holder, name, layout.kept_size)
+        self._new_queue().add_label(name, layout.header + row.tobytes(), code, records, operations)
 
     def flush(self) -> Predictions:
         """Run what is queued, and give the answers to the readings that were submitted since the last flush."""
@@ -199,8 +238,8 @@ class Line:
     def _unknown(self, name: str, queue: Queue) -> InputError:
         self._stages.board.unknown_labels += 1
         causes = (
-            "it was labelled before, it came before its reading, the reading was refused or not sampled, or it went to"
-            " another line or partition"
+            "it came before its reading, the reading was refused or not sampled, it went to another line or partition,"
+            " or it was labelled too long ago to be corrected"
         )
         evicted = self._waiting.evicted[self._holder]
         if evicted:
@@ -262,6 +301,8 @@ class Line:
             "evicted": self._waiting.evicted[self._holder],
             "reused_ids": board.reused_ids,
             "unknown_labels": board.unknown_labels,
+            "corrections": self._stages.teacher.corrections,
+            "doubted_labels": self._stages.teacher.doubted_labels,
         }
 
     def scores(self) -> dict[str, Any]:
@@ -283,20 +324,73 @@ class Line:
 
     def reconfigure(self, settings: LineSettings) -> None:
         """Use other settings from here on. What was learned, scored and is waiting stays."""
+        self._restage(self.model, settings)
+
+    def _restage(self, model: "BayesClassifier", settings: LineSettings) -> None:
         old = self.stages
-        self._stages = Stages(old.model, settings, self._memory, old.state())
+        self._stages = Stages(model, settings, self._memory, old.state())
         self.settings = settings
         old.growth.release()
         self._claim()
 
+    @property
+    def revision(self) -> int:
+        """What the next answer will carry. It rises whenever the model changes."""
+        return self.stages.teacher.teaching.revision
+
+    @property
+    def frozen(self) -> bool:
+        return self.stages.teacher.teaching.frozen > 0
+
+    def freeze(self) -> None:
+        """Stop learning. Labels are still scored."""
+        self.stages.teacher.teaching.frozen = 1
+
+    def resume(self) -> None:
+        """Learn again, from the next label on."""
+        self.stages.teacher.teaching.frozen = 0
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """The earlier models that the line keeps, oldest first."""
+        return [saved.checkpoint for saved in self.saved_models()]
+
+    def saved_models(self) -> list[Saved]:
+        """For an owner that stores the checkpoints' models apart: see `state`."""
+        self._run()
+        return list(self._checkpoints)
+
+    def rollback(self, revision: int) -> None:
+        """Go back to a checkpoint's model. Scores and waiting readings stay. The present model becomes a checkpoint."""
+        kept = {saved.checkpoint.revision: saved for saved in self.saved_models()}
+        if revision not in kept:
+            choice = f"give one of {', '.join(map(str, kept))}" if kept else "it has none yet"
+            raise InputError(f"the line {shown(self.name)} has no checkpoint of revision {shown(revision)}: {choice}")
+        self._change_model(replacing.earlier(self.model, kept[revision].model()), kept[revision].ledger)
+
+    def replace_model(self, model: "BayesClassifier") -> None:
+        """Go on with a copy of `model`. Scores and waiting readings stay. The present model becomes a checkpoint.
+
+        Raises `InputError` if the model does not fit the line's features, classes or settings.
+        """
+        self._change_model(replacing.foreign(self.stages, model), None)
+
+    def _change_model(self, model: "BayesClassifier", ledger: Mapping[str, Any] | None) -> None:
+        self._stages.teacher.save_checkpoint()
+        if ledger is None or not revising.adopt(self._stages.model, model):
+            self._restage(model, self.settings)
+        self._stages.teacher.note_replacement(ledger)
+        self._stages.forget_idleness()
+
     def close(self) -> None:
         """Give back the line's share of both budgets. Its waiting readings are dropped."""
         self.stages.growth.release()
+        self._checkpoints.give_up()
         self._waiting.drop(self._holder)
 
-    def state(self) -> dict[str, Any]:
+    def state(self, checkpoint_models: bool = True) -> dict[str, Any]:
         """All but the settings and unflushed answers. A `Waiting` that the line was given is stored by its owner."""
         state = {"version": FORMAT, "model": self.model.state(), **self.stages.state()}
+        state["checkpoints"] = self._checkpoints.state(checkpoint_models)
         if self._alone:
             segments = {str(number): self._waiting.segment(number) for number in self._waiting.segments()}
             state["waiting"] = {"head": self._waiting.head(), "segments": segments}
@@ -311,8 +405,12 @@ class Line:
         name: str = "default",
         waiting: Waiting | None = None,
         memory: Memory | None = None,
+        checkpoint_models: Callable[[int], Callable[[], dict[str, Any]]] | None = None,
     ) -> Self:
-        """The line that `state` describes. Its memory is claimed even past the budget."""
+        """The line that `state` describes. Its memory is claimed even past the budget.
+
+        If the state lacks the checkpoints' models, `checkpoint_models` gives a loader of each one's state, by revision.
+        """
         state = upgraded("line", state, state["version"], "this line")
         line = cls.__new__(cls)
         line._prepare(settings, name, waiting, memory)
@@ -321,7 +419,9 @@ class Line:
             line._waiting = Waiting.restore(state["waiting"]["head"], segments)
         line._stages = Stages(restore_model(state["model"]), line.settings, line._memory, state)
         line._stages.check_waiting(line._waiting.take_restored(line._holder))
-        line._claim()
+        line._claim(borrow=is_absent(state["checkpoints"]))
+        if not is_absent(state["checkpoints"]):
+            line._checkpoints.restore(state["checkpoints"], line._stages.model.nbytes, checkpoint_models)
         return line
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -8,12 +8,15 @@ from streambayes.compiled.pointers import address_of, caller, table_finder
 from streambayes.compiled.structs import Struct, finder, own, whole, wholes
 from streambayes.line.deciding.policy import Rules, decide
 from streambayes.line.health.checks import Checks, check_label, check_reading, check_score, note_class
+from streambayes.line.health.labels.contradictions import GROWN, note_learned
+from streambayes.line.health.labels.selection import note_reading
 from streambayes.line.intake.bounds import Bounds, clean
 from streambayes.line.predictions import NO_BUDGET, OUTCOME_WORDS, Outcome
 from streambayes.line.scoring.scoreboard import Scoreboard, count_label, count_reading, score
-from streambayes.line.steps import MISSED, SCORE
+from streambayes.line.steps import CORRECTED, MISSED, SCORE
+from streambayes.line.teaching import Teaching, admit_label
 from streambayes.models.entry import LONG_RUN, SIGNATURE, Result, result_at
-from streambayes.models.steps import LABEL, LEARN, OPERATIONS, PREDICT, REMEMBERED, ROW
+from streambayes.models.steps import LABEL, LATE, LEARN, ONE_SIDED, OPERATIONS, PREDICT, REMEMBERED, ROW
 
 _LARGE_MODEL = 512
 """Features times classes. From here on a few steps can take seconds, so the loop always lets other threads run."""
@@ -42,6 +45,7 @@ class LineState(Struct):
     rules = own(Rules)
     board = own(Scoreboard)
     checks = own(Checks)
+    teaching = own(Teaching)
 
 
 _state_at, _outcome_at = finder(LineState), finder(Outcome)
@@ -49,12 +53,12 @@ _floats_at, _memos_at, _call = table_finder(float64), table_finder(int16), calle
 
 
 def _run(address: int, steps: np.ndarray, rows: np.ndarray, start: int) -> int:
-    """Takes the steps from `start` on, and returns where it stopped: at their end, or after an alarm has changed."""
+    """Takes the steps from `start` on, and returns where it stopped: at their end, or where Python is needed."""
     state = _state_at(address)
     slow = len(steps) - start >= LONG_RUN or state.link.values * state.link.classes >= _LARGE_MODEL
     thread = release_gil() if slow else 0
     step = start
-    while step < len(steps) and not state.checks.changed:
+    while step < len(steps) and not state.checks.changed and not state.teaching.calls:
         _take(state, rows[steps[step, ROW]], steps[step, LABEL], steps[step, OPERATIONS])
         step += 1
     if thread:
@@ -67,25 +71,33 @@ run = SoleEntry(_run, (int64, int64[:, ::1], float64[:, ::1], int64))
 
 @kernel
 def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> None:
-    link, board, checks = state.link, state.board, state.checks
+    link, board, checks, teaching = state.link, state.board, state.checks, state.teaching
     outcome = _outcome_at(address_of(row, link.values))
     chances = row[link.values + OUTCOME_WORDS :]
+    if operations & CORRECTED:
+        _teach(state, row, outcome, label, operations)
+        return
     if operations & (PREDICT | LEARN):
         board.invalid_values += clean(state.bounds, row)
     if operations & PREDICT:
-        result = _ask_model(link, row, label, PREDICT, not operations & LEARN)
+        needs_memo = not operations & LEARN or teaching.contradictions.evidence > 0
+        result = _ask_model(link, row, chances, label, PREDICT | LATE * teaching.late, needs_memo)
+        outcome.revision, outcome.rarity = teaching.revision, result.rarity
+        if teaching.stacked and result.prediction >= 0:
+            note_reading(teaching.selection, chances, result.prediction)
         outcome.prediction, outcome.known = result.prediction, result.known
         outcome.sensors_alone = result.sensors_alone
         decide(state.rules, outcome, chances, result.rarity, not result.informed)
         outcome.ask = NO_BUDGET
     if operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN:
         count_reading(board, outcome, chances)
+        outcome.number = board.totals.readings
         check_reading(checks, board.totals, row, outcome.prediction if operations & PREDICT else label, outcome.foreign)
     if operations & LEARN:
-        _ask_model(link, row, label, LEARN if operations & PREDICT else operations, True)
-        note_class(checks, board.totals, row, label)
+        _teach(state, row, outcome, label, operations)
     if operations & SCORE and outcome.prediction >= 0:
         score(board, outcome, chances, label)
+        outcome.scored = board.totals.scored
         check_score(checks, board.totals, board.strata)
     if operations & (SCORE | LEARN):
         count_label(board, label)
@@ -94,9 +106,31 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
 
 
 @kernel
-def _ask_model(link: Link, row: np.ndarray, label: int, operations: int, with_memo: bool) -> Result:
+def _teach(state: LineState, row: np.ndarray, outcome: Outcome, label: int, operations: int) -> None:
+    """Has the label checked against its reading's prediction, and learned unless it is doubted."""
+    link, teaching, totals = state.link, state.teaching, state.board.totals
+    chances, revision, rarity = row[link.values + OUTCOME_WORDS :], outcome.revision, outcome.rarity
+    remembered = 0 if operations & PREDICT else operations & REMEMBERED
+    if not outcome.known or revision < teaching.replaced_at:  # No prediction, or one from another model.
+        chances, revision, remembered, idle = teaching.chances, teaching.revision, 0, link.idle
+        rarity = _ask_model(link, row, chances, label, PREDICT | LATE, True).rarity
+        link.idle = idle
+    outcome.label, teaching.contradictions.rarity = label, rarity
+    memo = _memos_at(address_of(row, link.values + OUTCOME_WORDS + link.classes), 1, link.memos)[0]
+    lesson = admit_label(teaching, row, outcome, chances, memo, revision)
+    if lesson:
+        if operations & ONE_SIDED and teaching.contradictions.learned[label] >= GROWN:
+            lesson = outcome.lesson = lesson | ONE_SIDED * teaching.stacked
+        outcome.lesson |= _ask_model(link, row, teaching.selection.mix, label, lesson | remembered, True).receipt
+        note_learned(teaching.contradictions, outcome, teaching.revision)
+        note_class(state.checks, totals, row, label)
+        teaching.calls = totals.readings + teaching.serial >= teaching.checkpoint_due
+        teaching.attention |= teaching.calls
+
+
+@kernel
+def _ask_model(link: Link, row: np.ndarray, chances: np.ndarray, label: int, operations: int, memo: bool) -> Result:
     link.step[0, LABEL], link.step[0, OPERATIONS] = label, operations
-    chances = address_of(row, link.values + OUTCOME_WORDS)
     link.idle = _call(
         link.entry,
         (
@@ -104,8 +138,8 @@ def _ask_model(link: Link, row: np.ndarray, label: int, operations: int, with_me
             link.step,
             _floats_at(address_of(row, 0), 1, link.values),
             row[:0],
-            _floats_at(chances, 1, link.classes),
-            _memos_at(chances + 8 * link.classes, with_memo, link.memos),
+            _floats_at(address_of(chances, 0), 1, link.classes),
+            _memos_at(address_of(row, link.values + OUTCOME_WORDS + link.classes), memo, link.memos),
             link.idle,
         ),
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streambayes.compiled.structs import Struct, whole
+from streambayes.compiled.structs import Struct, real, whole
 from streambayes.line.intake.values import Label
 from streambayes.line.readings import Coded
 
@@ -39,6 +39,17 @@ class Outcome(Struct):
     """The latest label when the prediction was made."""
     sensors_alone = whole(-1)
     """The prediction without the views that use the order of the labels."""
+    revision = whole()
+    number = whole()
+    """The reading's place among the line's, from 1."""
+    rarity = real(1.0)
+    label = whole(-1)
+    serial = whole()
+    """The label's place among those that were to be learned, from 1."""
+    lesson = whole()
+    """The operations by which the label was learned when it came, or 0."""
+    scored = whole()
+    """The reading's place among the scored ones, from 1."""
 
 
 class Answer(NamedTuple):
@@ -52,6 +63,8 @@ class Answer(NamedTuple):
     reason: str = REASONS[BY_PREDICTION]
     left_out: tuple[Any, ...] = ()
     """The sensors that were judged faulty, and not used."""
+    revision: int = 0
+    """Rises whenever the line's model changes. A line starts at 1."""
 
 
 BLANK_OUTCOME = Outcome.blank()
@@ -99,6 +112,7 @@ class Predictions:
             outcome.foreign > 0,
             REASONS[outcome.reason],
             self._left_out[outcome.left_out],
+            outcome.revision,
         )
 
     @cached_property
@@ -142,6 +156,10 @@ class Predictions:
     @cached_property
     def left_out(self) -> list[tuple[Any, ...]]:
         return self._listed("left_out")
+
+    @cached_property
+    def revision(self) -> list[int]:
+        return self._listed("revision")
 
     @cached_property
     def proba(self) -> list[dict[Label, float]]:

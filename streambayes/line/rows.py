@@ -50,13 +50,16 @@ class RowLayout:
         """The outcome and the probabilities."""
         self.words = self._words(shape)
         self.size = 8 * self.words
+        kept = shape._replace(memos=1)
+        self.kept_header, self.kept_size = HEADER.pack(*kept), 8 * self._words(kept)
+        """Of the record of a labelled reading, which needs no memo."""
         self.blank_values = np.full(shape.values, np.nan).tobytes()
         self.blank_rest = BLANK_OUTCOME.tobytes().ljust(self.size - len(self.blank_values), b"\0")
 
     def blank(self, count: int) -> np.ndarray:
         return np.frombuffer(self.blank_values + self.blank_rest)[None].repeat(count, 0)
 
-    def row(self, record: bytearray) -> bytes | bytearray:
+    def row(self, record: bytes | bytearray) -> bytes | bytearray:
         """The row of a record of this shape or an earlier one."""
         if record.startswith(self.header):
             return record[HEADER.size :]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streambayes.line import loop
+from streambayes.line import loop, teaching
 from streambayes.line.deciding.policy import Policy
 from streambayes.line.health import checks
 from streambayes.line.health.watch import Watch
@@ -18,7 +18,9 @@ from streambayes.line.predictions import NO_BUDGET, UNCOUNTED, Predictions, outc
 from streambayes.line.rows import RowLayout, Schema
 from streambayes.line.scoring import history, strata
 from streambayes.line.settings import LineSettings
+from streambayes.line.teacher import Names, Teacher
 from streambayes.models.columns import Cell
+from streambayes.models.steps import ROW
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -36,6 +38,7 @@ class Stages:
         self._state = loop.LineState()
         self.board = self._state.board
         self.watch = Watch(self._state.checks, self.board.totals, model.columns, settings)
+        self.teacher = Teacher(model, self._state.teaching, self.watch)
         self.layout = RowLayout(model, [Schema(*map(list, names)) for names in state["schemas"]] if state else [])
         if state:
             self._resize(len(state["actions"]))
@@ -44,6 +47,7 @@ class Stages:
             if not 0 <= self._state.link.idle < 2**62:
                 raise ValueError("the line's count of readings since a label is out of range")
         self._cover()
+        self.teacher.restore(state and state["teacher"])
 
     def state(self) -> dict[str, Any]:
         """All but the model."""
@@ -53,12 +57,14 @@ class Stages:
             "schemas": [list(map(list, schema)) for schema in self.layout.schemas],
             "stages": self._state.state(),
             "alarms": self.watch.log.state(),
+            "teacher": self.teacher.state(),
         }
 
     def grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
         """Make room for what is new, or raise `InputError` with nothing changed."""
         self.growth.add(cells, labels)
         self.growth.claim()
+        self.teacher.fit_checkpoints()
         self.follow_model()
 
     def follow_model(self) -> bool:
@@ -88,18 +94,27 @@ class Stages:
         sizes = {"columns": shape.values, "classes": shape.classes, "actions": actions, "one": 1, "step": 3}
         sizes |= {"window": self.settings.window, "offered": self.policy.offered}
         sizes |= strata.sizes(actions, 1)
-        self._state.resize(**sizes, **history.SIZES, **checks.sizes(shape.classes))
+        self._state.resize(
+            **sizes, **history.SIZES, **teaching.SIZES, views=len(self.model.memo_views), **checks.sizes(shape.classes)
+        )
 
-    def run(self, steps: np.ndarray, rows: np.ndarray) -> None:
+    def run(self, steps: np.ndarray, rows: np.ndarray, names: Names = lambda _: None) -> None:
         """Predict, decide, score, learn and check. The rows have the current layout."""
         state, step = self._state, 0
         with self.model.lock:
             link = state.link
-            link.entry, link.engine, link.result = self.model.addresses()
             while step < len(steps):
+                link.entry, link.engine, link.result = self.model.addresses()
                 step = loop.run.unchecked(state.address, steps, rows, step)
+                if state.teaching.attention:
+                    row = steps[step - 1, ROW]
+                    self.teacher.attend(rows, row, outcomes_of(rows[row : row + 1, self.layout.results])[0], names)
                 if state.checks.changed:
                     self.watch.update()
+
+    def forget_idleness(self) -> None:
+        """For a model that has just taken another's place."""
+        self._state.link.idle = 0
 
     def predictions(self, results: np.ndarray) -> Predictions:
         return Predictions(results, self.classes, self.actions, {0: ()})
@@ -114,6 +129,7 @@ class Stages:
                 not (np.abs(values) > limits.LARGEST_NUMBER).any()
                 and ((prediction >= -1) & (prediction < known) & (known >= 0) & (known <= len(self.classes))).all()
                 and ((decision >= -1) & (decision < len(self.actions))).all()
+                and ((outcomes["label"] >= -1) & (outcomes["label"] < len(self.classes))).all()
                 and np.isin(outcomes["ask"], range(UNCOUNTED, NO_BUDGET + len(self.board.strata.counts))).all()
             )
             for column in columns.texts.values():

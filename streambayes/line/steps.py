@@ -7,3 +7,5 @@ SCORE = 8
 MISSED = 16
 """A label came for a reading that had been evicted. The step's row and label mean nothing."""
 LABELLED = SCORE | LEARN | REMEMBERED
+CORRECTED = 32
+"""With LEARN: the label replaces an earlier one, so there is nothing new to count."""

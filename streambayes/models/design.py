@@ -105,7 +105,7 @@ def room(design: Design, shape: Shape) -> Room:
     tracked, directions = shape.slots if design.stacked else 0, DIRECTIONS if shape.wide else 0
     sample = {"slots": shape.slots, "tracked": tracked, "numeric": shape.numeric, "categorical": shape.categorical}
     projection = {"held": shape.held, "old": shape.narrow, "directions": directions}
-    engine = {"views": len(design.views), "classes": shape.classes, "columns": shape.columns}
+    engine = {"views": len(design.views), "classes": shape.classes, "columns": shape.columns, "tracked": tracked}
     engine |= {"width": shape.numeric + shape.categorical, "fixed": shape.labels if design.fixed_priors else 0}
     return [
         *((view.struct, view.sizes(shape)) for view in design.views),

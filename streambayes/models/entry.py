@@ -25,6 +25,8 @@ class Result(Struct):
     """Whether the reading has a usable value in some feature that was learned."""
     rarity = real(stored=False)
     """The chance that an ordinary reading is at least this odd. It is never below 1 / (readings learned + 1)."""
+    receipt = whole(stored=False)
+    """The `RECEIPT` of the latest sample learned, or of the one to unlearn."""
 
 
 result_at = finder(Result)

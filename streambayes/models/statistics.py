@@ -138,6 +138,7 @@ class Statistics:
             self._order = columns.by_name(False), columns.by_name(True)
         self.sample.numeric[:], self.sample.categorical[:] = self._order
         engine.addresses[:] = [view.address for view in self.views.values()]
+        engine.lasting[:] = [view.is_lasting for view in self.design.views]
         engine.kinds[:] = [KINDS.index(type(view)) for view in self.design.views]
         for index, view in enumerate(self.design.views[: self.stacked]):
             self.stack.resting[index], self.stack.heirs[index] = view.resting, self.design.index(view.heir or view.name)

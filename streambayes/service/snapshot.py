@@ -4,6 +4,7 @@
 | --- | --- |
 | `head` | the settings, the counters, and the list of the other parts |
 | `line/DIGEST` | a line, with its model and its scores |
+| `checkpoint/DIGEST-REVISION` | an earlier model of that line |
 | `waiting/N` | a segment of the readings that wait for labels |
 | `start/DIGEST` | a model that lines started from |
 """
@@ -35,6 +36,11 @@ class ChangeTracker:
         """The parts to write and the names to delete. From now on they count as stored."""
         packers = _packers(registry, counters)
         changed = {"head", *map(_line_part, self.changed_lines), *map(_waiting_part, registry.waiting.take_changed())}
+        for line in self.changed_lines & registry.lines.keys():
+            for saved in registry.lines[line].saved_models():
+                if not saved.written:  # A line that started over can come to the same revision again.
+                    changed.add(_checkpoint_part(line, saved.checkpoint.revision))
+                    saved.written = True
         written = {name: make() for name, make in packers.items() if name in changed or name not in self.stored}
         deleted = sorted(self.stored - packers.keys())
         self.stored, self.changed_lines = set(packers), set()
@@ -52,6 +58,11 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
             data = stored(part)
         return unpack(part.partition("/")[0], data, f"the part {part!r} of {name}")
 
+    def checkpoint(line: str, revision: int) -> Callable[[], Any]:
+        """It is unpacked only when it is needed."""
+        part = _checkpoint_part(line, revision)
+        return partial(unpack, "model", stored(part), f"the part {part!r} of {name}")
+
     head = tree("head")
     with restoring(name):
         settings = ServiceSettings(**json.loads(head["settings"]))
@@ -66,7 +77,12 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
         for line in registry.origins:
             state = tree(_line_part(line))
             registry.lines[line] = Line.restore(
-                state, settings, name=line, waiting=registry.waiting, memory=registry.memory
+                state,
+                settings,
+                name=line,
+                waiting=registry.waiting,
+                memory=registry.memory,
+                checkpoint_models=partial(checkpoint, line),
             )
         return registry, Counters.restore(head["tally"])
 
@@ -74,7 +90,9 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
 def _packers(registry: LineRegistry, counters: Counters) -> dict[str, Callable[[], bytes]]:
     packers: dict[str, Callable[[], bytes]] = {"head": partial(_packed, "head", _head, registry, counters)}
     for name, line in registry.lines.items():
-        packers[_line_part(name)] = partial(_packed, "line", line.state)
+        packers[_line_part(name)] = partial(_packed, "line", line.state, False)
+        for saved in line.saved_models():
+            packers[_checkpoint_part(name, saved.checkpoint.revision)] = partial(_packed, "model", saved.model)
     for number in registry.waiting.segments():
         packers[_waiting_part(number)] = partial(_packed, "waiting", registry.waiting.segment, number)
     for origin in registry.starts_in_use():
@@ -108,6 +126,10 @@ def _head(registry: LineRegistry, counters: Counters) -> dict[str, Any]:
 
 def _line_part(name: str) -> str:
     return f"line/{digest(name.encode())}"
+
+
+def _checkpoint_part(line: str, revision: int) -> str:
+    return f"checkpoint/{digest(line.encode())}-{revision}"
 
 
 def _waiting_part(number: int) -> str:

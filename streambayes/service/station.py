@@ -26,7 +26,7 @@ class Station:
 
     >>> station = Station(ServiceSettings(model="gaussian"))
     >>> station.handle([b'{"x": {"tail": 11}, "y": "bass"}', b'{"id": 7, "x": {"tail": 12}}']).answers[1]
-    b'{"id":7,"line":"default","prediction":"bass","proba":{"bass":1.0},"decision":"bass","foreign":false}'
+    b'{"id":7,"line":"default","prediction":"bass","proba":{"bass":1.0},"decision":"bass","foreign":false,"revision":2}'
     """
 
     def __init__(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:

@@ -196,7 +196,7 @@ def test_a_shift_clears_when_it_ends_or_has_lasted(until, outcome):
 def test_accuracy_that_falls_is_reported_until_it_recovers():
     numbers, labels = simulated(12_000, 8, 3)
     labels[5000:7000:3] = (labels[5000:7000:3] + 1) % 3
-    alarm = only(played(numbers, labels))
+    alarm = only(played(numbers, labels), "accuracy")
     assert alarm["kind"] == "accuracy_fell" and 5000 < alarm["reading"] < 5500 and 7000 < alarm["cleared"] < 8000
 
 

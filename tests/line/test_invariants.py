@@ -85,7 +85,7 @@ def test_playback_equals_submit(kind, delay, monkeypatch):
         {"x": {"new": 1, "n" * 300: 1}, "y": "cod"},
         {"x": {"new": 1, "length": "text"}, "y": "cod", "id": 1.5},
         {"x": {"new": 1, "length": "text"}, "id": "waits", "predict": False},
-        {"x": {f"new{number}": 1 for number in range(1023)}, "y": "cod", "id": "waits"},
+        {"x": {f"new{number}": 1 for number in range(4095)}, "y": "cod", "id": "waits"},
         {"x": [1, 2], "y": "cod"},
         {"x": {"length": 1, "tail": 1}, "y": 10**5000},
     ],
@@ -122,6 +122,7 @@ def test_a_long_batch_is_answered_in_order_with_every_column():
         answers.foreign,
         answers.reason,
         answers.left_out,
+        answers.revision,
         strict=True,
     )
     assert list(columns) == list(answers) == list(Playback(Line(GaussianBayes(), SETTINGS)).push(in_columns(rows)))

@@ -17,7 +17,7 @@ def line():
 
 def test_nothing_is_predicted_or_scored_before_something_is_learned():
     line = Line(GaussianBayes())
-    assert line.classify(SHORT, "bass") == (None, {}, None, False)
+    assert line.classify(SHORT, "bass")[:4] == (None, {}, None, False)
     assert (line.counts()["rows"], line.counts()["labels"], line.counts()["scored"]) == (1, 1, 0)
 
 
@@ -52,7 +52,7 @@ def test_so_does_one_that_will_not_wait_itself(line, newer):
 def test_nothing_is_learned_twice(line):
     line.classify(SHORT, id="a")
     line.label("a", "bass")
-    for label in ("bass", "cod"):
+    for label in ("bass", "BASS"):
         with pytest.raises(InputError, match="labelled before"):
             line.label("a", label)
     assert (line.model.counts, line.scores()["classes"]) == ({"bass": 4, "salmon": 3}, ["bass", "salmon"])
@@ -71,7 +71,7 @@ def test_a_reading_still_waits_after_a_bad_label(line, name, label):
 def test_a_reading_can_be_learned_without_a_prediction(line):
     before = line.counts()
     line.submit(SHORT, "bass", predict=False)
-    assert list(line.flush()) == [(None, {}, None, False)]
+    assert [answer[:4] for answer in line.flush()] == [(None, {}, None, False)]
     assert line.model.counts["bass"] == 4
     assert line.counts() == before | {"rows": before["rows"] + 1, "labels": before["labels"] + 1}
 

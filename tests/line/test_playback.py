@@ -19,7 +19,7 @@ def test_a_holdout_learns_the_first_rows_and_only_tests_the_rest(delay):
     playback.finish()
     playback.finish()
 
-    assert answers[:100] == [(None, {}, None, False)] * 100
+    assert [answer[:4] for answer in answers[:100]] == [(None, {}, None, False)] * 100
     assert [answer.proba for answer in answers[100:]] == [model.predict_proba_one(x) for x, _ in rows[100:]]
     assert line.model.counts == model.counts
     scores = line.scores()

@@ -57,7 +57,7 @@ def test_a_snapshot_writes_only_what_changed():
     assert list(service.changes()[0]) == ["head"]
     send(service, {"id": 7, "line": "belt-7", "y": "cod"})
     written, deleted = service.changes()
-    assert ([name.partition("/")[0] for name in written], deleted) == (["head", "line"], [])
+    assert ([name.partition("/")[0] for name in written], deleted) == (["head", "line", "waiting"], [])
 
 
 def test_a_missing_or_damaged_part_is_named():

@@ -31,6 +31,7 @@ def test_the_first_reading_has_no_prediction_and_the_next_has_one():
             "decision": None,
             "foreign": False,
             "reason": "untrained",
+            "revision": 1,
         },
         {
             "id": 18,
@@ -39,6 +40,7 @@ def test_the_first_reading_has_no_prediction_and_the_next_has_one():
             "proba": {"salmon": 1},
             "decision": "salmon",
             "foreign": False,
+            "revision": 2,
         },
     ]
 
@@ -111,7 +113,7 @@ def test_an_array_is_answered_by_one_array_with_its_refused_readings_in_place():
 
 def test_an_answer_too_large_for_one_message_is_split():
     handled = station(model="gaussian").handle(encoded([[{"id": number, "x": {}} for number in range(15_000)]]))
-    assert handled.sources == [0, 0]
+    assert handled.sources == [0, 0, 0]
     assert max(map(len, handled.answers)) <= LARGEST_ANSWER
     assert [each["id"] for array in handled.answers for each in json.loads(array)] == list(range(15_000))
 

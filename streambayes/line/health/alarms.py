@@ -48,6 +48,10 @@ def _sensors_that_are(watch: "Watch", flag: str) -> Iterator[Any]:
             yield name
 
 
+def _labels_doubted(watch: "Watch") -> list[None]:
+    return _line_if(("labels_doubted", None) in watch.log.active)
+
+
 def _accuracy_fell(watch: "Watch", _: None) -> str:
     errors = watch.checks.errors
     return f"Accuracy fell from {percent(1 - errors.usual)} to about {percent(1 - errors.latest)}."
@@ -125,6 +129,12 @@ KINDS = {
         lambda watch: _line_if(watch.checks.labelling.stopped),
         lambda watch, _: f"Labels stopped: none came during the last {watch.checks.labelling.run:,.0f} readings.",
         lambda *_: "Labels are coming again.",
+    ),
+    "labels_doubted": AlarmKind(  # The line's `Teacher` raises and clears this one.
+        "Labels doubted",
+        _labels_doubted,
+        lambda *_: "",
+        lambda *_: "",
     ),
     "labels_late": AlarmKind(
         "Labels too late",

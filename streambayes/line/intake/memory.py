@@ -1,7 +1,16 @@
 """The budget that the models of several lines share."""
 
+from typing import Protocol
+
 from streambayes.errors import InputError
 from streambayes.line.intake import limits
+
+
+class Borrower(Protocol):
+    name: str
+
+    def give_up(self) -> None:
+        """Frees what it has borrowed, and repays."""
 
 
 class Memory:
@@ -14,6 +23,23 @@ class Memory:
     def __init__(self, budget_bytes: int = limits.MEMORY_BYTES) -> None:
         self.budget_bytes = budget_bytes
         self.used_bytes = 0
+        self._loans: dict[Borrower, int] = {}
+        self._lent_bytes = 0
+
+    @property
+    def spare_bytes(self) -> int:
+        return max(self.budget_bytes - self.used_bytes - self._lent_bytes, 0)
+
+    def lend(self, borrower: Borrower, size: int) -> None:
+        """Lends room that no line has claimed. The largest loans are called in once lines need it."""
+        if size:
+            self._loans[borrower] = size
+            self._lent_bytes += size
+        while self._loans and self.used_bytes + self._lent_bytes > self.budget_bytes:
+            max(self._loans, key=lambda each: (self._loans[each], each.name)).give_up()
+
+    def repay(self, borrower: Borrower) -> None:
+        self._lent_bytes -= self._loans.pop(borrower, 0)
 
     def resize(self, budget_bytes: int) -> None:
         """Lines keep what they have, even past a smaller budget. They only cannot grow."""

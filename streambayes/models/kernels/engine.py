@@ -8,13 +8,29 @@ from streambayes.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
 from streambayes.models.entry import LONG_RUN, SIGNATURE
 from streambayes.models.kernels.learning import learn, refresh
 from streambayes.models.kernels.predicting import assess, infer, report
-from streambayes.models.kernels.stacking import read_memo, write_memo
+from streambayes.models.kernels.stacking import is_ordered, read_memo, write_memo
+from streambayes.models.kernels.succession import has_jumped
+from streambayes.models.kernels.unlearning import unlearn
 from streambayes.models.kernels.workspace import Engine, engine_at
-from streambayes.models.steps import LABEL, LARGEST, LEARN, OPERATIONS, PREDICT, REMEMBERED, ROW
+from streambayes.models.steps import (
+    BELT_SHARES,
+    LABEL,
+    LARGEST,
+    LATE,
+    LEARN,
+    ONE_SIDED,
+    OPERATIONS,
+    PREDICT,
+    RECEIPT,
+    REMEMBERED,
+    ROW,
+    UNLEARN,
+)
 
 UNCOUNTED = -1
 """As `idle`: the readings are not a stream, so no time passes between them."""
 REFUSED = -2
+_LONG_AGO = 1 << 40
 
 
 def _run(
@@ -36,7 +52,7 @@ def _run(
         refresh(engine)
     for step in range(len(steps)):
         row, operations = steps[step, ROW], steps[step, OPERATIONS]
-        if not operations & (PREDICT | LEARN):
+        if not operations & (PREDICT | LEARN | UNLEARN):
             continue
         if not _take(engine, values[row], LARGEST if operations & LEARN else math.inf):
             idle = REFUSED
@@ -47,18 +63,26 @@ def _run(
         elif not engine.fresh:
             assess(engine)
         if operations & PREDICT:
-            infer(engine, max(idle, 0))
+            jumped = idle <= 0 and not operations & LATE and engine.stack.views > 0 and is_ordered(engine.stack)
+            infer(engine, _LONG_AGO if jumped and has_jumped(engine.succession, engine.sample) else max(idle, 0))
             report(engine, probabilities[row])
             idle += idle != UNCOUNTED
             if len(memos) and not operations & LEARN:
                 memos[row, 0] = engine.home
                 write_memo(engine.stack, engine.classes, memos[row])
+        engine.result.receipt = operations & RECEIPT
+        engine.belt_shares, one_sided = operations & BELT_SHARES, operations & ONE_SIDED != 0
         if operations & LEARN:
+            for label in range(probabilities.shape[1] if engine.belt_shares else 0):
+                engine.mix[label] = probabilities[row, label]
             if engine.stack.views:
                 infer(engine, 0)
-            learn(engine, steps[step, LABEL], weights[step] if len(weights) else 1.0, idle)
+            learn(engine, steps[step, LABEL], weights[step] if len(weights) else 1.0, idle, one_sided)
+            idle *= one_sided
+        elif operations & UNLEARN:
+            unlearn(engine, steps[step, LABEL], idle, one_sided)
+        if operations & (LEARN | UNLEARN):
             refresh(engine)
-            idle = 0
     if thread:
         hold_gil(thread)
     return idle

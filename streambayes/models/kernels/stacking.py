@@ -126,6 +126,12 @@ def drift(stack: Stack) -> float:
 
 
 @kernel
+def is_ordered(stack: Stack) -> bool:
+    """Whether the order of the stream matters: the classes move, or come in runs."""
+    return drift(stack) + _lead(stack.errors[stack.shares], stack.errors[stack.last_label]) > 0
+
+
+@kernel
 def _reversion(stack: Stack, idle: int, horizon: float) -> float:
     """From 0 to 1: how far to go back to Bayes' rule.
 

@@ -1,12 +1,13 @@
 """The struct through which the kernels reach all parts of a model."""
 
-from streambayes.compiled.structs import Struct, finder, part, real, reals, whole, wholes
+from streambayes.compiled.structs import Struct, finder, own, part, real, reals, whole, wholes
 from streambayes.models.entry import Result
 from streambayes.models.kernels.glitches import Gate
 from streambayes.models.kernels.novelty import Calibration
 from streambayes.models.kernels.projection import Projection
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.stacking import Stack
+from streambayes.models.kernels.succession import Succession
 
 
 class Engine(Struct):
@@ -16,10 +17,13 @@ class Engine(Struct):
     stack = part(Stack)
     projection = part(Projection)
     result = part(Result)
+    succession = own(Succession)
     addresses = wholes("views", stored=False)
     """Of each view's struct."""
     kinds = wholes("views", stored=False)
     """Each view's index in `views.KINDS`."""
+    lasting = wholes("views", stored=False)
+    """1 for the long memories: see `View.is_lasting`."""
     steady = whole(stored=False)
     """The index of the view in that role, or -1."""
     shares = whole(stored=False)
@@ -60,6 +64,11 @@ class Engine(Struct):
     # What the views need in order to learn the reading.
     label = whole(stored=False)
     weight = real(stored=False)
+    age = whole(stored=False)
+    """Of a sample to unlearn."""
+    belt_shares = whole(stored=False)
+    """Whether the class shares learn `mix` in place of the label."""
+    mix = reals("classes", stored=False)
     scored = whole(stored=False)
     """Whether the views have just scored the same numbers, so that their scratch arrays still hold."""
     foreseen = whole(stored=False)

@@ -12,4 +12,5 @@ KINDS: tuple[type[View], ...] = (GaussianView, TableView, SharesView, FactorView
 
 score_view = switch([(kind.struct, kind.score) for kind in KINDS])
 learn_view = switch([(kind.struct, kind.learn) for kind in KINDS])
+unlearn_view = switch([(kind.struct, kind.unlearn) for kind in KINDS])
 refresh_view = switch([(kind.struct, kind.refresh) for kind in KINDS])

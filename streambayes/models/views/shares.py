@@ -41,12 +41,27 @@ def _learn(view: Shares, engine: Engine, index: int) -> None:
         kept = math.exp2(-view.fading)
         for start in range(0, engine.classes, WIDTH):
             store(counts, start, load(counts, start) * kept)
-    counts[engine.label] += engine.weight
+    if engine.belt_shares and not view.follows:
+        for start in range(0, engine.classes, WIDTH):
+            store(counts, start, load(counts, start) + load(engine.mix, start) * engine.weight)
+    else:
+        counts[engine.label] += engine.weight
+
+
+@inlined
+def _unlearn(view: Shares, engine: Engine, index: int) -> None:
+    if engine.lasting[index] and not engine.belt_shares:
+        left = view.counts[0, engine.label] - math.exp2(-engine.age * view.fading)
+        view.counts[0, engine.label] = max(0.0, left) * (engine.samples[engine.label] > 1)
 
 
 class SharesView(View):
     struct = Shares
-    score, learn = _score, _learn
+    score, learn, unlearn = _score, _learn, _unlearn
+
+    @property
+    def is_lasting(self) -> bool:
+        return self.heir is None and not self.settings["follows"]
 
     def sizes(self, shape: Shape) -> dict[str, int]:
         return {"classes": shape.classes, "rows": shape.classes if self.settings["follows"] else 1}

@@ -93,6 +93,16 @@ def _learn(view: Tables, engine: Engine, index: int) -> None:
 
 
 @kernel
+def _unlearn(view: Tables, engine: Engine, index: int) -> None:
+    values, label, weight = engine.reading, engine.label, math.exp2(-engine.age * view.fading) * view.unit
+    for column in engine.sample.categorical:
+        if engine.lasting[index] and 0 <= values[column] < len(view.learned):
+            removed = min(weight, view.counts[int(values[column]), label])
+            view.counts[int(values[column]), label] -= removed
+            view.totals[column, label] = max(0.0, view.totals[column, label] - removed)
+
+
+@kernel
 def _own_miss(stack: Stack, view: int, classes: int, label: int) -> float:
     """The probability that one view gave to the other classes."""
     odds = 0.0
@@ -104,7 +114,11 @@ def _own_miss(stack: Stack, view: int, classes: int, label: int) -> float:
 
 class TableView(View):
     struct = Tables
-    score, learn = _score, _learn
+    score, learn, unlearn = _score, _learn, _unlearn
+
+    @property
+    def is_lasting(self) -> bool:
+        return not self.settings["focused"]
 
     def sizes(self, shape: Shape) -> dict[str, int]:
         return {"classes": shape.classes, "columns": shape.columns, "categories": shape.categories}

@@ -51,7 +51,7 @@ class View:
     - `resting`: its weight long after the labels of a drifting stream have stopped;
     - `heir`: the view that takes over its weight as soon as labels stop.
 
-    A kind has up to three kernels. Each takes the view's struct, the `Engine` and the view's index in the design.
+    A kind has up to four kernels. Each takes the view's struct, the `Engine` and the view's index in the design.
     """
 
     struct: ClassVar[type[Struct]]
@@ -65,6 +65,8 @@ class View:
     """
     learn: ClassVar[Any]
     """Learns the reading in hand as `engine.label`, with `engine.weight`."""
+    unlearn: ClassVar[Any] = None
+    """In a long memory: takes out the reading in hand, learned as `engine.label` `engine.age` samples ago."""
     refresh: ClassVar[Any] = None
     """Brings what `score` needs up to date, once every view has learned, and after a merge."""
 
@@ -113,6 +115,14 @@ class View:
     def matrix_width(self, shape: Shape) -> int:
         """The width of the scratch matrices that it needs in `Sample`."""
         return 0
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether it is a long memory of what each class is like on its own.
+
+        Only those learn from labels that are one-sided.
+        """
+        return False
 
     def in_use(self, stats: "Statistics") -> bool:
         """Whether it has anything to look at."""

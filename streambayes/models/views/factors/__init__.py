@@ -66,6 +66,19 @@ def _learn(view: Factors, engine: Engine, index: int) -> None:
 
 
 @kernel
+def _unlearn(view: Factors, engine: Engine, index: int) -> None:
+    """Out of the class's mean. The shared covariance is a sketch, from which nothing can be taken."""
+    sample, label = engine.sample, engine.label
+    if not engine.projection.wide:
+        return
+    for slot in range(sample.size):
+        if sample.present[slot]:
+            view.seen[label, slot] = left = max(0.0, view.seen[label, slot] - 1)
+            view.means[label, slot] -= (sample.numbers[slot] - view.means[label, slot]) / left if left > 0.5 else 0.0
+    view.counts[label], view.due = max(0.0, view.counts[label] - 1), min(view.due, view.clock + 1)
+
+
+@kernel
 def _refresh(view: Factors, engine: Engine, index: int) -> None:
     projection, stack, widening = engine.projection, engine.stack, not view.seeded
     if not projection.wide or view.clock < view.due:
@@ -91,7 +104,8 @@ def dense_covariance(view: Factors, slots: list[int]) -> np.ndarray:
 
 class FactorView(View):
     struct = Factors
-    score, learn, refresh = _score, _learn, _refresh
+    score, learn, unlearn, refresh = _score, _learn, _unlearn, _refresh
+    is_lasting = True
 
     def sizes(self, shape: Shape) -> dict[str, int]:
         sizes = {

@@ -1,5 +1,6 @@
 """Views of the numeric features: Gaussians for each class."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,13 @@ from streambayes.models.kernels.projection import DIRECTIONS
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import triangle_size
 from streambayes.models.kernels.workspace import Engine
+from streambayes.models.steps import CLIPPED
 from streambayes.models.views.gaussians.density import Gaussians, gaussians_at, weigh
 from streambayes.models.views.gaussians.merging import merge_gaussians
 from streambayes.models.views.gaussians.mixtures import choose_unit, transpose_means, weigh_mixtures
 from streambayes.models.views.gaussians.projecting import follow_projection
 from streambayes.models.views.gaussians.shrinkage import build, pool
+from streambayes.models.views.gaussians.unlearning import unlearn_numbers
 from streambayes.models.views.gaussians.welford import forget, learn_numbers
 from streambayes.models.views.parts import Part
 from streambayes.models.views.view import Shape, View
@@ -62,11 +65,32 @@ def _learn(view: Gaussians, engine: Engine, index: int) -> None:
     if view.components > 1:
         unit = choose_unit(view, sample, label, not engine.foreseen or engine.stack.doubts[index, label] > 0)
     weight = engine.weight * (view.ease + engine.miss if view.ease else 1.0)
-    learn_numbers(view, sample, unit, 0 if view.tied else label, weight)
+    if learn_numbers(view, sample, unit, 0 if view.tied else label, weight):
+        engine.result.receipt |= CLIPPED << index
     if view.components > 1:
         transpose_means(view, sample, unit, unit + 1)
     if engine.woken and not projected:
         view.age = view.due = 0
+
+
+@kernel
+def _unlearn(view: Gaussians, engine: Engine, index: int) -> None:
+    """A projected scatter keeps the reading, since the directions have moved since."""
+    if not (engine.lasting[index] or (view.ease and view.components == 1)):
+        return
+    sample, label, scatter = _sample(view, engine), engine.label, 0 if view.tied else engine.label
+    if view.own_clock:  # It has aged with the samples of this class, whose count since then is a guess.
+        age = engine.age * engine.samples[label] / engine.clock
+        weight = math.exp2(-age * view.mean_fading)
+        in_scatter = math.exp2(-age * view.scatter_fading / (1 + sample.live_count / 8))
+    else:
+        learned_at = view.clock - engine.age
+        weight = math.exp2(min(0.0, learned_at - view.unit_times[label]) * view.mean_fading)
+        in_scatter = math.exp2(min(0.0, learned_at - view.scatter_times[scatter]) * view.scatter_fading)
+    if weight > 1e-9:
+        in_scatter *= (not _projected(view, engine)) / weight
+        weight *= view.ease + engine.miss if view.ease else 1.0
+        unlearn_numbers(view, sample, label, weight, in_scatter, engine.result.receipt & CLIPPED << index != 0)
 
 
 @kernel
@@ -91,7 +115,12 @@ def _refresh(view: Gaussians, engine: Engine, index: int) -> None:
 
 class GaussianView(View):
     struct, links = Gaussians, ("reference",)
-    score, learn, refresh = _score, _learn, _refresh
+    score, learn, unlearn, refresh = _score, _learn, _unlearn, _refresh
+
+    @property
+    def is_lasting(self) -> bool:
+        special = any(self.settings[name] for name in ("own_clock", "ease", "squashed", "wide"))
+        return self.settings["components"] == 1 and not special
 
     def sizes(self, shape: Shape) -> dict[str, int]:
         if self.settings["wide"] and not shape.wide:

@@ -29,7 +29,8 @@ _RIPE = 16.0
 
 
 @kernel
-def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weight: float) -> None:
+def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weight: float) -> bool:
+    """Says whether some number was held back at `reach`."""
     size = sample.size
     view.clock += 1
     view.age += 1
@@ -47,11 +48,11 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
         store(sample.shares, slot, load(sample.present, slot))
     filled = sample.gap_count > 0 and not view.diagonal and view.totals[scatter] > 0
     if filled:
-        _fill(view, sample, unit, scatter)
+        fill(view, sample, unit, scatter)
 
     mean, seen, step = view.means[unit], view.seen[unit], sample.residual
     squares, spans, precision = view.squares[scatter], view.spans[scatter], view.precisions[scatter]
-    novel = spread(0.0)
+    novel = beyond = spread(0.0)
     for slot in range(0, size, WIDTH):
         added = load(sample.shares, slot) * weight
         before = load(seen, slot) * mean_kept
@@ -59,6 +60,7 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
         deviation = load(step, slot)
         if view.reach < math.inf:
             reach = view.reach / root(load(precision, slot) * view.totals[scatter])
+            beyond = beyond + where_positive(larger(deviation, 0.0 - deviation) - reach, before, 0.0)
             deviation = larger(0.0 - reach, smaller(reach, deviation))
         rate = where_positive(added, added / after, 0.0)
         moved = where_positive(before, fma(rate, deviation, load(mean, slot)), load(inputs(view, sample), slot))
@@ -81,6 +83,7 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
     view.priors_left[scatter] *= kept
     if view.priors_left[scatter] < 0.5 or not _follow(view, sample, scatter, kept, weight):
         view.priors_left[scatter], view.unbuilt = 0.0, 1
+    return total(beyond) > 0
 
 
 @inlined
@@ -90,7 +93,7 @@ def _bounded(step: Lanes) -> Lanes:
 
 
 @kernel
-def _fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
+def fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
     """Fills the gaps with their conditional means.
 
     A filled number counts by the share of its variance that the others explain. That keeps collinear features

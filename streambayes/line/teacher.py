@@ -1,0 +1,206 @@
+"""What happens seldom between a label and the model: doubts, corrections, checkpoints and going back."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from streambayes.line.checkpoints import Checkpoint, Checkpoints, next_due
+from streambayes.line.health.labels import meaning
+from streambayes.line.health.labels.contradictions import GROWN, SETTLED, SUSPECTS
+from streambayes.line.health.labels.doubt import LASTING, Doubt, Held, are_odd
+from streambayes.line.health.labels.movement import has_shifted
+from streambayes.line.health.watch import Watch
+from streambayes.line.ledger import Ledger
+from streambayes.line.teaching import Teaching
+from streambayes.migrations import is_absent
+from streambayes.models import revising
+from streambayes.models.steps import ALL_CLIPPED, LEARN
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+ALARM = "labels_doubted"
+_ASSUMED_RATES = 0.05, 0.02, 0.01
+"""Of contradictions in each grade, for a model that was trained elsewhere."""
+_EARLY = 80
+"""In labels. Readings that move later than this in a burst do not explain it."""
+
+Names = Callable[[int], str | None]
+"""Gives the id of a row of the present run."""
+
+
+class Teacher:
+    def __init__(self, model: "BayesClassifier", teaching: Teaching, watch: Watch) -> None:
+        self.teaching = teaching
+        self.checkpoints: Checkpoints | None = None
+        self.corrections = self.doubted_labels = 0
+        self._model, self._check, self._watch = model, teaching.contradictions, watch
+        self._ledger = Ledger()
+        self._doubt: Doubt | None = None
+        self._names = [""] * SUSPECTS
+        teaching.stacked = bool(model.memo_views)
+        self._check.anchor.stack = revising.stack(model).address
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "corrections": self.corrections,
+            "doubted_labels": self.doubted_labels,
+            "ledger": self._ledger.state(self.teaching.serial),
+            "doubt": self._doubt and self._doubt.state(),
+            "names": self._names.copy(),
+        }
+
+    def restore(self, state: Mapping[str, Any] | None) -> None:
+        """Without a state, the model counts as trained elsewhere."""
+        if state is None or is_absent(state):
+            self._meet_model()
+            self.teaching.checkpoint_due = next_due(self._watch.totals.readings)
+            return
+        self.corrections, self.doubted_labels = int(state["corrections"]), int(state["doubted_labels"])
+        self._ledger.restore(state["ledger"], self.teaching.serial)
+        self._names = [str(state["names"][place]) for place in range(SUSPECTS)]
+        if state["doubt"]:
+            self._doubt = Doubt.restore(state["doubt"], self._check.values.shape[1], len(self._check.learned))
+        self._check.doubting = self._doubt is not None
+
+    def _meet_model(self) -> None:
+        check = self._check
+        check.learned[:], check.grown_at[:] = revising.samples(self._model), 0
+        check.anchor.stack = revising.stack(self._model).address
+        check.seen, check.rates[:] = min(check.learned.sum(), SETTLED), _ASSUMED_RATES
+
+    def attend(self, rows: np.ndarray, row: int, outcome: Any, names: Names) -> None:
+        """Does what the loop left to Python, when it has stopped after a step on `row`."""
+        check, teaching = self._check, self.teaching
+        teaching.attention = 0
+        if check.unnamed:
+            for place in np.flatnonzero(check.rows).tolist():
+                name = names((int(check.rows[place]) - rows.ctypes.data) // rows.strides[0])
+                self._names[place] = _named(name, check.suspects["number"][place])
+            check.rows[:] = check.unnamed = 0
+        if not teaching.calls:
+            return
+        teaching.calls = 0
+        if self._doubt:
+            serial, label, number = outcome[["serial", "label", "number"]].item()
+            values, name = rows[row, : check.values.shape[1]].copy(), _named(names(row), number)
+            self._hold(self._doubt, Held(serial, label, name, check.contradicts > 0, check.rarity, values))
+        elif check.doubting:
+            self._begin_doubt()
+        else:
+            teaching.checkpoint_due = next_due(self._watch.totals.readings + teaching.serial)
+            self.save_checkpoint()
+
+    def fit_checkpoints(self) -> None:
+        if self.checkpoints is not None:
+            self.checkpoints.fit(self._model.nbytes)
+
+    def save_checkpoint(self) -> None:
+        if self.checkpoints is not None:
+            teaching, totals = self.teaching, self._watch.totals
+            checkpoint = Checkpoint(teaching.revision, totals.readings, totals.labels)
+            self.checkpoints.add(checkpoint, self._ledger.state(teaching.serial), self._model.state)
+
+    def _begin_doubt(self) -> None:
+        """The evidence is enough. All suspects but the last have been learned."""
+        check, suspects = self._check, []
+        places = [count % SUSPECTS for count in range(max(0, check.suspected - SUSPECTS), check.suspected)]
+        for place in places:
+            label, serial, _, lesson, rarity = check.suspects[place].item()
+            suspects.append((Held(serial, label, self._names[place], True, rarity, check.values[place].copy()), lesson))
+        check.evidence = check.suspected = 0
+        if self._have_moved([held for held, _ in suspects]):
+            check.doubting = 0
+            self._learn([suspects[-1][0]])
+            return
+        for held, lesson in reversed(suspects):
+            self.take_back(held.values, held.label, held.serial, lesson)
+        if check.anchor.held:
+            stack, views = revising.stack(self._model), slice(len(check.anchor.weights))
+            stack.weights[views], stack.errors[views] = check.anchor.weights, check.anchor.errors
+            stack.covariance[views, views] = check.anchor.covariance
+            self.teaching.revision += 1
+        self._doubt = Doubt([held for held, _ in suspects])
+        self.doubted_labels += self._doubt.labels
+        self._watch.log.open(ALARM, None, self._watch.totals.readings, self._doubt.raised())
+        self.save_checkpoint()
+
+    def _hold(self, doubt: Doubt, label: Held) -> None:
+        self.doubted_labels += doubt.add(label, float(self._check.rates.sum()))
+        if doubt.is_over:
+            self._learn([held for held in list(doubt.held)[-doubt.since :] if not held.contradicts])
+            self._end_doubt("They were not learned, and labels agree with the model again.")
+        elif label.contradicts and len(doubt.held) <= _EARLY and self._have_moved(doubt.held):
+            self._learn(list(doubt.held))
+            self._end_doubt("The readings have changed too, so they were learned after all.")
+        elif doubt.review_is_due() and len(doubt.held) >= LASTING // 2:
+            self._review(list(doubt.held))
+
+    def _have_moved(self, held: Iterable[Held]) -> bool:
+        contradicting = [label for label in held if label.contradicts]
+        return are_odd(contradicting) or has_shifted(self._check.sides, self._check.independence)
+
+    def _review(self, held: list[Held]) -> None:
+        """Follows a meaning that has lasted, if it is consistent."""
+        model, (values, labels) = self._model, self._table(held)
+        codes = meaning.renaming(revising.chances(model, values[-LASTING:]), labels[-LASTING:])
+        if codes is not None:
+            revising.rename(model, codes.tolist())
+            self._check.anchor.stack = revising.stack(model).address
+            self._check.learned[codes] = self._check.learned.copy()
+            self._ledger.note(0, self.teaching.serial, 0)
+            self._learn(held[-LASTING:])
+            self.teaching.replaced_at = self.teaching.revision
+            moves = [f"{model.labels[old]} is now {model.labels[new]}" for old, new in enumerate(codes) if old != new]
+            self._end_doubt(f"The new meaning lasted, and the model follows it: {', '.join(moves[:10])}.")
+        elif meaning.is_learnable(model, values, labels):
+            self._learn(held)
+            self._check.seen = 0
+            self._end_doubt("The new meaning lasted, and the model follows it.")
+
+    def _end_doubt(self, outcome: str) -> None:
+        if self._doubt:
+            self._watch.log.close(ALARM, None, self._watch.totals.readings, self._doubt.cleared(outcome))
+        self._doubt = None
+        self._check.doubting = self._check.evidence = self._check.suspected = 0
+
+    def _table(self, held: Sequence[Held]) -> tuple[np.ndarray, np.ndarray]:
+        values = np.full((len(held), self._check.values.shape[1]), np.nan)
+        for row, label in zip(values, held, strict=True):
+            row[: len(label.values)] = label.values
+        return values, np.array([label.label for label in held], np.int64)
+
+    def _learn(self, held: Sequence[Held]) -> None:
+        revising.learn(self._model, *self._table(held))
+        for label in held:
+            self.teaching.revision += 1
+            self._ledger.note(label.serial, label.serial, LEARN | ALL_CLIPPED)
+            self._check.learned[label.label] += 1
+            if self._check.learned[label.label] == GROWN:
+                self._check.grown_at[label.label] = self.teaching.revision
+
+    def take_back(self, values: np.ndarray, label: int, serial: int, lesson: int) -> bool:
+        """Takes a label out of those that are held back, or out of the long memories. Says whether it was in those."""
+        if self._doubt:
+            self._doubt.remove(serial)
+        lesson = 0 if self.teaching.frozen else self._ledger.lesson(serial, lesson)
+        if lesson:
+            revising.unlearn(self._model, values, label, lesson, self.teaching.serial - serial)
+            self._ledger.note(serial, serial, 0)
+            self._check.learned[label] -= 1
+            self.teaching.revision += 1
+        return lesson != 0
+
+    def note_replacement(self, ledger: Mapping[str, Any] | None) -> None:
+        """The model is now a checkpoint's, which had this `ledger`, or else one from elsewhere."""
+        teaching = self.teaching
+        self._end_doubt("They were not learned, and the model was replaced.")
+        self._ledger.restore(ledger or {"serial": 0, "spans": []}, teaching.serial)
+        self._meet_model()
+        teaching.revision += 1
+        teaching.replaced_at, teaching.late = teaching.revision, 0
+
+
+def _named(name: str | None, number: int) -> str:
+    return f"#{number}" if name is None else name
