@@ -30,7 +30,7 @@ class _Outgoing(NamedTuple):
     readings: int
 
 
-@options.takes(reading.READING | options.COLUMNS | cluster.CONNECTION | cluster.CREATION)
+@options.takes(reading.READING | options.LEARNING | cluster.CONNECTION | cluster.CREATION)
 def command(
     files: reading.Files,
     rate: Annotated[float | None, Option(metavar="N", help="Readings a second. The default is no limit.")] = None,
@@ -63,26 +63,40 @@ def _send(batches: Iterator[list[_Outgoing]], stdout: bool, flags: options.Flags
 def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: ExitStack) -> Iterator[_Outgoing]:
     """Opens the recording at once, so that a mistake shows before a broker is asked for anything."""
     from streambayes.formats.messages import Message, encode, line_name
-    from streambayes.line.settings import LineSettings
+    from streambayes.service.settings import ServiceSettings
 
     name = line_name(line)
     if files == [SIMULATED]:
         from streambayes.recordings.simulator import fish_line
 
         reading.refuse_table_options(flags, "the simulated line sends messages")
+        _refuse_budget(flags)
         messages: Iterator[Message] = (Message(**message, line=line) for message in fish_line())
     else:
-        from streambayes.recordings.feeding import as_messages
+        from streambayes.recordings.feeding import as_messages, asked_only
 
-        settings = options.settings(LineSettings, flags)
-        recording = stack.enter_context(reading.open_recording(files, flags, settings))
+        settings = options.settings(ServiceSettings, flags)
+        start = settings.loaded_model() if settings.label_budget else None
+        recording = stack.enter_context(reading.open_recording(files, flags, settings, start))
         if recording.columns is None:
+            _refuse_budget(flags)
             if line is not None:
                 raise InputError(f"{recording.names[0]} holds messages, which name their own lines. Drop --line")
             return (_as_it_is(data) for part in recording.messages() for data in part.data)
-        messages = as_messages(recording.batches(), line, flags.get("delay", 0))
+        batches, delay = recording.batches(), flags.get("delay", 0)
+        if settings.label_budget:
+            from streambayes.cli.replaying import line_for
+
+            delay = max(delay, 1)  # A label that was asked for follows its reading.
+            batches = asked_only(batches, line_for(recording, recording.columns, settings, start), delay)
+        messages = as_messages(batches, line, delay)
         _warn_of_codes(recording)
     return (_Outgoing(name, encode(message), message.x is not None) for message in messages)
+
+
+def _refuse_budget(flags: options.Flags) -> None:
+    if "label_budget" in flags:
+        raise InputError("messages bring their own labels, and only a table's can be withheld. Drop --label-budget")
 
 
 def _as_it_is(data: bytes) -> _Outgoing:

@@ -14,8 +14,6 @@ CONFIG: Group = {"config": flag(Path, "FILE.toml", "Read settings from a file. F
 LEARNING = flags_of(ModelSettings) | flags_of(LineSettings) | flags_of(LearningSettings) | CONFIG
 SERVICE = LEARNING | flags_of(ServiceSettings)
 HTTP = only(SERVICE, "http")
-COLUMNS = only(LEARNING, "ignore", "categorical", "keep", "classes")
-"""The settings of a line that also decide how a recording is read."""
 
 
 def settings(kind: type[Settings], flags: Flags) -> Settings:

@@ -1,7 +1,7 @@
 """What a replay found, for the summary, the report and `--json`."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from streambayes.errors import InputError
@@ -24,6 +24,8 @@ class Outcome:
     """By the model's kind and the line's name. Only a dump of messages can have several lines."""
     rows: int | None = None
     dead_letters: int = 0
+    all_rows: dict[str, Any] = field(default_factory=dict)
+    """Under a label budget, by the model's kind: the scores by all the recording's labels."""
 
     def lines(self) -> dict[str, Line]:
         """By the titles of their columns in a comparison."""
@@ -56,6 +58,8 @@ class Outcome:
     def as_json(self) -> dict[str, Any]:
         """The first model's scores, with those of each under `models` if there are several."""
         models = {kind: {"model": kind, **self._scores(lines)} for kind, lines in self.played.items()}
+        for kind, scores in self.all_rows.items():
+            models[kind]["all_rows"] = scores
         result = dict(next(iter(models.values())))
         if columns := self.recording.columns:
             result |= {
@@ -74,7 +78,10 @@ class Outcome:
         return {name: role for name, role in roles.items() if role not in (LABEL, NUMERIC, CATEGORICAL)}
 
     def _scores(self, lines: dict[str, Line]) -> dict[str, Any]:
-        each = {name: line.scores() | {"alarms": list(line.watch.alarms)} for name, line in lines.items()}
+        each = {
+            name: line.scores() | {"trade_off": line.trade_off(), "alarms": list(line.watch.alarms)}
+            for name, line in lines.items()
+        }
         if len(each) > 1:
             return _pooled(list(each.values())) | {"lines": each}
         [scores], [line] = each.values(), lines.values()

@@ -12,7 +12,10 @@ from streambayes.errors import InputError
 
 _OWN: options.Group = {
     "model": options.flag(list[str], "NAME", "adaptive (the default), gaussian or categorical. Repeat it to compare."),
-    "train": Annotated[int | None, Option(metavar="N", min=0, help="Learn the first N rows, then only test the rest.")],
+    "train": Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="Learn the first N rows, then only test. Asked rows are still learned."),
+    ],
     "line": options.flag(str, "NAME", "Of a dump of messages, show and save this line alone."),
 }
 
@@ -58,4 +61,4 @@ def command(
     else:
         from streambayes.monitor.summary import print_summary
 
-        print_summary(outcome.lines(), source=source, roles=outcome.roles())
+        print_summary(outcome.lines(), source=source, roles=outcome.roles(), all_rows=outcome.all_rows)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from streambayes.cli import options, reading
 from streambayes.cli.outcome import Outcome
@@ -43,34 +43,39 @@ def play(
     starts = [each.loaded_model() for each in settings]
     with reading.open_recording(files, flags, settings[0], starts[0], learns=True) as recording:
         if (columns := recording.columns) is None:
-            return _with_costs_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
+            return _with_names_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
         if "line" in flags:
             raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
         batches = recording.batches()
         if starts[0]:
             _check_known(recording, columns, list(dict.fromkeys(map(str, starts[0].columns.names))))
-        lines = [_line(recording, columns, *pair) for pair in zip(settings, starts, strict=True)]
-        rows = _play_table(batches, flags, lines, table)
+        lines = [line_for(recording, columns, *pair) for pair in zip(settings, starts, strict=True)]
+        rows, all_rows = _play_table(batches, flags, lines, table)
         if not starts[0] and not lines[0].model.classes:
-            raise InputError(f"no label came, so nothing was learned. {_remedy_for_no_labels(flags)}")
-        outcome = Outcome(recording, {line.model.kind: {line.name: line} for line in lines}, rows)
-        return _with_costs_checked(outcome, settings[0])
+            raise InputError(f"no label came, so nothing was learned. {_remedy_for_no_labels(flags, settings[0])}")
+        outcome = Outcome(recording, {line.model.kind: {line.name: line} for line in lines}, rows, all_rows=all_rows)
+        return _with_names_checked(outcome, settings[0])
 
 
-def _with_costs_checked(outcome: Outcome, settings: ServiceSettings) -> Outcome:
-    """Notes the classes that the cost table lacks, since a misspelled one would silently change the decisions."""
+def _with_names_checked(outcome: Outcome, settings: ServiceSettings) -> Outcome:
+    """Notes the names in the costs and purities that fit no class: a misspelled one silently changes decisions."""
     if settings.costs:
         costs = CostTable(settings.costs)
         classes = dict.fromkeys(label for line in outcome.lines().values() for label in line.model.labels)
         if absent := [label for label in classes if label not in costs]:
             outcome.recording.note(f"The costs have no row for {listed(absent)}, so each action's worst cost is taken.")
+    if isinstance(settings.min_purity, dict):
+        stages = [line.stages for line in outcome.lines().values()]
+        bins = {each.intake.class_key(label) for each in stages for label in each.classes}
+        if unknown := [name for name in settings.min_purity if stages[0].intake.class_key(name.strip()) not in bins]:
+            outcome.recording.note(f"There is a least purity for {listed(unknown)}, but no such class.")
     return outcome
 
 
 def _play_table(
     source: Iterator[RowBatch], flags: options.Flags, lines: list[Line], table: PredictionsFile | None
-) -> int:
-    """Returns the count of rows."""
+) -> tuple[int, dict[str, Any]]:
+    """Returns the count of rows and, under a label budget, each model's true scores."""
     train, rows = flags.get("train"), 0
     playbacks = {line.model.kind: Playback(line, flags.get("delay", 0), train) for line in lines}
     with ahead(source) as batches, progress("rows") as advance:
@@ -88,18 +93,20 @@ def _play_table(
         playback.finish()
     if train is not None and train >= rows:
         raise InputError(f"--train {train} leaves none of the {rows:,} rows to test. Give a smaller number")
-    return rows
+    return rows, {kind: scores for kind, playback in playbacks.items() if (scores := playback.all_rows())}
 
 
-def _remedy_for_no_labels(flags: options.Flags) -> str:
+def _remedy_for_no_labels(flags: options.Flags, settings: ServiceSettings) -> str:
     if "no_labels" in flags:
         return "To predict without labels, start from a model with --load"
+    if settings.label_budget:
+        return "Give a larger --label-budget, or some first rows with --train"
     if "label_fraction" in flags:
         return "Give a larger --label-fraction"
     return "Take another column as the label, or start from a model with --load"
 
 
-def _line(recording: Recording, columns: Schema, settings: ServiceSettings, start: "BayesClassifier | None") -> Line:
+def line_for(recording: Recording, columns: Schema, settings: ServiceSettings, start: "BayesClassifier | None") -> Line:
     """A line whose settings name the columns as the recording does."""
     model = start or settings.new_model()
     numeric, categorical = columns.with_role(NUMERIC), columns.with_role(CATEGORICAL)

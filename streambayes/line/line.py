@@ -28,6 +28,7 @@ from streambayes.line.rows import UNFILLED
 from streambayes.line.scoring.corrections import rescore
 from streambayes.line.scoring.estimates import belt_scores, recent_estimates
 from streambayes.line.scoring.scores import scores_of
+from streambayes.line.scoring.trade_off import trade_off
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.line.stages import Stages
 from streambayes.line.steps import CORRECTED, LABELLED
@@ -98,8 +99,7 @@ class Line:
         self._stages.teacher.checkpoints = self._checkpoints
         if borrow:
             self._stages.teacher.fit_checkpoints()
-        may_ask = getattr(self.settings, "label_budget", None)
-        self._waiting.spare_asked(self._holder, self._is_asked if may_ask else None)
+        self._waiting.spare_asked(self._holder, self._is_asked if self.settings.label_budget else None)
 
     def _is_asked(self, record: bytearray) -> bool:
         """Whether a waiting reading's outcome has `ask`. Such readings are the last to leave."""
@@ -130,7 +130,7 @@ class Line:
     ) -> int:
         """Queue a reading, and return its row in the next `flush`. Raises `InputError` with nothing changed.
 
-        With `predict=False` it is only learned. With `wait=False` it does not wait for a label, even with an id.
+        With `predict=False` it is only learned. With `wait=False` it waits for a label only if it is asked about.
         """
         queue = self._queue
         if queue is None or queue.rows > queue.room:
@@ -151,6 +151,8 @@ class Line:
                 queue.keep(id, self._waiting.keep(self._holder, id, self._stages.layout.kept_size))
             elif wait:
                 self._waiting.hold(self._holder, id, queue.record(id))
+            elif self.settings.label_budget and self._is_asked(record := queue.record(id)):
+                self._waiting.hold(self._holder, id, record)
         self._submitted += 1
         return self._submitted - 1
 
@@ -317,10 +319,15 @@ class Line:
             "classes": stages.classes.copy(),
             **scores_of(stages.board.overall(), *names),
             "sensors_alone_accuracy": stages.board.sensors_alone_accuracy(),
-            **belt_scores(stages.board.strata, *names[:2]),
+            **belt_scores(stages.board.strata, stages.actions),
             "recent": scores_of(stages.board.recent(), *names)
-            | {"estimated": recent_estimates(stages.board, *names[:2])},
+            | {"estimated": recent_estimates(stages.board, stages.actions)},
         }
+
+    def trade_off(self) -> dict[str, dict[str, float | None]]:
+        """Each bin's yield at several purities, with the thresholds that would have been best so far."""
+        stages = self.stages
+        return trade_off(stages.purity.ranking, stages.board.strata, stages.actions, stages.policy.targets())
 
     def reconfigure(self, settings: LineSettings) -> None:
         """Use other settings from here on. What was learned, scored and is waiting stays."""

@@ -6,14 +6,16 @@ from numba import float64, int16, int64
 from streambayes.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
 from streambayes.compiled.pointers import address_of, caller, table_finder
 from streambayes.compiled.structs import Struct, finder, own, whole, wholes
+from streambayes.line.deciding.asking import Asker, choose
 from streambayes.line.deciding.policy import Rules, decide
+from streambayes.line.deciding.purity import Purity, check_candidate, sift
 from streambayes.line.health.checks import Checks, check_label, check_reading, check_score, note_class
 from streambayes.line.health.labels.contradictions import GROWN, note_learned
 from streambayes.line.health.labels.selection import note_reading
 from streambayes.line.intake.bounds import Bounds, clean
-from streambayes.line.predictions import NO_BUDGET, OUTCOME_WORDS, Outcome
+from streambayes.line.predictions import OUTCOME_WORDS, Outcome
 from streambayes.line.scoring.scoreboard import Scoreboard, count_label, count_reading, score
-from streambayes.line.steps import CORRECTED, MISSED, SCORE
+from streambayes.line.steps import CORRECTED, IF_ASKED, MISSED, SCORE
 from streambayes.line.teaching import Teaching, admit_label
 from streambayes.models.entry import LONG_RUN, SIGNATURE, Result, result_at
 from streambayes.models.steps import LABEL, LATE, LEARN, ONE_SIDED, OPERATIONS, PREDICT, REMEMBERED, ROW
@@ -43,6 +45,8 @@ class LineState(Struct):
     link = own(Link)
     bounds = own(Bounds)
     rules = own(Rules)
+    purity = own(Purity)
+    asker = own(Asker)
     board = own(Scoreboard)
     checks = own(Checks)
     teaching = own(Teaching)
@@ -74,7 +78,12 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
     link, board, checks, teaching = state.link, state.board, state.checks, state.teaching
     outcome = _outcome_at(address_of(row, link.values))
     chances = row[link.values + OUTCOME_WORDS :]
+    if operations & IF_ASKED and outcome.ask <= 0:
+        return
     if operations & CORRECTED:
+        if outcome.scored:
+            check_candidate(state.purity, state.rules, outcome, chances, outcome.label, -1)
+            check_candidate(state.purity, state.rules, outcome, chances, label, 1)
         _teach(state, row, outcome, label, operations)
         return
     if operations & (PREDICT | LEARN):
@@ -88,7 +97,8 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
         outcome.prediction, outcome.known = result.prediction, result.known
         outcome.sensors_alone = result.sensors_alone
         decide(state.rules, outcome, chances, result.rarity, not result.informed)
-        outcome.ask = NO_BUDGET
+        choose(state.asker, outcome, chances, result.rarity)
+        checks.changed |= sift(state.purity, state.rules, outcome, chances, teaching.contradictions.learned)
     if operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN:
         count_reading(board, outcome, chances)
         outcome.number = board.totals.readings
@@ -98,6 +108,7 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
     if operations & SCORE and outcome.prediction >= 0:
         score(board, outcome, chances, label)
         outcome.scored = board.totals.scored
+        check_candidate(state.purity, state.rules, outcome, chances, label, 1)
         check_score(checks, board.totals, board.strata)
     if operations & (SCORE | LEARN):
         count_label(board, label)

@@ -1,7 +1,7 @@
 """A recording played through a line in batches of columns, with no Python for each row."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numba import int64
@@ -14,7 +14,8 @@ from streambayes.line.line import Line
 from streambayes.line.predictions import Predictions
 from streambayes.line.readings import Coded, Readings
 from streambayes.line.stages import Stages
-from streambayes.line.steps import LABELLED, SCORE
+from streambayes.line.steps import IF_ASKED, LABELLED, SCORE
+from streambayes.line.withheld import Withheld
 from streambayes.models.columns import Cell
 from streambayes.models.steps import LABEL, LEARN, OPERATIONS, PREDICT, ROW
 
@@ -28,6 +29,9 @@ class Playback:
     `delay` counts as river's does: the label of row `i` comes just before row `i + delay` is predicted, so 0 and 1
     both mean at once. With `train`, the first rows are only learned and the rest only tested.
 
+    If the line has a `label_budget`, only the rows that it asks about get their labels, and it learns those even after
+    `train`. `all_rows` then has the true scores.
+
     Rows whose labels are still to come are kept here, outside the line's waiting budget and its state.
     """
 
@@ -40,6 +44,9 @@ class Playback:
         self._lag = min(max(delay - 1, 0), 1 << 62)
         self._train = min(train or 0, 1 << 62)
         self._labelled = LABELLED if train is None else SCORE
+        self._withheld = Withheld() if line.settings.label_budget else None
+        if self._withheld:
+            self._labelled = LABELLED | IF_ASKED
         self._played = 0
         # A ring: row i of the recording is row `i % len` of each of these.
         self._codes = np.zeros(0, np.int64)
@@ -49,7 +56,7 @@ class Playback:
     def push(self, readings: Readings) -> Predictions:
         """Play the next rows. Those that are only learned have no prediction and no decision."""
         stages = self.line.stages
-        batch = _EncodedReadings(stages, readings)
+        batch = _EncodedReadings(stages, readings, self._withheld)
         chunk = max(_CHUNK_BYTES // stages.layout.size, 256)
         self._make_room(stages, len(readings), chunk)
         layout = self._layout
@@ -63,10 +70,20 @@ class Playback:
             batch.fill(self._rows[ring], rows)
             self._codes[ring] = batch.codes[rows]
             self._run(stages, self._played, self._played + count, self._played + count)
+            if layout is not self._layout:  # An asked row brought a class.
+                layout = self._layout
+                results = np.pad(results, ((0, 0), (0, layout.results.stop - layout.results.start - results.shape[1])))
             results[rows] = self._rows[ring, layout.results]
             self._played += count
             start += count
-        return stages.predictions(results)
+        predictions = stages.predictions(results)
+        if self._withheld:
+            self._withheld.check(batch.codes, predictions.outcomes)
+        return predictions
+
+    def all_rows(self) -> dict[str, Any] | None:
+        """Under a label budget: the accuracy, and each bin's purity and yield, by all the recording's labels."""
+        return self._withheld.scores(self.line.stages) if self._withheld else None
 
     def finish(self) -> None:
         """Let the labels come that are still on their way."""
@@ -82,16 +99,23 @@ class Playback:
     def _run(self, stages: Stages, start: int, stop: int, rows: int) -> None:
         steps = np.empty((2 * (stop - start), 3), np.int64)
         count = _schedule.checked(steps, self._codes, start, stop, rows, self._lag, self._train, self._labelled)
-        stages.run(steps[:count], self._rows)
+        if self._withheld:
+            self._withheld.run(stages, steps[:count], lambda: self._widened(stages))
+        else:
+            stages.run(steps[:count], self._rows)
+
+    def _widened(self, stages: Stages) -> np.ndarray:
+        if stages.layout.shape != self._layout.shape:
+            self._rows = stages.layout.widened(self._rows, self._layout.shape)
+        self._layout = stages.layout
+        return self._rows
 
     def _make_room(self, stages: Stages, coming: int, chunk: int) -> None:
         """Widen the ring with the model. It has its full length before it first wraps, so no row ever moves."""
         length = held = len(self._codes)
         if self._played <= held < self._played + coming:
             length = max(held, min(2 * (self._played + coming), self._lag + chunk))
-        if stages.layout.shape != self._layout.shape:
-            self._rows = stages.layout.widened(self._rows, self._layout.shape)
-        self._layout = stages.layout
+        self._widened(stages)
         if length > held:
             self._rows = np.concatenate([self._rows, self._layout.blank(length - held)])
             self._codes = np.concatenate([self._codes, np.zeros(length - held, np.int64)])
@@ -100,7 +124,7 @@ class Playback:
 class _EncodedReadings:
     """Readings in a model's columns and codes. Making one grows the model to fit them."""
 
-    def __init__(self, stages: Stages, readings: Readings) -> None:
+    def __init__(self, stages: Stages, readings: Readings, withheld: Withheld | None) -> None:
         intake, columns = stages.intake, stages.model.columns
         self._numbers = np.asarray(readings.numbers, np.float64)
         coded, sources = {}, {}
@@ -114,11 +138,12 @@ class _EncodedReadings:
         cells = {name: [intake.cell(name, value, values) for value in values] for name, (_, values) in coded.items()}
         news = [Cell(name, False, 0.0) for name in sources if name not in columns.numbers]
         news += _new_cells(stages, coded, cells)
-        labels = _new_classes(stages, readings.labels)
+        numbers = withheld.numbers(stages, readings.labels) if withheld else None
+        labels = [] if withheld else _new_classes(stages, readings.labels)
         if news or labels:
             stages.grow(news, labels)
 
-        self.codes = _class_codes(stages, readings.labels)
+        self.codes = _class_codes(stages, readings.labels) if numbers is None else numbers
         self._sources = _as_slice(list(sources.values()))
         self._targets = _as_slice([columns.numbers[name] for name in sources])
         self._coded: list[tuple[int, np.ndarray, np.ndarray]] = []
@@ -188,18 +213,18 @@ def _write_steps(
     steps: np.ndarray, codes: np.ndarray, start: int, stop: int, rows: int, lag: int, train: int, labelled: int
 ) -> int:
     """At each moment, predict that row if there is one, then bring the label of the row `lag` before it."""
-    count = 0
+    count, apart = 0, lag > 0 or labelled & IF_ASKED != 0
     for moment in range(start, stop):
         if moment < rows:
             row = moment % len(codes)
             code, operations = -1, PREDICT
             if moment < train:
                 code, operations = codes[row], LEARN if codes[row] >= 0 else PREDICT
-            elif lag == 0 and codes[row] >= 0:
+            elif not apart and codes[row] >= 0:
                 code, operations = codes[row], PREDICT | labelled
             steps[count, ROW], steps[count, LABEL], steps[count, OPERATIONS] = row, code, operations
             count += 1
-        if lag > 0 and moment - lag >= train:
+        if apart and moment - lag >= train:
             row = (moment - lag) % len(codes)
             if codes[row] >= 0:
                 steps[count, ROW], steps[count, LABEL], steps[count, OPERATIONS] = row, codes[row], labelled

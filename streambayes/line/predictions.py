@@ -12,9 +12,9 @@ from streambayes.compiled.structs import Struct, real, whole
 from streambayes.line.intake.values import Label
 from streambayes.line.readings import Coded
 
-REASONS = ("prediction", "cost", "foreign", "blind", "untrained", "refused")
+REASONS = ("prediction", "cost", "foreign", "blind", "untrained", "refused", "purity")
 """Why a decision was made. An outcome holds a place in this list, so a new reason goes at its end."""
-BY_PREDICTION, BY_COST, FOREIGN, BLIND, UNTRAINED, REFUSED = range(len(REASONS))
+BY_PREDICTION, BY_COST, FOREIGN, BLIND, UNTRAINED, REFUSED, BY_PURITY = range(len(REASONS))
 UNCOUNTED, NO_BUDGET, NOT_ASKED, ASKED_FOR_DOUBT, ASKED_BY_LOT = range(-2, 3)
 """How a reading was chosen for the lab. One that was not predicted, or that an older format stored, is uncounted."""
 
@@ -33,6 +33,8 @@ class Outcome(Struct):
     left_out = whole()
     """The number of the set of sensors that were left out."""
     ask = whole(UNCOUNTED)
+    fadings = whole(-1)
+    """If a bin that is held at a purity took the reading: how often its account had faded by then."""
     majority = whole(-1)
     """The most frequent label when the prediction was made."""
     last = whole(-1)
@@ -63,6 +65,8 @@ class Answer(NamedTuple):
     reason: str = REASONS[BY_PREDICTION]
     left_out: tuple[Any, ...] = ()
     """The sensors that were judged faulty, and not used."""
+    ask: bool = False
+    """Whether the line asks for this reading's label."""
     revision: int = 0
     """Rises whenever the line's model changes. A line starts at 1."""
 
@@ -112,6 +116,7 @@ class Predictions:
             outcome.foreign > 0,
             REASONS[outcome.reason],
             self._left_out[outcome.left_out],
+            outcome.ask > 0,
             outcome.revision,
         )
 
@@ -160,6 +165,10 @@ class Predictions:
     @cached_property
     def revision(self) -> list[int]:
         return self._listed("revision")
+
+    @cached_property
+    def ask(self) -> list[bool]:
+        return self._listed("ask")
 
     @cached_property
     def proba(self) -> list[dict[Label, float]]:

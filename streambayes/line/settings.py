@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_validator
 
 from streambayes.line.deciding.costs import checked_costs
+from streambayes.line.intake.values import ClassNames
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
+
+_Purity = Annotated[float, Field(gt=0, lt=1)]
 
 _PARAMETERS = {
     "adaptive": (),
@@ -75,7 +78,28 @@ class LineSettings(BaseModel):
     foreign_action: str | None = None
     """The decision for a foreign object. The default is to decide as for any other reading."""
     fallback: str | None = None
-    """The decision for a reading with no prediction."""
+    """The decision for a reading with no prediction, and for one that is too doubtful for its bin."""
+    min_purity: _Purity | dict[str, _Purity] | None = None
+    """The least purity of every bin, as 0.98, or of some, as {"bass": 0.99}. It needs a fallback."""
+    label_budget: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The share of readings whose labels the line may ask for, as 0.02. In replay and feed, only those get one."""
+
+    @model_validator(mode="after")
+    def _purity_has_a_fallback(self) -> Self:
+        if self.min_purity and self.fallback is None:
+            raise ValueError("min-purity needs a place for the doubtful items: give --fallback, such as reject")
+        if isinstance(self.min_purity, dict):
+            keys = list(
+                map(ClassNames(self.classes or ()).key, map(str.strip, [*self.min_purity, self.fallback or ""]))
+            )
+            for name, key in zip(self.min_purity, keys, strict=False):
+                if key == keys[-1]:
+                    raise ValueError(
+                        f"min-purity names the fallback {name!r}, which takes all doubtful items: remove it"
+                    )
+                if keys.count(key) > 1:
+                    raise ValueError(f"min-purity names the bin {name!r} twice: remove one")
+        return self
 
     @field_validator("costs", mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streambayes.line import loop, teaching
+from streambayes.line.deciding import asking, purity
 from streambayes.line.deciding.policy import Policy
 from streambayes.line.health import checks
 from streambayes.line.health.watch import Watch
@@ -13,7 +14,7 @@ from streambayes.line.intake import limits
 from streambayes.line.intake.encoder import Intake
 from streambayes.line.intake.growth import Growth
 from streambayes.line.intake.memory import Memory
-from streambayes.line.intake.values import Label
+from streambayes.line.intake.values import Label, label_text
 from streambayes.line.predictions import NO_BUDGET, UNCOUNTED, Predictions, outcomes_of
 from streambayes.line.rows import RowLayout, Schema
 from streambayes.line.scoring import history, strata
@@ -36,17 +37,24 @@ class Stages:
         self.growth = Growth(model, memory, settings.window, int(state["widenings"]) if state else 0)
         self.policy = Policy(settings, state["actions"] if state else ())
         self._state = loop.LineState()
-        self.board = self._state.board
+        self.board, self.purity = self._state.board, self._state.purity
         self.watch = Watch(self._state.checks, self.board.totals, model.columns, settings)
         self.teacher = Teacher(model, self._state.teaching, self.watch)
         self.layout = RowLayout(model, [Schema(*map(list, names)) for names in state["schemas"]] if state else [])
+        self._asking = bool(state and state["asking"])  # It stays on, since the estimates rest on who was asked.
         if state:
+            self._holding = bool(state["holding"])
             self._resize(len(state["actions"]))
             self._state.restore(state["stages"])
             self.watch.restore(state["alarms"])
             if not 0 <= self._state.link.idle < 2**62:
                 raise ValueError("the line's count of readings since a label is out of range")
+        self._asking |= settings.label_budget is not None
+        self._holding = bool(settings.min_purity)
+        self._state.asker.budget = settings.label_budget or 0.0
         self._cover()
+        if state:
+            self.watch.settle("purity_unreachable")
         self.teacher.restore(state and state["teacher"])
 
     def state(self) -> dict[str, Any]:
@@ -54,6 +62,8 @@ class Stages:
         return {
             "actions": self.actions.copy(),
             "widenings": self.growth.widenings,
+            "asking": self._asking,
+            "holding": self._holding,
             "schemas": [list(map(list, schema)) for schema in self.layout.schemas],
             "stages": self._state.state(),
             "alarms": self.watch.log.state(),
@@ -86,14 +96,16 @@ class Stages:
         _, link.values, link.classes, link.memos = self.layout.shape
         self.intake.write_to(self._state.bounds)
         self.policy.write_to(self._state.rules)
-        self.board.strata.owners[1:] = self.policy.owners()
+        self.board.strata.owners[1:] = self._state.rules.owners
+        self.purity.hold(self.policy.targets())
+        self.watch.bins = dict(zip(map(label_text, self.actions), self.purity.bins, strict=False))
         self.watch.cover()
 
     def _resize(self, actions: int) -> None:
         shape = self.layout.shape
         sizes = {"columns": shape.values, "classes": shape.classes, "actions": actions, "one": 1, "step": 3}
         sizes |= {"window": self.settings.window, "offered": self.policy.offered}
-        sizes |= strata.sizes(actions, 1)
+        sizes |= strata.sizes(actions, self._asking) | asking.sizes(self._asking) | purity.sizes(actions, self._holding)
         self._state.resize(
             **sizes, **history.SIZES, **teaching.SIZES, views=len(self.model.memo_views), **checks.sizes(shape.classes)
         )

@@ -105,9 +105,9 @@ def _add_lines(families: _Families, service: Service) -> None:
     for partition, name, line in islice(service.lines(), MOST_LINES):
         labels: dict[str, object] = {"partition": partition, "line": name}
         counts = line.counts()
-        board, names = line.stages.board, (line.stages.classes, line.stages.actions)
+        board, actions = line.stages.board, line.stages.actions
         recent = shares_of(board.recent(), line.stages.classes)
-        belt, estimated = belt_scores(board.strata, *names), recent_estimates(board, *names)
+        belt, estimated = belt_scores(board.strata, actions), recent_estimates(board, actions)
         figures = {
             "readings_total": counts["rows"],
             "scored_total": counts["scored"],

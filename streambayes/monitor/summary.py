@@ -33,8 +33,12 @@ def print_summary(
     source: str,
     roles: Mapping[str, Sequence[str]] | None = None,
     notes: Sequence[str] = (),
+    all_rows: Mapping[str, Scores] | None = None,
 ) -> None:
-    """`lines` is by the columns' titles. Those of one name had the same readings. `roles` names each kind's columns."""
+    """`lines` is by the columns' titles. Those of one name had the same readings. `roles` names each kind's columns.
+
+    `all_rows` has, by title, the true scores of a line that got only the labels that it asked for.
+    """
     console = Console(highlight=False)
     scores = {name: line.scores() for name, line in lines.items()}
     distinct = {line.name: scores[title] for title, line in lines.items()}.values()
@@ -65,8 +69,15 @@ def print_summary(
             for one in scores.values() if len(scores) == 1 else ():
                 console.print("", _decision_table(one))
     for name, line in lines.items():
+        subject = f" with {name}" if len(lines) > 1 else ""
+        if all_rows and name in all_rows:
+            console.print("", _text(_budget_heading(scores[name], all_rows[name], subject), "bold"), sep="\n")
+            console.print(_true_table(all_rows[name]))
+        if len(lines) == 1 and (table := _trade_off_table(line.trade_off())):
+            console.print("", _text("The most yield at each least purity, in hindsight:", "bold"), sep="\n")
+            console.print(table)
         console.print()
-        for text in alarm_lines(line, f" with {name}" if len(lines) > 1 else ""):
+        for text in alarm_lines(line, subject):
             console.print(text, soft_wrap=True)
 
 
@@ -205,6 +216,27 @@ def _decision_table(scores: Scores) -> Table:
         for action, figures in scores["estimated"]["actions"].items()
     ]
     return _table(("decision", "share", "purity", "95 % interval", "yield"), rows)
+
+
+def _budget_heading(scores: Scores, truth: Scores, subject: str) -> str:
+    return (
+        f"The line got {_counted(scores['labels'], 'label')}{subject}. By all {truth['scored']:,} labels of the rows "
+        f"that it predicted, its accuracy is {share(truth['accuracy'])}:"
+    )
+
+
+def _true_table(truth: Scores) -> Table:
+    bins = [(name, figures) for name, figures in truth["actions"].items() if figures["yield"] is not None]
+    rows = [(name, share(figures["purity"]), share(figures["yield"])) for name, figures in bins[:_MOST_CLASSES]]
+    return _table(("bin", "true purity", "true yield"), rows)
+
+
+def _trade_off_table(yields: Mapping[str, Mapping[str, float | None]]) -> Table | None:
+    known = [(name, row) for name, row in yields.items() if None not in row.values()][:_MOST_CLASSES]
+    if not known:
+        return None
+    headings = [f"{100 * float(purity):.10g} %" for purity in known[0][1]]
+    return _table(("bin", *headings), [(name, *map(share, row.values())) for name, row in known])
 
 
 def _table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> Table:

@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from streambayes.formats.messages import Message
 from streambayes.line.intake.values import Label
 from streambayes.line.readings import Coded
 from streambayes.recordings.inference.order import RowBatch
+
+if TYPE_CHECKING:
+    from streambayes.line.line import Line
 
 
 def as_messages(batches: Iterable[RowBatch], line: str | None, delay: int) -> Iterator[Message]:
@@ -28,6 +33,17 @@ def as_messages(batches: Iterable[RowBatch], line: str | None, delay: int) -> It
                 if len(coming) == delay:
                     yield from _labels([coming.popleft()], line)
     yield from _labels(coming, line)
+
+
+def asked_only(batches: Iterable[RowBatch], twin: "Line", delay: int) -> Iterator[RowBatch]:
+    """Without the labels that `twin` does not ask for. A new line with its settings asks for the same."""
+    from streambayes.line.playback import Playback
+
+    playback = Playback(twin, delay)
+    for batch in batches:
+        codes, values = batch.readings.labels
+        labels = Coded(np.where(playback.push(batch.readings).outcomes["ask"] > 0, codes, -1), values)
+        yield batch._replace(readings=replace(batch.readings, labels=labels))
 
 
 def _labels(labels: Iterable[tuple[int, Label | None]], line: str | None) -> Iterator[Message]:

@@ -122,6 +122,7 @@ def test_a_long_batch_is_answered_in_order_with_every_column():
         answers.foreign,
         answers.reason,
         answers.left_out,
+        answers.ask,
         answers.revision,
         strict=True,
     )

@@ -25,6 +25,8 @@ class Rules(Struct):
     """The action for each predicted class, or `_BY_TABLE`."""
     own_bins = wholes("classes", stored=False)
     """The action that has each class's name, or -1."""
+    owners = wholes("actions", stored=False)
+    """The class whose bin each action is, or -1."""
     own_columns = wholes("classes", stored=False)
     costs = reals("classes", "offered", stored=False)
     offered = wholes("offered", stored=False)
@@ -44,6 +46,7 @@ class Policy:
         self._fallback = self._named(settings.fallback)
         self._foreign_action = self._named(settings.foreign_action)
         self._false_alarm_rate = float(settings.false_alarm_rate)
+        self._min_purity = settings.min_purity
         self._bins: list[tuple[int, int, int]] = []
         self._costs: list[list[float]] = []
         self._classes: list[Label] = []
@@ -65,9 +68,20 @@ class Policy:
         codes = {key(label): code for code, label in enumerate(self._classes)}
         return [codes.get(key(action), -1) for action in self.actions]
 
+    def targets(self) -> list[float]:
+        """For each action, its least purity, or 0. The fallback cannot be held, even if it is a class's bin."""
+        if not self._min_purity:
+            return [0.0] * len(self.actions)
+        table = self._min_purity if isinstance(self._min_purity, dict) else {}
+        default = 0.0 if isinstance(self._min_purity, dict) else self._min_purity
+        key = ClassNames(self._classes).key
+        shares = {key(name.strip()): share for name, share in table.items()} | {key(self.fallback): 0.0}
+        return [shares.get(key(action), default) for action in self.actions]
+
     def write_to(self, rules: Rules) -> None:
         rules.fallback, rules.foreign_action = self._fallback, self._foreign_action
         rules.false_alarm_rate, rules.offered[:] = self._false_alarm_rate, self._offered
+        rules.owners[:] = self.owners()
         if self._bins:
             rules.bins[:], rules.own_bins[:], rules.own_columns[:] = zip(*self._bins, strict=True)
             rules.costs[:] = self._costs
@@ -107,7 +121,14 @@ def decide(rules: Rules, outcome: Outcome, chances: np.ndarray, rarity: float, b
     elif blind:
         outcome.decision, outcome.reason = rules.fallback, BLIND
     else:
-        action = rules.bins[prediction]
-        if action == _BY_TABLE:
-            action = rules.offered[_cheapest(chances, outcome.known, rules.costs, rules.own_columns[prediction])]
+        action = intended(rules, outcome, chances)
         outcome.decision, outcome.reason = action, BY_PREDICTION if action == rules.own_bins[prediction] else BY_COST
+
+
+@kernel
+def intended(rules: Rules, outcome: Outcome, chances: np.ndarray) -> int:
+    """The action for a prediction: its class's bin, or that of least expected cost."""
+    action = rules.bins[outcome.prediction]
+    if action != _BY_TABLE:
+        return action
+    return rules.offered[_cheapest(chances, outcome.known, rules.costs, rules.own_columns[outcome.prediction])]

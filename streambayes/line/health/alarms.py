@@ -1,5 +1,6 @@
 """One record for each kind of alarm: when it holds, and what it says when it is raised and when it clears."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class AlarmKind(NamedTuple):
-    """A subject is a feature's name, or `None` for the whole line."""
+    """A subject is a feature's or a bin's name, or `None` for the whole line."""
 
     title: str
     subjects: Callable[["Watch"], Iterable[Any]]
@@ -96,6 +97,15 @@ def _settled(subject: str, accepted: bool) -> str:
     return f"{subject} kept its new level, which now counts as usual." if accepted else f"{subject} is back to normal."
 
 
+def _purity_unreachable(watch: "Watch", name: Any) -> str:
+    target, best = watch.bins[name]["target"], watch.bins[name]["best"]
+    digits = max(1, math.ceil(-math.log10(1 - target) - 1e-9) - 1)
+    return (
+        f"Bin {name} cannot be held at {100 * target:.10g} % purity, so its items go to the fallback. The best that "
+        f"the labels so far support is about {math.floor(best * 10 ** (digits + 2)) / 10**digits:.10g} %."
+    )
+
+
 KINDS = {
     "accuracy_fell": AlarmKind(
         "Accuracy fell",
@@ -123,6 +133,12 @@ KINDS = {
         lambda watch: _line_if(watch.checks.foreign.risen),
         _foreign_rose,
         lambda watch, _: _rise_ended("The share of foreign objects", watch.checks.foreign),
+    ),
+    "purity_unreachable": AlarmKind(
+        "Purity out of reach",
+        lambda watch: [name for name, held in watch.bins.items() if held["unreachable"]],
+        _purity_unreachable,
+        lambda _, name: f"Bin {name} takes items again.",
     ),
     "labels_stopped": AlarmKind(
         "Labels stopped",

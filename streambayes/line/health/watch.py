@@ -21,12 +21,20 @@ class Watch:
         self.checks: Checks = checks
         self.totals, self.columns, self.settings = totals, columns, settings
         self.log = AlarmLog()
+        self.bins: dict[str, Any] = {}
+        """The records of the bins that are held at a purity, by name."""
         checks.foreign.expected = settings.false_alarm_rate
 
     def restore(self, log: Mapping[str, Any]) -> None:
         self.log = AlarmLog.restore(log)
         for kind, name in [key for key in self.log.active if key[1] in self.settings.ignore]:
             self.log.close(kind, name, self.totals.readings, f"Sensor {name} is now ignored.")
+
+    def settle(self, kind: str) -> None:
+        """Clears the alarms of one kind that new settings have ended."""
+        holding = set(KINDS[kind].subjects(self))
+        for _, name in [key for key in self.log.active if key[0] == kind and key[1] not in holding]:
+            self.log.close(kind, name, self.totals.readings, "Its setting has changed.")
 
     def cover(self) -> None:
         """Take in the features that the model has gained."""

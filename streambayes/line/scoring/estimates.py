@@ -7,6 +7,7 @@ When every reading is labelled, the estimates are the plain scores.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,12 +76,10 @@ class Estimate:
     def accuracy(self) -> float | None:
         return float(self._total(self._sample.right, "right").sum() / self._readings.sum()) if self._told else None
 
-    def scores(self, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:
+    def scores(self, actions: Sequence[Label]) -> dict[str, Any]:
         """Ready for JSON. An action that is no class's bin has neither purity nor yield."""
         owners, accuracy = self._sample.owners, self.accuracy()
-        is_own = owners[:, None] == np.arange(len(classes))
-        own = self._total((self._sample.labels * is_own).sum(axis=2), "own")
-        true = self._class_totals(own, is_own).tolist()
+        own, true = self._own, self.class_totals()
         by_slot = np.stack([each.sum(axis=0) for each in (own, self._readings, self._labelled, self._squares)], 1)
         bins: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(4))
         owner_of = {}
@@ -91,11 +90,11 @@ class Estimate:
         for name, sums in bins.items():
             (pure, readings, labelled, squares), owner = sums.tolist(), owner_of[name]
             purity = pure / readings if owner >= 0 and labelled else None
-            has_yield = owner >= 0 and self._told and (labelled or not readings) and true[owner]
+            total = true[owner] if true and owner >= 0 and (labelled or not readings) else 0
             figures[name] = {
                 "purity": purity,
                 "purity_interval": _interval(purity, readings, squares),
-                "yield": min(pure / true[owner], 1.0) if has_yield else None,
+                "yield": min(pure / total, 1.0) if total else None,
             }
         interval = _interval(accuracy, float(self._readings.sum()), float(self._squares.sum()))
         return {"accuracy": accuracy, "accuracy_interval": interval, "actions": figures}
@@ -125,29 +124,41 @@ class Estimate:
         share = expected + np.where(self._fair, _ratio(self._fairest(hits), self._fair) - fair_expected, 0)
         return np.clip(share * self._readings, hits[:DRAWN], hits[:DRAWN] + self._readings - self._labelled)
 
-    def _class_totals(self, own: np.ndarray, is_own: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _is_own(self) -> np.ndarray:
+        """By slot and class."""
+        return self._sample.owners[:, None] == np.arange(self._sample.labels.shape[2])
+
+    @cached_property
+    def _own(self) -> np.ndarray:
+        return self._total((self._sample.labels * self._is_own).sum(axis=2), "own")
+
+    def class_totals(self) -> list[float] | None:
         """How many readings each class has. Unlabelled strays are of the classes that labelled ones had."""
+        if not self._told:
+            return None
+        own, is_own = self._own, self._is_own
         strays = self._sample.labels * ~is_own
         known, fair = strays[:DRAWN], self._fairest(strays)
         mix = np.where(fair.any(axis=2, keepdims=True), fair, known.sum(axis=0))
         unknown = np.maximum(self._readings - own - known.sum(axis=2), 0)
         spread = known + mix * _ratio(unknown, mix.sum(axis=2))[..., None]
-        return spread.sum(axis=(0, 1)) + own.sum(axis=0) @ is_own
+        return (spread.sum(axis=(0, 1)) + own.sum(axis=0) @ is_own).tolist()
 
 
-def belt_scores(strata: Strata, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:
+def belt_scores(strata: Strata, actions: Sequence[Label]) -> dict[str, Any]:
     """The keys of a line's scores that describe all its readings."""
     counts = strata.counts[:DRAWN]
     readings = counts["readings"].sum()
     return {
         "decisions": decision_counts(strata, actions),
-        "estimated": Estimate(whole_run(strata)).scores(classes, actions),
+        "estimated": Estimate(whole_run(strata)).scores(actions),
         "expected_accuracy": min(float(counts["expected_right"].sum() / readings), 1.0) if readings else None,
     }
 
 
-def recent_estimates(board: Scoreboard, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:
-    return Estimate(_recent(board)).scores(classes, actions)
+def recent_estimates(board: Scoreboard, actions: Sequence[Label]) -> dict[str, Any]:
+    return Estimate(_recent(board)).scores(actions)
 
 
 def is_corrected(scores: Mapping[str, Any]) -> bool:

@@ -61,8 +61,8 @@ class Strata(Struct):
     blocks = records(Block, "groups", "slots_of_actions")
 
 
-def sizes(actions: int, groups: int) -> dict[str, int]:
-    return {"slots_of_actions": actions + 1, "groups": groups, "two": 2}
+def sizes(actions: int, asking: bool) -> dict[str, int]:
+    return {"slots_of_actions": actions + 1, "groups": GROUPS if asking else 1, "two": 2}
 
 
 @inlined
