@@ -1,12 +1,15 @@
-"""Test-then-train accuracy on public data, beside river's GaussianNB and adaptive random forest, all with defaults."""
+"""Test-then-train accuracy on public data, beside river's models and refitted batch models, all with defaults."""
 
+import itertools
 import math
 import statistics
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from river import forest, naive_bayes
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import sets
@@ -14,11 +17,14 @@ from streambayes import AdaptiveBayes, GaussianBayes, Line, LineSettings
 from streambayes.line.playback import Playback
 
 DELAY = 500
+ORDERS = 4
 
 
 def main() -> None:
     if sets.available():
         beside_river()
+        beside_batch_models()
+        spectra()
         late_and_absent_labels()
         holdouts()
         categories()
@@ -38,13 +44,13 @@ def played(name: str, model: Any, settings: LineSettings | None = None, **timing
 
 def looped(model: Any, samples: list[tuple[dict[str, Any], Any]]) -> dict[str, float]:
     """The same two scores for any river classifier."""
-    hits, losses = [], []
+    right, losses = [], []
     for x, y in samples:
         if chances := model.predict_proba_one(x):
-            hits.append(max(chances, key=chances.get) == y)
+            right.append(max(chances, key=chances.get) == y)
             losses.append(-math.log(max(chances.get(y, 0.0), 1e-15)))
         model.learn_one(x, y)
-    return {"accuracy": statistics.fmean(hits), "log_loss": statistics.fmean(losses)}
+    return {"accuracy": statistics.fmean(right), "log_loss": statistics.fmean(losses)}
 
 
 def beside_river() -> None:
@@ -55,12 +61,73 @@ def beside_river() -> None:
         row += [played(name, model) for model in (GaussianBayes(), AdaptiveBayes())]
         print(f"{name:<22}", *(f"{s['accuracy'] * 100:8.2f} ({s['log_loss']:5.3f})" for s in row), flush=True)
         rows.append(row)
-    for place, peer, target in [(0, "GaussianNB", 0.4), (1, "the forest", 0.7)]:
+    for place, peer, target in [(0, "GaussianNB", 0.4), (1, "the forest", 0.6)]:
         ratio = statistics.geometric_mean((1 - row[3]["accuracy"]) / (1 - row[place]["accuracy"]) for row in rows)
         print(f"Errors of adaptive over those of {peer}, geometric mean: {ratio:.3f} (target {target})")
     lead = min(row[3]["accuracy"] - row[1]["accuracy"] for row in rows)
     lower = sum(row[3]["log_loss"] < min(row[0]["log_loss"], row[1]["log_loss"]) for row in rows)
     print(f"Least lead over the forest: {lead * 100:+.2f} points (target -1). Lowest log loss on {lower} (target 9).")
+
+
+def hits(model: Any, samples: list[tuple[dict[str, Any], Any]]) -> np.ndarray:
+    """Whether each prediction, made before its sample is learned, is right."""
+    found = []
+    for x, y in samples:
+        found.append(model.predict_one(x) == y)
+        model.learn_one(x, y)
+    return np.array(found)
+
+
+def refitted(make: Any, samples: list[tuple[dict[str, Any], Any]], cuts: list[int]) -> float:
+    """The accuracy from the first cut on, of a batch model that is fitted to all earlier rows at each cut."""
+    numbers, labels = pd.DataFrame([x for x, _ in samples]).to_numpy(float), np.array([y for _, y in samples])
+    right = 0
+    for start, end in itertools.pairwise([*cuts, len(labels)]):
+        fits = 1 < len(set(labels[:start])) < start  # Else LDA refuses, and the latest label stands in.
+        said = make().fit(numbers[:start], labels[:start]).predict(numbers[start:end]) if fits else labels[start - 1]
+        right += np.count_nonzero(said == labels[start:end])
+    return right / (len(labels) - cuts[0])
+
+
+def lightgbm() -> Any:
+    return LGBMClassifier(n_jobs=1, verbose=-1)
+
+
+def beside_batch_models() -> None:
+    """The batch models are refitted three times in the second half. Other orders show how much is chance."""
+    print(f"\n{'second half, %':<22}", *(f"{name:>10}" for name in ("LDA", "LightGBM", "adaptive", "target")), end="")
+    print(f"   mean of {ORDERS} other orders: LightGBM, adaptive")
+    for name, target in zip(sets.SKEWED, (94.8, 97.8, 92.5, 76, ""), strict=True):
+        samples = sets.samples(name)
+        cuts = [len(samples) * sixths // 6 for sixths in (3, 4, 5)]
+        orders = [
+            [samples[row] for row in np.random.default_rng(seed).permutation(len(samples))]
+            for seed in range(1, ORDERS + 1)
+        ]
+        first, *others = [
+            (refitted(lightgbm, order, cuts), hits(AdaptiveBayes(), order)[cuts[0] :].mean())
+            for order in (samples, *orders)
+        ]
+        cells = [f"{share * 100:10.2f}" for share in (refitted(LinearDiscriminantAnalysis, samples, cuts), *first)]
+        print(
+            f"{name:<22}",
+            *cells,
+            f"{target:>10}",
+            *(f"{share * 100:10.2f}" for share in np.mean(others, 0)),
+            flush=True,
+        )
+
+
+def spectra() -> None:
+    """LDA is refitted whenever the rows have grown by 2 %, and LightGBM by 20 %."""
+    print(f"\n{'spectra, %':<22}", *(f"{name:>10}" for name in ("LDA", "LightGBM", "tied", "adaptive", "target")))
+    for name, target in zip(sets.SPECTRA, (91, 96), strict=True):
+        samples, row = sets.samples(name), []
+        for make, growth in ((LinearDiscriminantAnalysis, 1.02), (lightgbm, 1.2)):
+            cuts = sorted({int(growth**power) for power in range(int(math.log(len(samples) - 1, growth)) + 1)})
+            row.append(refitted(make, samples, cuts))
+        row += [hits(model, samples)[1:].mean() for model in (GaussianBayes("tied"), AdaptiveBayes())]
+        print(f"{name:<22}", *(f"{share * 100:10.2f}" for share in row), f"{target:>10}", flush=True)
 
 
 def late_and_absent_labels() -> None:
@@ -109,7 +176,7 @@ def foreign_objects() -> None:
             if y != variety:
                 model.learn_one(x, y)
         areas.append(roc_auc_score([y == variety for _, y in tested], [model.novelty_one(x) for x, _ in tested]))
-    print(f"\nNovelty on dry_bean, each variety held out: mean AUC {statistics.fmean(areas):.3f} (target 0.94)")
+    print(f"\nNovelty on dry_bean, each variety held out: mean AUC {statistics.fmean(areas):.3f} (target 0.95)")
     for name in ("rice", "dry_bean"):
         scores = played(name, AdaptiveBayes(), LineSettings(false_alarm_rate=0.01))
         print(f"False alarms on {name}: {scores['foreign'] / scores['rows'] * 100:.2f} % for a requested 1 %")

@@ -1,6 +1,8 @@
 """The speed of the models through river's interface, beside river and scikit-learn."""
 
 import itertools
+import time
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -25,6 +27,7 @@ Forest = partial(forest.ARFClassifier, seed=1)
 
 def main() -> None:
     single_samples()
+    wide_readings()
     batches()
     growth()
 
@@ -42,7 +45,7 @@ def single_samples() -> None:
     _beside(GaussianBayes, naive_bayes.GaussianNB, "16 x 7, 10 % missing", _samples(3000, 16, 7, missing=0.1))
 
     _beside(AdaptiveBayes, Forest, "16 x 7", _samples(5000, 16, 7), 10)
-    for features, classes in [(2, 2), (40, 12), (16, 40), (128, 6)]:
+    for features, classes in [(2, 2), (40, 12), (16, 40), (64, 6)]:
         _beside(AdaptiveBayes, Forest, f"{features} x {classes}", _samples(2000, features, classes))
     _beside(AdaptiveBayes, Forest, "16 x 7, 10 % missing", _samples(3000, 16, 7, missing=0.1))
     if sets.available():
@@ -56,6 +59,36 @@ def single_samples() -> None:
         samples = _samples(20_000, features, classes)
         ours, peer = (partial(_learning, kind, samples) for kind in (GaussianBayes, naive_bayes.GaussianNB))
         compare("learn_one", f"gaussian, {features} x {classes}", ours, peer, peer_name="river GaussianNB")
+
+
+def wide_readings() -> None:
+    for features, classes in [(128, 6), (256, 6), (600, 7), (2000, 6)]:
+        samples, halves = (_samples(1500, features, classes, missing) for missing in (0.0, 0.5))
+        case = f"{features} x {classes}"
+        _beside(AdaptiveBayes, Forest, case, samples, 4)
+        ours, whole = (partial(_pairs, AdaptiveBayes, each) for each in (halves, samples))
+        compare(PAIR, f"adaptive, {case}, half absent", ours, whole, peer_name="none absent", target=1 / 3)
+        print(f"Slowest sample at {case}: {max(map(_slowest, (samples, halves))) * 1e3:.1f} ms (target 10)", flush=True)
+    Line(AdaptiveBayes()).classify({"a": 1.0}, "b")  # Loads the compiled code.
+    tracemalloc.start()
+    line = Line(AdaptiveBayes())
+    for x, y in samples:
+        line.classify(x, y)
+    print(f"A line of {case} holds {tracemalloc.get_traced_memory()[0] / 1e6:.1f} MB (target 20)")
+    tracemalloc.stop()
+
+
+def _slowest(samples: Samples) -> float:
+    """Each sample's time is its least in three runs, which leaves out what other programs cause."""
+    seconds = np.zeros((3, len(samples)))
+    for run in seconds:
+        model = AdaptiveBayes()
+        for row, (x, y) in enumerate(samples):
+            start = time.perf_counter()
+            model.predict_proba_one(x)
+            model.learn_one(x, y)
+            run[row] = time.perf_counter() - start
+    return seconds.min(0).max()
 
 
 def _samples(rows: int, features: int, classes: int, missing: float = 0.0) -> Samples:

@@ -15,6 +15,8 @@ ELEVEN = (
     *("river:ImageSegments", "river:Phishing", "river:Bananas", "river:Shuttle"),
     *TIME_ORDERED,
 )
+SPECTRA = ("milk_powder", "strawberry")
+SKEWED = ("spambase", "river:ImageSegments", "dry_bean", "steel_plates", "pendigits")
 MIXED = ("adult", "mushroom")
 
 

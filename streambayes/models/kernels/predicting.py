@@ -14,7 +14,7 @@ from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_
 from streambayes.models.kernels.glitches import screen
 from streambayes.models.kernels.novelty import BINS, oddness, share_odder
 from streambayes.models.kernels.sample import gather, has_number
-from streambayes.models.kernels.squashing import squash
+from streambayes.models.kernels.squashing import remoteness, squash
 from streambayes.models.kernels.stacking import blend, blend_unordered, doubt, drift
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
@@ -47,6 +47,8 @@ def assess(engine: Engine) -> None:
         if engine.projection.wide:
             coordinates = max(engine.projection.coordinates.live_count, 1)
             distance = min(FAR, max(distance / coordinates, engine.projection.distance) * dimensions)
+        elif stack.views:  # Between the classes, items are packed closely, so the same distance means more.
+            distance *= 3 / (2 + min(remoteness(sample, dimensions), 4.0))
     engine.odd = oddness(distance, max(dimensions, 1))
     engine.home = 1 + int(engine.odd * BINS) if dimensions else 0
     engine.fresh, engine.inferred = 1, -1
@@ -54,8 +56,12 @@ def assess(engine: Engine) -> None:
 
 @kernel
 def _distance(engine: Engine, view: int) -> float:
-    """The squared distance from the class in which a view finds the reading densest."""
-    return gaussians_at(engine.addresses[view]).distances[max(0, _highest(engine, engine.evidence[view]))]
+    """The squared distance from the class in which a view finds the reading densest, or in a stack the nearest."""
+    distances = gaussians_at(engine.addresses[view]).distances
+    distance = distances[max(0, _highest(engine, engine.evidence[view]))]
+    for label in range(engine.classes if engine.stack.views else 0):
+        distance = min(distance, distances[label]) if engine.learned[label] else distance
+    return distance
 
 
 @inlined

@@ -24,8 +24,8 @@ _TINY = 1e-290
 _MEMORY = 4000.0
 """In samples: the most that stand behind the scatter."""
 _LONGEST_WAIT = 512
-_NOISE_KEPT = 0.5
-"""At each move. What early directions missed looks like noise, and must not linger."""
+_NOISE_AGEING = 4
+"""A sample's weight in the noise grows with this power of its number. What early directions missed must not linger."""
 _LEAST_NOISE = 1e-7
 """As a share of the feature's variance."""
 _SHARED_NOISE = 0.1
@@ -85,6 +85,10 @@ def move(view: Factors, projection: Projection, sample: Sample, classes: int, fr
     else:
         _choose(view, projection, sample, classes)
 
+    wait = 1 + min(
+        view.age * view.age // (6 * view.age + 1500), _LONGEST_WAIT
+    )  # At first none, then a sixth of the age.
+    noise_kept = ((view.age + 1) / (view.age + 1 + wait)) ** _NOISE_AGEING
     mass, factor, overlaps = view.mass + _TINY, view.gap_factors[0], small.residual
     ranks, small.live_count = (view.clock - classes) / 2, 0
     for row in range(DIRECTIONS):
@@ -95,7 +99,7 @@ def move(view: Factors, projection: Projection, sample: Sample, classes: int, fr
         dots(view.spare, DIRECTIONS, view.row, size, projection.unexplained[row])
         mix(projection.unexplained[row], 1 / mass, overlaps, 0.0, DIRECTIONS)
         combine(view.loadings, DIRECTIONS, overlaps, size, view.sketch[row])
-        mix(view.sketch[row], 1.0, view.row, _NOISE_KEPT, size)
+        mix(view.sketch[row], 1.0, view.row, noise_kept, size)
         if from_features:
             assign(projection.mapping[row], probe, projection.old_size)
             mix(projection.unexplained[row], 0.0, overlaps, 0.0, DIRECTIONS)
@@ -106,10 +110,10 @@ def move(view: Factors, projection: Projection, sample: Sample, classes: int, fr
         small.live[row] = row < ranks and dot(probe, view.sketch[row], size) > 1e-10 * mass
         small.live_count += small.live[row] > 0
     _project_means(view, size, classes, projection.new_means)
-    _whiten(view, sample, classes)
+    _whiten(view, sample, classes, noise_kept)
     factorise_gram(view, sample.live, size, small, view.factors)
     projection.moved, projection.mass, view.imposed = 1, view.mass, 0
-    view.due = view.clock + 1 + min(view.age // 6, _LONGEST_WAIT)
+    view.due = view.clock + wait
 
 
 @kernel
@@ -214,7 +218,7 @@ def _choose(view: Factors, projection: Projection, sample: Sample, classes: int)
 
 
 @kernel
-def _whiten(view: Factors, sample: Sample, classes: int) -> None:
+def _whiten(view: Factors, sample: Sample, classes: int, kept: float) -> None:
     """Puts the loadings in units of the noise, and lets that noise fade."""
     size, logs, count, samples = sample.size, spread(0.0), spread(_TINY), 0.0
     for label in range(classes):
@@ -224,8 +228,8 @@ def _whiten(view: Factors, sample: Sample, classes: int) -> None:
         share = where_positive(load(view.squares, slot), noise * scales * scales / (spans + _TINY), 1.0) + _LEAST_NOISE
         store(view.row, slot, share)
         logs, count = logs + where_positive(scales, log(share), 0.0), count + where_positive(scales, 1.0, 0.0)
-        store(view.squares, slot, load(view.squares, slot) - (1 - _NOISE_KEPT) * noise)
-        store(view.noise_spans, slot, spans * _NOISE_KEPT)
+        store(view.squares, slot, load(view.squares, slot) - (1 - kept) * noise)
+        store(view.noise_spans, slot, spans * kept)
     typical = math.exp(total(logs) / total(count))
     for slot in range(0, size, WIDTH):
         scales = load(view.scales, slot)

@@ -31,7 +31,7 @@ _TRIAL = 256
 _USEFUL = 0.3
 """It pauses when its weight is a standard deviation below this."""
 _PAUSES = (2048, 65536)
-"""A pause lasts four times the model's age, within these limits."""
+"""Each pause lasts eight times the one before, within these limits."""
 
 
 @kernel
@@ -66,7 +66,7 @@ def _learn(forest: Forest, engine: Engine, index: int) -> None:
     if light or 0 < sample.gap_count == sample.live_count:
         return
     descended = engine.scored and not engine.silent[index] and forest.held > 0
-    if forest.size < sample.live_count or not forest.clock % _TRIAL:
+    if forest.size < sample.live_count or not forest.clock % (_TRIAL if forest.clock > _TRIAL else 32):
         rescale(forest, sample)
         descended = False
     if not descended:
@@ -86,7 +86,9 @@ def _pause_or_wake(forest: Forest, engine: Engine, index: int) -> None:
     stack = engine.stack
     forest.recent_miss += (engine.miss - forest.recent_miss) / min(forest.clock, _TRIAL)
     if forest.pause:
-        forest.pause = 0 if forest.recent_miss > 1.5 * forest.resting_miss + 0.05 else forest.pause - 1
+        forest.pause -= 1
+        if forest.recent_miss > 1.25 * forest.resting_miss + 0.05:
+            forest.pause = forest.last_pause = 0
         if not forest.pause:
             reset_weight(stack, index, 0.0)
         return
@@ -95,8 +97,8 @@ def _pause_or_wake(forest: Forest, engine: Engine, index: int) -> None:
     forest.mean_weight += (weight - forest.mean_weight) / min(forest.awake, forest.window)
     hoped = max(weight, forest.mean_weight) + math.sqrt(stack.covariance[index, index])
     if not forest.awake % _TRIAL and hoped < _USEFUL:
-        forest.pause, forest.resting_miss = max(_PAUSES[0], min(_PAUSES[1], 4 * forest.clock)), forest.recent_miss
-        forest.awake, forest.credit = 0, 0.0
+        forest.pause = forest.last_pause = max(_PAUSES[0], min(_PAUSES[1], 8 * forest.last_pause))
+        forest.awake, forest.credit, forest.resting_miss = 0, 0.0, forest.recent_miss
         reset_weight(stack, index, 0.0)
         clear(forest)
 

@@ -21,8 +21,7 @@ BITS = 12
 INDEX = (1 << BITS) - 1
 _HALF_VOTE = 2.0
 """The margin at which a leaf counts half."""
-_NODES = ("thresholds", "links")
-_ROWS = ("narrow_rows", "wide_rows")
+_CROPPED = ("thresholds", "links", "narrow_rows", "wide_rows", "labels")
 
 
 class ByClass(Struct):
@@ -37,7 +36,7 @@ class ByClass(Struct):
 
 class Forest(Struct):
     trees = setting(32)
-    nodes = setting(768)
+    nodes = setting(1024)
     """The most in each tree."""
     window = setting(2048)
     wide_window = setting(512)
@@ -77,6 +76,7 @@ class Forest(Struct):
     """Samples since it last woke."""
     pause = whole()
     """Samples until it wakes, or 0."""
+    last_pause = whole()
     mean_weight = real()
     """Its weight in the stack, of late."""
     recent_miss = real()
@@ -97,20 +97,23 @@ class Forest(Struct):
 
     def state(self) -> dict[str, Any]:
         """Without the rows and nodes that are not in use."""
-        used = dict.fromkeys(_NODES, self.used.max(initial=1)) | dict.fromkeys((*_ROWS, "labels"), self.held)
-        return {
-            name: value[: used.get(name)].copy()
-            if isinstance(value := getattr(self, name), np.ndarray)
-            else state_of(value)
+        state = {
+            name: state_of(getattr(self, name))
             for name, field in self._fields.items()
-            if field.stored
+            if field.stored and name not in _CROPPED
         }
+        used = np.arange(self.used.max(initial=1))[:, None] < np.maximum(self.used, 1)
+        for name in ("thresholds", "links"):
+            state[name] = np.where(used, getattr(self, name)[: len(used)], 0)
+        for name, held in (("narrow_rows", not self.wide), ("wide_rows", self.wide), ("labels", True)):
+            state[name] = getattr(self, name)[: self.held * held].copy()
+        return state
 
     def restore(self, state: Mapping[str, Any]) -> None:
         if is_absent(state):
             return
         whole = dict(state)
-        for name in (*_NODES, *_ROWS, "labels"):
+        for name in _CROPPED:
             whole[name] = np.zeros_like(getattr(self, name), state[name].dtype)
             whole[name][: len(state[name])] = state[name]
         super().restore(whole)
