@@ -73,11 +73,19 @@ def _flag_of(name: str, field: "FieldInfo") -> Any:
     if shapes == [Literal]:
         text += f" One of {', '.join(map(str, get_args(kinds[0])))}."
     if default := field.get_default(call_default_factory=True):
-        text += f" The default is {','.join(map(str, default)) if isinstance(default, tuple | list) else default}."
+        text += f" The default is {_shown(name, default)}."
     if name in _WITH_COMMAS:
         return flag(str, "A,B,...", text)
     if shapes in ([tuple], [list]):
         return flag(list[str], "NAME", text + " May be repeated.")
+    if name == "http":
+        return flag(str, "HOST:PORT", text)
     metavars = {int: "N", float: "N", Path: "FILE", dict: "JSON"}
     metavar = "|".join(dict.fromkeys(metavars.get(shape, name.rpartition("_")[2].upper()) for shape in shapes))
     return flag(shapes[0] if shapes in ([int], [float], [Path]) else str, metavar, text)
+
+
+def _shown(name: str, default: object) -> str:
+    if name.endswith("_bytes") and isinstance(default, int) and default % (1 << 20) == 0:
+        return f"{default} ({default >> 20} MiB)"
+    return ",".join(map(str, default)) if isinstance(default, tuple | list) else str(default)

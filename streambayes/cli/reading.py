@@ -33,7 +33,9 @@ READING: Group = {
         bool | None, Option("--label-from-name", help="Each file is one class, named after it.")
     ],
     "labels": flag(str, "FILE", "A table with the labels, joined by a column that both files have, or row by row."),
-    "join": flag(str, "COLUMN", "With --labels: the column of ids, or READINGS=LABELS if its two names differ."),
+    "join": flag(
+        str, "COLUMN", "With --labels: the id's column, READINGS=LABELS if its names differ, or several as A,B."
+    ),
     "no_labels": Annotated[bool | None, Option("--no-labels", help="No column is a label.")],
     "shuffle": Annotated[int | None, Option(metavar="SEED", min=0, max=2**32 - 1, help="Shuffle the rows.")],
     "keep_order": Annotated[bool | None, Option("--keep-order", help="Do not shuffle a file that is sorted by class.")],

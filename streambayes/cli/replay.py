@@ -42,23 +42,23 @@ def command(
     inputs = [*("/dev/stdin" if file == "-" else file for file in (*files, flags.get("labels"))), config_file(flags)]
     check_outputs([predictions, report, save], [*inputs, settings[0].load])
     table = PredictionsFile() if predictions else None
-    outcome = play(files, flags, settings, table)
+    result = play(files, flags, settings, table)
     if save:
         from streambayes.formats import model_file
 
-        model_file.save(outcome.only_model(), save)
+        model_file.save(result.only_model(), save)
     if predictions and table:
         with replacing(predictions) as file:
             table.write(file)
-    source = ", ".join(outcome.recording.names)
+    source = ", ".join(result.recording.names)
     if report:
         from streambayes.monitor.report import write_report
 
-        notes, noun = outcome.recording.notes, "Line" if len(settings) == 1 else "Model"
-        write_report(report, outcome.lines(), source=source, roles=outcome.roles(), notes=notes, noun=noun)
+        notes, noun = result.recording.notes, "Line" if len(settings) == 1 else "Model"
+        write_report(report, result.lines(), source=source, roles=result.roles(), notes=notes, noun=noun)
     if as_json:
-        print(json.dumps(outcome.as_json(), allow_nan=False))
+        print(json.dumps(result.as_json(), allow_nan=False))
     else:
         from streambayes.monitor.summary import print_summary
 
-        print_summary(outcome.lines(), source=source, roles=outcome.roles(), all_rows=outcome.all_rows)
+        print_summary(result.lines(), source=source, roles=result.roles(), all_rows=result.all_rows)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from streambayes.cli import options, reading
-from streambayes.cli.outcome import Outcome
 from streambayes.cli.progress import progress
+from streambayes.cli.result import ReplayResult
 from streambayes.errors import InputError
 from streambayes.formats.messages import element_bytes, line_name
 from streambayes.line.deciding.costs import CostTable
@@ -19,7 +19,7 @@ from streambayes.recordings.ahead import ahead
 from streambayes.recordings.choices import listed
 from streambayes.recordings.inference.order import RowBatch
 from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
-from streambayes.recordings.inference.schema import Schema
+from streambayes.recordings.inference.schema import TableSchema
 from streambayes.recordings.predictions import DumpAnswers, PredictionsFile
 from streambayes.recordings.recording import Recording
 from streambayes.service.settings import ServiceSettings
@@ -39,7 +39,7 @@ def model_settings(flags: options.Flags) -> list[ServiceSettings]:
 
 def play(
     files: list[str], flags: options.Flags, settings: list[ServiceSettings], table: PredictionsFile | None
-) -> Outcome:
+) -> ReplayResult:
     starts = [each.loaded_model() for each in settings]
     with reading.open_recording(files, flags, settings[0], starts[0], learns=True) as recording:
         if (columns := recording.columns) is None:
@@ -53,23 +53,25 @@ def play(
         rows, all_rows = _play_table(batches, flags, lines, table)
         if not starts[0] and not lines[0].model.classes:
             raise InputError(f"no label came, so nothing was learned. {_remedy_for_no_labels(flags, settings[0])}")
-        outcome = Outcome(recording, {line.model.kind: {line.name: line} for line in lines}, rows, all_rows=all_rows)
-        return _with_names_checked(outcome, settings[0])
+        result = ReplayResult(
+            recording, {line.model.kind: {line.name: line} for line in lines}, rows, all_rows=all_rows
+        )
+        return _with_names_checked(result, settings[0])
 
 
-def _with_names_checked(outcome: Outcome, settings: ServiceSettings) -> Outcome:
+def _with_names_checked(result: ReplayResult, settings: ServiceSettings) -> ReplayResult:
     """Notes the names in the costs and purities that fit no class: a misspelled one silently changes decisions."""
     if settings.costs:
         costs = CostTable(settings.costs)
-        classes = dict.fromkeys(label for line in outcome.lines().values() for label in line.model.labels)
+        classes = dict.fromkeys(label for line in result.lines().values() for label in line.model.labels)
         if absent := [label for label in classes if label not in costs]:
-            outcome.recording.note(f"The costs have no row for {listed(absent)}, so each action's worst cost is taken.")
+            result.recording.note(f"The costs have no row for {listed(absent)}, so each action's worst cost is taken.")
     if isinstance(settings.min_purity, dict):
-        stages = [line.stages for line in outcome.lines().values()]
+        stages = [line.stages for line in result.lines().values()]
         bins = {each.intake.class_key(label) for each in stages for label in each.classes}
         if unknown := [name for name in settings.min_purity if stages[0].intake.class_key(name.strip()) not in bins]:
-            outcome.recording.note(f"There is a least purity for {listed(unknown)}, but no such class.")
-    return outcome
+            result.recording.note(f"There is a least purity for {listed(unknown)}, but no such class.")
+    return result
 
 
 def _play_table(
@@ -106,7 +108,9 @@ def _remedy_for_no_labels(flags: options.Flags, settings: ServiceSettings) -> st
     return "Take another column as the label, or start from a model with --load"
 
 
-def line_for(recording: Recording, columns: Schema, settings: ServiceSettings, start: "BayesClassifier | None") -> Line:
+def line_for(
+    recording: Recording, columns: TableSchema, settings: ServiceSettings, start: "BayesClassifier | None"
+) -> Line:
     """A line whose settings name the columns as the recording does."""
     model = start or settings.new_model()
     numeric, categorical = columns.with_role(NUMERIC), columns.with_role(CATEGORICAL)
@@ -128,7 +132,7 @@ def line_for(recording: Recording, columns: Schema, settings: ServiceSettings, s
     return Line(model, settings.model_copy(update=changes))
 
 
-def _check_known(recording: Recording, columns: Schema, known: list[str]) -> None:
+def _check_known(recording: Recording, columns: TableSchema, known: list[str]) -> None:
     features = columns.with_role(NUMERIC, CATEGORICAL)
     absent = [name for name in known if name not in features]
     if absent and len(absent) == len(known):
@@ -146,7 +150,7 @@ def _play_messages(
     settings: list[ServiceSettings],
     starts: "list[BayesClassifier | None]",
     table: PredictionsFile | None,
-) -> Outcome:
+) -> ReplayResult:
     """As `pipe` would: what the service refuses is counted, and the rest goes on."""
     from streambayes.service.station import Station
 
@@ -178,7 +182,7 @@ def _play_messages(
     if names[0] not in first.lines:
         raise InputError(f"--line {flags['line']}: the messages have no such line. They have {listed(first.lines)}")
     played = {kind: {name: each.lines[name] for name in names if name in each.lines} for kind, each in stations.items()}
-    return Outcome(recording, played, dead_letters=first.counters.dead_letters)
+    return ReplayResult(recording, played, dead_letters=first.counters.dead_letters)
 
 
 def _split(data: bytes) -> list[bytes]:

@@ -15,7 +15,7 @@ class Choices:
     labels: str | None = None
     """A file that has the labels. `label` then names a column of that file."""
     join: str | None = None
-    """The column that both files have, or the two columns as READINGS=LABELS."""
+    """The column that both files have, or the two columns as READINGS=LABELS. Commas separate several."""
     classes: tuple[int | str, ...] | None = None
     """The allowed classes."""
     ignore: tuple[str, ...] = ()

@@ -8,10 +8,18 @@ import numpy as np
 import polars as pl
 
 from streambayes.errors import InputError
-from streambayes.line.intake.counters import mostly_distinct, names_an_id
+from streambayes.line.intake.counters import names_an_id
 from streambayes.recordings.choices import Choices, find_column, find_name, listed
 from streambayes.recordings.inference.codes import Classes
 from streambayes.recordings.inference.header import LABEL_NAMES, names_remarks
+from streambayes.recordings.inference.keys import (
+    Pair,
+    choose_key,
+    counts_rows,
+    holds_times,
+    ids_of,
+    shows_another_order,
+)
 from streambayes.recordings.inference.label import LabelColumn, Sample
 from streambayes.recordings.table import Note, Source, Table
 
@@ -21,7 +29,8 @@ _COMPRESSED = (".gz", ".bz2", ".xz")
 class LabelsFromNames:
     """A file's class is its name without the extension; or its folder's name, if all the files are called alike."""
 
-    column, key = "file name", None
+    column = "file name"
+    key: Sequence[str] = ()
 
     def __init__(self, paths: Sequence[str], note: Note) -> None:
         files = [Path(path).absolute() for path in paths]
@@ -38,15 +47,15 @@ class LabelsFromNames:
 
 
 class LabelsFile:
-    """Labels that are joined to the readings by a column that both files have, or else row by row."""
+    """Labels that are joined to the readings by columns that both files have, or else row by row."""
 
     def __init__(self, tables: list[Table], source: Source, name: str, choices: Choices, note: Note) -> None:
         self._frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
         self._source, self._name, self._choices, self._note = source, name, choices, note
         self._rows = 0
         self.column = ""
-        self.key: str | None = None
-        """The readings' column that has the ids."""
+        self.key: Sequence[str] = ()
+        """The readings' columns that make up an id."""
 
     def add(self, frame: pl.DataFrame, file: int, source: Source) -> pl.DataFrame:
         """The next readings, with their labels in the last column."""
@@ -54,40 +63,42 @@ class LabelsFile:
             self._start(frame, source)
         if self._source.levels.get(self.column):
             source.levels[self.column], source.categorical[self.column] = self._source.levels[self.column], True
-        if self.key is None:
+        if not self.key:
             labels = self._labels[self._rows : self._rows + frame.height]
             labels = labels.extend_constant(None, frame.height - len(labels))
         else:
             absent = pl.Series(dtype=pl.String).extend_constant(None, frame.height)
-            ids = _ids(frame.get_column(find_name(self.key, frame.columns) or self.key, default=absent))
+            ids = ids_of(frame.get_column(find_name(name, frame.columns) or name, default=absent) for name in self.key)
             at = self._ids.search_sorted(ids.fill_null("")).clip(0, len(self._ids) - 1)
             found = (self._ids.gather(at) == ids).fill_null(False)
-            self._used[at.filter(found).to_numpy()] = True
+            np.add.at(self._uses, at.filter(found).to_numpy(), 1)
             labels = pl.select(pl.when(found).then(self._labels.gather(at))).to_series()
         self._rows += frame.height
         others = [column for column in frame if column.name != self.column]
         return pl.DataFrame([*others, labels.alias(self.column)])
 
     def finish(self) -> None:
-        if self.key is None:
+        if not self.key:
             if self._rows != len(self._labels):
                 raise InputError(
                     f"{self._name} has {len(self._labels):,} labels for {self._rows:,} readings, so they cannot be "
                     "paired row by row. Give each reading a row there, with n/a for no label, or give both files an id"
                 )
-        elif not self._used.any():
+            return
+        if not self._uses.any():
             raise InputError(
-                f"no id in {self._name}, such as {self._ids[0]!r:.60}, is in the readings' column {self.key!r}. "
+                f"no id in {self._name}, such as {self._ids[0]!r:.60}, is in the readings' {listed(self.key)}. "
                 "Check that the files belong together, and write their ids alike"
             )
-        elif not self._used.all():
-            unused = self._ids.filter(~self._used)
-            self._note(f"{self._name}: no reading has the id of {len(unused):,} labels, such as {listed(unused[:3])}.")
+        for fault, which in (("no reading has", self._uses == 0), ("several readings have", self._uses > 1)):
+            if len(ids := self._ids.filter(which)):
+                self._note(f"{self._name}: {fault} the id of {len(ids):,} labels, such as {listed(ids[:3])}.")
 
     def _start(self, readings: pl.DataFrame, source: Source) -> None:
         frame = self._frame
-        self.key, own = self._given_key(readings) if self._choices.join else self._common_key(readings, source)
-        rest = pl.DataFrame([column for column in frame if column.name != own])
+        key = self._given_key(readings) if self._choices.join else choose_key(self._common(readings, source))
+        self.key, own = [theirs.name for theirs, _ in key], [column.name for _, column in key]
+        rest = pl.DataFrame([column for column in frame if column.name not in own])
         if not rest.width:
             raise InputError(f"{self._name} has ids and no labels. Add a column with each id's class")
         wanted = self._choices.label and (find_column(self._choices.label, frame.columns) or self._choices.label)
@@ -99,39 +110,41 @@ class LabelsFile:
         if self._source.levels.get(label.name):
             coded.declare(self._source.levels[label.name])
         codes = coded.code(self._labels, self._where).codes
-        if own is None:
-            self._refuse_unmatched_ids([column for column in rest if column.name not in label.columns])
-        else:
-            self._index(_ids(frame[own]), codes)
-        how = "row by row" if own is None else f"by the column {self.key!r}"
+        by_position = all(counts_rows(column) and not names_an_id(column.name) for pair in key for column in pair)
+        if by_position and not self._choices.join:
+            self._refuse_unmatched_ids([column for column in rest if column.name not in label.columns], readings)
+        if key:
+            self._index(ids_of(column for _, column in key), codes)
+        how = f"by {listed(self.key)}" if key else "row by row"
         self._note(f"The labels are {label.name!r} in {self._name}, joined {how}.")
 
     def _where(self, at: int, column: str) -> str:
         return f"{self._name}, row {at + 1}, column {column!r}"
 
-    def _given_key(self, readings: pl.DataFrame) -> tuple[str | None, str | None]:
-        theirs, _, own = str(self._choices.join).partition("=")
-        found = find_column(theirs, readings.columns), find_column(own or theirs, self._frame.columns)
-        for name, frame, whose in zip(found, (readings, self._frame), ("the readings", self._name), strict=True):
-            if name is None:
-                raise InputError(f"--join {self._choices.join}: the columns of {whose} are {listed(frame.columns, 40)}")
-        return found
+    def _given_key(self, readings: pl.DataFrame) -> list[Pair]:
+        join = str(self._choices.join)
 
-    def _common_key(self, readings: pl.DataFrame, source: Source) -> tuple[str | None, str | None]:
-        """Of the names that both files have, the one with the most different values. Too few values make no id."""
-        label = self._choices.label and find_column(self._choices.label, self._frame.columns)
-        label = label or (self._frame.columns[-1] if not names_an_id(self._frame.columns[-1]) else None)
-        common = [
-            column
-            for column in self._frame
-            if source.named and self._source.named and find_name(column.name, readings.columns)
-            if column.name.lower() not in LABEL_NAMES and not names_remarks(column.name)
-            if names_an_id(column.name) or column.n_unique() > len(column) * (0.9 if column.name == label else 0.1)
+        def column(wanted: str, frame: pl.DataFrame, whose: str) -> pl.Series:
+            if (name := find_column(wanted, frame.columns)) is None:
+                raise InputError(f"--join {join}: the columns of {whose} are {listed(frame.columns, 40)}")
+            return frame[name]
+
+        parts = [join] if find_name(join, readings.columns) else join.split(",")
+        return [
+            (column(theirs, readings, "the readings"), column(own or theirs, self._frame, self._name))
+            for theirs, _, own in (part.partition("=") for part in parts)
         ]
-        if not common:
-            return None, None
-        best = max(common, key=lambda column: (column.n_unique(), names_an_id(column.name)))
-        return find_name(best.name, readings.columns), best.name
+
+    def _common(self, readings: pl.DataFrame, source: Source) -> list[Pair]:
+        """The columns that both files have, without the label and remarks."""
+        label = find_column(self._choices.label or self._frame.columns[-1], self._frame.columns)
+        return [
+            (readings[theirs], column)
+            for column in self._frame
+            if source.named and self._source.named and (theirs := find_name(column.name, readings.columns))
+            if column.name.lower() not in LABEL_NAMES and not names_remarks(column.name)
+            if column.name != label or names_an_id(label) or column.n_unique() > 0.9 * len(column)
+        ]
 
     def _index(self, ids: pl.Series, codes: np.ndarray) -> None:
         """Keeps the labelled ids, each once, in sorted order."""
@@ -140,27 +153,17 @@ class LabelsFile:
         if pairs.is_empty():
             raise InputError(f"{self._name} has no row with both an id and a label. Check that it was saved whole")
         if (twice := pairs.filter(pl.col("id").is_duplicated())).height:
-            remedy = "" if self._choices.join else "; or, if that column is no id, name the right one with --join"
+            remedy = "" if self._choices.join else "; or name the columns that make an id with --join"
             raise InputError(
-                f"{self._name} gives the {self.key} {twice[0, 'id']!r:.60} the labels "
+                f"{self._name} gives the {' / '.join(self.key)} {twice[0, 'id']!r:.60} the labels "
                 f"{listed(sorted(twice['label'][:2]))}. Delete the wrong row{remedy}"
             )
-        self._ids, self._labels, self._used = pairs["id"], pairs["label"], np.zeros(pairs.height, bool)
+        self._ids, self._labels, self._uses = pairs["id"], pairs["label"], np.zeros(pairs.height, int)
 
-    def _refuse_unmatched_ids(self, others: list[pl.Series]) -> None:
-        """A file with ids may be in any order. Numbers that count its rows from the top say that it is not."""
+    def _refuse_unmatched_ids(self, others: list[pl.Series], readings: pl.DataFrame) -> None:
         for column in others:
-            numbers = column.cast(pl.Float64, strict=False).to_numpy()
-            in_order = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-            measured = (numbers > np.floor(numbers)).any()
-            unique = column.n_unique() == len(column) or mostly_distinct(column.n_unique(), len(column))
-            if not (in_order or measured or names_remarks(column.name)) and (unique or names_an_id(column.name)):
+            if shows_another_order(column, readings) and not (self.key and holds_times(column)):
                 raise InputError(
                     f"{self._name} has ids in {column.name!r}, and the readings have no column of that name. Give "
                     f"--join 'COLUMN={column.name}' with the readings' column; or delete the ids to pair row by row"
                 )
-
-
-def _ids(column: pl.Series) -> pl.Series:
-    """As text. 17, 17.0 and 0017 are one id, since a spreadsheet turns each into the others."""
-    return column.cast(pl.String).str.strip_chars().str.replace(r"^0*([0-9]+)(?:\.0*)?$", "${1}")

@@ -21,7 +21,7 @@ from streambayes.recordings.inference import order
 from streambayes.recordings.inference.header import distinct
 from streambayes.recordings.inference.label import Sample
 from streambayes.recordings.inference.order import RowBatch
-from streambayes.recordings.inference.schema import SAMPLE, Schema
+from streambayes.recordings.inference.schema import SAMPLE, TableSchema
 from streambayes.recordings.inference.screening import screened
 from streambayes.recordings.outside_labels import LabelsFile, LabelsFromNames
 from streambayes.recordings.readers.jsonl import Dump
@@ -53,7 +53,7 @@ class Recording:
     def __init__(self, paths: Sequence[str], choices: Choices | None = None) -> None:
         self.names = ["stdin" if path == STDIN else path for path in paths]
         self.notes: list[str] = []
-        self.columns: Schema | None = None
+        self.columns: TableSchema | None = None
         self._choices = choices or Choices()
         self._rows = 0
         self._contexts = ExitStack()
@@ -160,7 +160,8 @@ class Recording:
             levels = {names[own]: each for own, each in source.levels.items() if own in names}
             first = Sample(renamed(sample.frame), name, levels, sample.frame.height == SAMPLE or len(self.names) > 1)
             choices = replace(self._choices, label=names[outside.column]) if outside else self._choices
-            self.columns = Schema(first, choices, self.note, names.get(outside.key or "") if outside else None)
+            key = [names[each] for each in outside.key] if outside else []
+            self.columns = TableSchema(first, choices, self.note, key)
         own_names = {common: own for own, common in names.items()}
         self.columns.start_file(renamed(sample.frame), source, own_names, partial(where, sample.lines, 1))
         for table in rest:

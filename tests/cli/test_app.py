@@ -9,6 +9,11 @@ from streambayes.cli.app import COMMANDS
 from tests.cli.running import COMMAND, call, run
 
 
+def test_help_shows_addresses_and_sizes_as_people_write_them(capfd):
+    text = " ".join(call(capfd, "pipe", "-h")[1].split())
+    assert "--http HOST:PORT" in text and "(8 MiB)" in text
+
+
 def test_help_lists_every_command_and_imports_nothing_heavy():
     done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True)
     assert [name for name in COMMANDS if f"\n  {name} " not in done.stdout] == []

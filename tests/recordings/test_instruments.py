@@ -1,6 +1,7 @@
 """Files as instruments, loggers and public collections write them."""
 
 import bz2
+import random
 
 import numpy as np
 import pytest
@@ -170,3 +171,21 @@ def test_a_note_in_every_row_is_the_label(read):
 def test_a_short_row_is_refused_where_the_others_have_a_cell_for_remarks(read):
     with pytest.raises(InputError, match="line 50 has 5 cells"):
         read(as_csv([[*"abcd", "polymer", "Remarks"], *([*row, ""] for row in LAST), [0.1, 0.2, 0.3, 1, ""]]))
+
+
+def raw_counts(bands):
+    draw = random.Random(0)
+    return as_csv([["", *bands], *([draw.choice("AB"), *(draw.randint(100, 5000) for _ in bands)] for _ in range(40))])
+
+
+def test_uneven_wavelengths_within_the_range_of_the_counts_are_names(read):
+    bands = ["410", "435", "485", "510", "585", "610", "705", "730", "860", "940"]
+    assert list(read(raw_counts(bands)).pairs[0][0]) == bands
+
+
+def test_a_few_numbers_after_a_blank_corner_need_an_option(read):
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read(raw_counts(["660", "940"]))
+    assert list(read(raw_counts(["660", "940"]), header=True).pairs[0][0]) == ["660", "940"]
+    with pytest.raises(InputError, match="drop --no-header"):
+        read(as_csv(), header=False)

@@ -35,6 +35,13 @@ def flipped(flags, every):
         ({"a": NOISE["a"], "k": KIND * 7} | NOISE | {"why": NAME}, "why", ["k"]),
         ({"a": NOISE["a"], "k": np.where(NOISE["b"] > 1, "", KIND)} | NOISE | {"why": NAME}, "why", ["k"]),
         ({"box": np.char.add(NAME, (np.arange(N) // 100).astype(str))} | NOISE | {"why": NAME}, "why", ["box"]),
+        (NOISE | {"Ausfall": FAILED, "fault": NAME}, "fault", ["Ausfall"]),
+        ({"a": NOISE["a"], "Befund": NAME} | NOISE | {"y": FAILED}, "y", ["Befund"]),
+        (NOISE | {"fault_code": FAILED * (100 + np.arange(N) % 40), "y": FAILED}, "y", ["fault_code"]),
+        (NOISE | {"label_2": flipped(FAILED, 20), "label": FAILED}, "label", ["label_2"]),
+        (NOISE | {"colour_no": KIND, "colour": NAME}, "colour", ["colour_no"]),
+        (ONE_HOT | NOISE | {"why": NAME}, "why", list(ONE_HOT)),
+        (NOISE | {name: np.where(cells, "Yes", "No") for name, cells in ONE_HOT.items()}, "jam", ["sound", "wear"]),
         (NOISE | ONE_HOT, "jam", ["sound", "wear"]),
         (NOISE | ONE_HOT, "wear", ["sound", "jam"]),
         (NOISE | {"bad": FAILED, "wear": ONE_HOT["wear"], "jam": ONE_HOT["jam"]}, "bad", ["wear", "jam"]),
@@ -62,6 +69,39 @@ def test_a_column_that_gives_the_label_away_is_left_out(read, columns, label, le
 )
 def test_a_strong_sensor_stays(read, sensor):
     assert left_out(read(columns_csv(NOISE | {"sensor": sensor, "bad": FAILED}))) == []
+
+
+@pytest.mark.parametrize(
+    ("sensors", "label"),
+    [
+        ({"DI3": ONE_HOT["jam"]}, NAME),
+        ({"metal": FAILED}, FAILED),
+        ({"metal": ONE_HOT["jam"], "nir_hit": ONE_HOT["wear"]}, NAME),
+        ({"colour": np.array(["red", "grey", "blue"])[KIND]}, NAME),
+        ({"u": FAILED * 4.98}, FAILED),
+    ],
+)
+def test_a_sensor_that_is_never_wrong_stays_with_a_note(read, sensors, label):
+    result = read(columns_csv(NOISE | sensors | {"material": label}))
+    assert left_out(result) == []
+    assert f"follow the label almost exactly: {next(iter(sensors))!r}" in result.notes
+
+
+@pytest.mark.parametrize("marks", [("1", "0"), ("yes", "no"), ("x", "")])
+@pytest.mark.parametrize("first", [False, True])
+def test_a_one_hot_label_may_stand_first_and_be_in_words(read, marks, first):
+    flags = {name: np.where(cells, *marks) for name, cells in ONE_HOT.items()}
+    result = read(columns_csv({"id": np.arange(N)} | (flags | NOISE if first else NOISE | flags)))
+    assert [y for _, y in result.pairs] == NAME.tolist()
+
+
+def test_a_last_column_named_as_a_result_is_not_passed_over(read):
+    with pytest.raises(InputError, match=r"perhaps 'target', 'result'\)$"):
+        read(columns_csv({"target": KIND * 250} | NOISE | {"result": FAILED}))
+
+
+def test_text_first_and_whole_numbers_last_get_a_note(read):
+    assert "If it is 'why'" in read(columns_csv({"why": NAME} | NOISE | {"edges": np.arange(N) * 7 % 16})).notes
 
 
 def test_a_trait_of_each_class_among_other_traits_stays(read):

@@ -96,3 +96,60 @@ def test_numbers_are_one_id_however_they_are_written(join):
 def test_labels_that_do_not_fit_are_refused(join, labels, choices, cause):
     with pytest.raises(InputError, match=cause):
         join(as_csv(labels), **choices)
+
+
+ORDER = random.Random(1).sample(range(60), 60)
+
+
+def keyed(join, /, theirs, own, order=ORDER, **choices):
+    """`theirs` and `own` give each id column's cell from an item's number and its row in that file."""
+    readings = [[*theirs, *HEADER[:-1]]] + [[*(f(at, at) for f in theirs.values()), *ROWS[at][:-1]] for at in range(60)]
+    results = [[*(f(at, row) for f in own.values()), ROWS[at][-1]] for row, at in enumerate(order)]
+    return join(as_csv([[*own, "result"], *results]), as_csv(readings), **choices)
+
+
+def tag(item, row):
+    return 100 + item
+
+
+def position(item, row):
+    return row
+
+
+@pytest.mark.parametrize("order", [ORDER, ORDER[:8]], ids=["all", "few"])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"": position, "sample": tag},
+        {"No": position, "sample": tag},
+        {"when": lambda item, row: f"2024-01-31 10:00:{row:02}", "sample": tag},
+        {"tray": lambda item, row: item // 20, "slot": lambda item, row: item % 20},
+    ],
+    ids=["index", "count", "time", "two parts"],
+)
+def test_the_id_is_found_among_the_common_columns(join, columns, order):
+    labels = [y for _, y in keyed(join, columns, columns, order).pairs]
+    assert labels == [ROWS[at][-1] if at in order else None for at in range(60)]
+
+
+def test_an_id_in_two_parts_may_be_given(join):
+    tray, slot = (lambda item, row: item // 20), (lambda item, row: item % 20)
+    result = keyed(join, {"tray": tray, "slot": slot}, {"tray": tray, "at": slot}, join="tray,slot=at")
+    assert result.pairs == expected(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "own"),
+    [
+        ({"": position, "item": tag}, {"": position, "tag": tag}),
+        ({"item": lambda item, row: ORDER[item]}, {"tag": position}),
+    ],
+)
+def test_row_numbers_do_not_hide_ids_under_other_names(join, theirs, own):
+    with pytest.raises(InputError, match="--join 'COLUMN=tag'"):
+        keyed(join, theirs, own)
+
+
+def test_an_id_that_several_readings_have_is_reported(join):
+    result = keyed(join, {"id": lambda item, row: item % 30}, {"id": position}, range(30))
+    assert "several readings have the id of 30 labels" in result.notes

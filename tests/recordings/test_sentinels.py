@@ -41,11 +41,35 @@ def test_sentinels_that_start_late_and_differ(read, in_pieces):
         np.where(GAPS, -1, DRAW.integers(0, 9, N)),
         np.where(np.arange(N) == 7, 5000, LEVEL),
         np.append(DRAW.integers(0, 9, 50), np.linspace(9, 999, N - 50).round()),
+        np.where(KIND, -40, LEVEL),
+        np.where((KIND == 1) | (np.arange(N) < 4), 4095, LEVEL),
+        np.where(GAPS, 0, LEVEL + 1000),
     ],
-    ids=["within", "top-coded", "an empty belt", "on and off", "a small code", "one glitch", "a drift"],
+    ids=[
+        "within",
+        "top-coded",
+        "an empty belt",
+        "on and off",
+        "a small code",
+        "one glitch",
+        "a drift",
+        "frozen",
+        "mislabelled",
+        "zero",
+    ],
 )
 def test_true_values_stay(read, in_pieces, level):
     assert read(recording(level)).columns.missing == {}
+
+
+def test_a_sensor_may_fail_during_one_class(read):
+    dead = GAPS & (KIND == 1)
+    assert read(recording(np.where(dead, -200, LEVEL))).columns.missing == {"level": dead.sum()}
+
+
+def test_a_sentinel_is_no_class(read):
+    result = read(columns_csv({"level": LEVEL, "kind": np.where(GAPS, -9999, KIND)}))
+    assert [y is None for _, y in result.pairs] == GAPS.tolist()
 
 
 def test_the_result_does_not_depend_on_the_batches():

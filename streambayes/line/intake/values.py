@@ -14,14 +14,14 @@ Label = int | str
 
 PLUS = "+"
 """A dash is a missing value, but in a feature that has this category it is a minus."""
-_DASHES = frozenset({"-", "--"})
+DASHES = frozenset({"-", "--"})
 MISSING = frozenset(
-    {"", "?", *_DASHES, "nan", "na", "n/a", "null"}
+    {"", "?", *DASHES, "nan", "na", "n/a", "null"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 """Spellings of a missing value, without outer spaces and in lower case."""
 
-_NO_LABEL = MISSING - _DASHES - {"na"}  # These three are names of classes in real data.
+_NO_LABEL = MISSING - DASHES - {"na"}  # These three are names of classes in real data.
 _INTEGER = re.compile(r"([+-]?\d{1,18})(?:\.0*)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d{1,20}[eE][+-]0\d", re.ASCII)  # As NumPy and MATLAB save whole numbers.
 LONGEST_TEXT = 256
@@ -73,7 +73,7 @@ def read_category(value: object, *known: Container[object]) -> Label | None:
     """
     if isinstance(value, str):
         value = plain_text(value)
-        if value in _DASHES and any(PLUS in each for each in known):
+        if value in DASHES and any(PLUS in each for each in known):
             return value
     return None if read_value(value) is None else _integer_or_text(value)
 

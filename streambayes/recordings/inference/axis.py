@@ -12,7 +12,10 @@ _PLAIN_DIGITS = str.maketrans(",", ".", " '’")
 
 
 def is_axis(cells: Sequence[str], below: Iterable[Sequence[str]]) -> bool:
-    """Whether the cells rise or fall throughout, and either lie far from the rows below or alone are evenly spaced."""
+    """Whether the cells rise or fall throughout, and differ from the rows below.
+
+    They lie far from those rows, or they alone are evenly spaced, or they are many and alone are in order.
+    """
     if len(cells) < 3 or not is_monotonic(cells):
         return False
     axis, table = _numbers(cells), np.array([_numbers(row) for row in islice(below, 50)])
@@ -20,7 +23,9 @@ def is_axis(cells: Sequence[str], below: Iterable[Sequence[str]]) -> bool:
         return False
     low, high = np.fmin.reduce(table), np.fmax.reduce(table)
     far = np.mean(np.maximum(low - axis, axis - high) > 3 * (high - low)) > 0.8
-    return bool(far) or (len(axis) > 3 and _is_even(axis) and not any(map(_is_even, table)))
+    rising = np.mean(np.diff(table) * (axis[1] - axis[0]) > 0, axis=1)
+    alone_in_order = len(axis) >= 8 and rising.max() < 1 and np.median(rising) < 0.8
+    return bool(far or alone_in_order) or (len(axis) > 3 and _is_even(axis) and not any(map(_is_even, table)))
 
 
 def is_monotonic(cells: Sequence[str]) -> bool:

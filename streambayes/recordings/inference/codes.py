@@ -11,6 +11,7 @@ import polars as pl
 from streambayes.errors import InputError
 from streambayes.line.intake import limits
 from streambayes.line.intake.values import (
+    DASHES,
     LONGEST_TEXT,
     MISSING,
     PLUS,
@@ -59,7 +60,7 @@ class _Codes(ABC):
             return -1
         if (key := self._key(value)) not in self._codes:
             if len(str(value)) > LONGEST_TEXT:
-                raise InputError(f"the text is longer than {LONGEST_TEXT} characters. Shorten it, or use --ignore")
+                raise InputError(f"the text is longer than {LONGEST_TEXT} characters. Shorten it")
             self._admit(value)
             self._codes[key] = len(self.values)
             self.values.append(value)
@@ -125,7 +126,7 @@ class Classes(_Codes):
         labels = {read_label(_tidied(cell)) for cell in sample.unique()} - {None}
         gaps = {label for label in labels if str(label).lower() in MISSING}
         counted = all(isinstance(label, int) for label in labels - gaps) and len(labels - gaps) > 1
-        self._gaps = {"NA", "-", "--"} if counted else {"NA"}
+        self._gaps: set[Label] = {"NA", *DASHES, -999, -9999, -99999} if counted else {"NA"}
         self._note = note
 
     def declare(self, levels: Sequence[str]) -> None:
@@ -150,9 +151,9 @@ class Classes(_Codes):
         return coded
 
     def _read(self, cell: object) -> Label | None:
-        """R writes NA for no label, and among numbers a dash is none either."""
+        """R writes NA for no label, and among numbers a dash or a sentinel is none either."""
         label = self.names.read(cell)
-        if isinstance(label, str) and label in self._gaps and label_key(label) not in (self._allowed or ()):
+        if label in self._gaps and label_key(label) not in (self._allowed or ()):
             remedy = "list all with --classes" if self._allowed is None else "add it to the classes"
             self._note(f"In {self.name!r}, {label!r} is taken as no label. If it is a class, {remedy}.")
             return None

@@ -79,7 +79,7 @@ def find_layout(
 
 
 def _preamble(rows: Sequence[Row]) -> int:
-    """How many rows stand above the table, where an instrument ends them with a line such as ***End_of_Header***."""
+    """The count of rows up to the last marker such as ***End_of_Header***, or 0 if none precedes the data."""
     count = 0
     for index, (_, cells) in enumerate(rows[:-1], 1):
         filled = [cell.strip() for cell in cells if cell.strip()]
@@ -235,15 +235,20 @@ class _Grid:
         label_first = _FIGURE.match(row[-1]) and (not self.numeric[0] or is_monotonic(seen.figures))
         at = 0 if label_first else last
         word = self.rows[index][at]
+        rest = self.rows[index + 1 :]
+        if not self.rows[index][0] and len(rest) >= 10 and all(each[0] for each in rest) and is_monotonic(row):
+            raise self._ambiguous("with no first cell", "a reading that lacks it")
         if _FIGURE.match(word) or word.lower() in MISSING or self._comes_again(index, at):
             return len(seen.words) > len(seen.figures) and not seen.repeated
         if seen.words or word.lower() in LABEL_NAMES:
             return True
         if len(self.rows) < 10 or len({below[at] for below in self.rows if at < len(below)}) > len(self.rows) / 2:
             return False
-        raise InputError(
-            f"{self.name}: the row with {word!r:.60} could be a header of numbers, or a reading of a class "
-            "that does not come again soon. Give --header or --no-header"
+        raise self._ambiguous(f"with {word!r:.60}", "a reading of a class that does not come again soon")
+
+    def _ambiguous(self, row: str, reading: str) -> InputError:
+        return InputError(
+            f"{self.name}: the row {row} could be a header of numbers, or {reading}. Give --header or --no-header"
         )
 
     def _is_axis(self, index: int) -> bool:

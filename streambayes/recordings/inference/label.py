@@ -1,7 +1,7 @@
 """Which column is the label. It is the last, unless the user names another or the table plainly shows another."""
 
 from collections.abc import Container, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,10 @@ _NAMES = LABEL_NAMES - {"y"}
 """Without y, which is as often a coordinate."""
 _ONLY_LABELS = {"class", "label", "target"}
 """Of the names of labels, those that a feature seldom has."""
+FAULT_WORDS = frozenset({"fault", "faulty", "failure", "failed", "fail", "defect", "defective", "anomaly", "diagnosis"})
+RESULT_WORDS = _NAMES | FAULT_WORDS | {"result", "grade", "quality", "status", "ok", "good", "bad", "pass", "reject"}
+"""Words that the name of a label often has, and that of a feature sometimes."""
+FLAG_WORDS = {"yes": 1, "y": 1, "x": 1, "no": 0, "n": 0}
 _ENDINGS = {"id", "name", "code", "no", "nr", "num", "number", "index", "value"}
 _GUESSES = {"predicted", "prediction", "pred"}
 
@@ -88,26 +92,34 @@ class LabelColumn:
         reason = self._unfit(last)
         plainly_named = name.lower() in (_NAMES if find_name("x", self._sample.columns) else LABEL_NAMES)
         rivals = [] if plainly_named else self._rivals(name)
-        if rivals and not _speaks_of_a_label(name):
+        if rivals and not speaks_of_a_label(name):
             rival = rivals[0]
             contested = rival.lower() in _ONLY_LABELS or _has_several_numbers(last)
             sparse = 2 * _filled(last) < _filled(self._sample[rival])
             constant = last.drop_nulls().n_unique() < 2 and not self._partial
-            if reason or sparse or constant or (contested and self._stands_first(rival)):
+            a_result = words_of(name)[-1] in RESULT_WORDS - _NAMES
+            if reason or sparse or constant or (contested and self._stands_first(rival) and not a_result):
                 return self._taken([rival], f"{rival!r}, since it is named like one")
             if contested:
                 raise self._refusal(name, f"could be the label, but {rival!r} is named like one", [rival, name])
         if reason:
+            leading = list(dropwhile(lambda column: _role(column) not in (NUMERIC, CATEGORICAL), columns))
+            if not plainly_named and (group := self._one_hot(leading[::-1])):
+                return self._taken_one_hot(group[::-1])
             if not plainly_named and _role(last) == NUMERIC and (first := self._leading_text()):
                 return self._taken([first], f"{first!r}, since the last column {reason}")
             raise self._refusal(name, reason)
-        if not plainly_named and not _speaks_of_a_label(name) and (group := self._one_hot(columns)):
-            return self._taken(group, f"one-hot: each of the columns {listed(group)} is a class")
+        if not plainly_named and not speaks_of_a_label(name) and (group := self._one_hot(columns)):
+            return self._taken_one_hot(group)
         if name != self._sample.columns[-1]:
             return self._taken([name], f"{name!r}, the last column before the remarks")
-        if rivals:
-            self._note(f"The label is the last column, {name!r}. If it is {rivals[0]!r}, give --label.")
+        unnamed_numbers = not plainly_named and not speaks_of_a_label(name) and _has_several_numbers(last)
+        if other := rivals[0] if rivals else unnamed_numbers and self._leading_text():
+            self._note(f"The label is the last column, {name!r}. If it is {other!r}, give --label.")
         return [name]
+
+    def _taken_one_hot(self, group: list[str]) -> list[str]:
+        return self._taken(group, f"one-hot: each of the columns {listed(group)} is a class")
 
     def _taken(self, columns: list[str], why: str) -> list[str]:
         self._note(f"The label is {why}. To take another column, give --label.")
@@ -129,7 +141,7 @@ class LabelColumn:
         named = [
             column.name
             for column in self._free
-            if column.name != label and _speaks_of_a_label(column.name)
+            if column.name != label and speaks_of_a_label(column.name)
             if could_be_classes(column, self._choices.classes, self._partial) and not _holds_dates(column)
         ]
         return sorted(named, key=lambda name: (name.lower() not in _ONLY_LABELS, name.lower() not in _NAMES))
@@ -177,14 +189,14 @@ class LabelColumn:
         if self._choices.label:
             return InputError(f"{self._file}: the column, {name!r}, {reason}. Name another as the label{perhaps}")
         remedy = f"Name the label's column with --label{perhaps}"
-        if not self._choices.labels:
+        if not self._choices.labels and name not in candidates:
             none = "--labels FILE or --label-from-name" if self._choices.needs_labels else "--no-labels"
             remedy += f", or give {none} if it has none"
         which = "last column" if name == self._sample.columns[-1] else "column"
         return InputError(f"{self._file}: the {which}, {name!r}, {reason}. {remedy}")
 
 
-def _speaks_of_a_label(name: str) -> bool:
+def speaks_of_a_label(name: str) -> bool:
     """True for true_class and Label ID, and false for class_weight and predicted_class."""
     words = [word for word in words_of(name) if word not in _ENDINGS]
     return bool(words) and words[-1] in _NAMES | {"classes", "labels", "targets"} and _GUESSES.isdisjoint(words)
@@ -197,6 +209,8 @@ def _role(column: pl.Series) -> str:
 
 def _flags(column: pl.Series) -> np.ndarray:
     """0, 1, NaN for a gap, and 2 for anything else."""
+    if column.dtype == pl.String:
+        column = column.str.strip_chars().str.to_lowercase().replace({word: str(at) for word, at in FLAG_WORDS.items()})
     numbers, unreadable = read_numbers(column, Style())
     flags = numbers.to_numpy()
     flags = np.where(np.isin(flags, (0, 1)) | np.isnan(flags), flags, 2)

@@ -1,25 +1,31 @@
 """Finds the columns that give the label away: a second label, the label as a code, or the rest of a one-hot label.
 
-Such a column determines the label, or is determined by it, in nearly every row. A strong sensor can come close to that,
-so a column that is not the label under other names must also stand where labels stand, or be named like one.
+Such a column determines the label, or is determined by it, in nearly every row. So may a sensor, such as a metal
+detector. The values cannot tell these apart, so the column's name and position decide.
 """
 
-from collections.abc import Container, Iterable, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from streambayes.line.intake.counters import words_of
-from streambayes.recordings.inference.header import LABEL_NAMES
+from streambayes.recordings.inference.label import FAULT_WORDS, RESULT_WORDS, speaks_of_a_label
 from streambayes.recordings.inference.roles import FEW_CODES
 
-_EXCEPTIONS, _EXCEPTIONS_OF_MINORITY = 0.005, 0.1
-"""The rows that may break a rule: as a share of all rows, and of those outside the commonest class."""
+_STRICT, _LOOSE = (0.005, 0.1), (1, 0.3)
+"""The rows that may break a rule: as a share of all rows, and of those outside the commonest class.
+
+The loose limits are for a column that is plainly named as a label, such as a second opinion."""
 _EVIDENCE = 12
 """A rule must be as unlikely to hold by chance as exp(-12), since many columns are tried."""
-_LABEL_WORDS = (LABEL_NAMES - {"y"}) | {"type", "kind", "grade", "result", "status", "code", "name", "cause"}
-_LABEL_WORDS |= {"fault", "failure", "defect", "diagnosis"}
+_LABEL_WORDS = RESULT_WORDS | {"type", "kind", "code", "name", "cause", "group", "y"}
+_SENSOR = re.compile(
+    r"sensor|detect\w*|switch|probe|trigger|gate|barrier|beam|inductive|capacitive|magnet\w*|metal|optical|nir|xray|uv"
+    r"|colou?r|odou?r|shape|size|count|weight|density|volt\w*|temp\w*|pressure|speed|light"
+)
 
 
 class Candidate(NamedTuple):
@@ -31,53 +37,63 @@ class Candidate(NamedTuple):
 
 
 def giveaways(
-    before: Sequence[Candidate], after: Sequence[Candidate], label: str, classes: np.ndarray, kept: Container[str]
-) -> list[str]:
-    """Of the features before and after the label's column, those to leave out. `classes` has a code for each row."""
+    before: Sequence[Candidate], after: Sequence[Candidate], label: str, classes: np.ndarray
+) -> dict[str, bool]:
+    """The features before and after the label's column that follow the label, which has a code in `classes`.
+
+    Each has True if it is to be left out, and False if it is more likely a sensor.
+    """
     features = [*before, *after]
-    discrete = {each.name for each in features if each.is_text or _has_few_values(each.values, classes)}
-    only_text = sum(each.is_text for each in features) == 1
-    own_words = _LABEL_WORDS | set(words_of(label))
-
-    def gives_away(feature: Candidate, at_an_edge: bool) -> bool:
-        if feature.name not in discrete:
-            return False
-        named = not own_words.isdisjoint(words_of(feature.name))
-        suspect = at_an_edge or named or (feature.is_text and only_text)
-        return _gives_away(feature, classes, suspect, named)
-
-    found = [each.name for each in features if gives_away(each, False)]
-    left, right = (
-        _exclusive_flags(each for each in side if each.name not in found or _is_flag(each))
-        for side in (before[::-1], after)
+    verdicts = {each.name: _verdict(each, label, classes, False) for each in features}
+    sides = [before[::-1], after, before, after[::-1]]
+    left, right, *ends = (
+        _exclusive_flags(each for each in side if not verdicts[each.name] or _is_flag(each)) for side in sides
     )
-    for flags in (left, right, _exclusive_flags(left[:1] + right + left[1:])):
+    for flags in (left, right, _exclusive_flags(left[:1] + right + left[1:]), *ends):
         if 1 < len(flags) < len(features) and _determines(_which_flag(flags), classes):
-            found += [each.name for each in flags]
-    for inwards in (before, before[::-1], after, after[::-1]):
+            verdicts |= dict.fromkeys(
+                (each.name for each in flags), not all(_is_a_sensor(each, label) for each in flags)
+            )
+    for inwards in sides:
         for feature in inwards:
-            if feature.name not in found and not gives_away(feature, True):
+            if not verdicts[feature.name] and (verdict := _verdict(feature, label, classes, True)) is not None:
+                verdicts[feature.name] = verdict
+            if not verdicts[feature.name]:
                 break
-            found.append(feature.name)
-    return [each.name for each in features if each.name in found and each.name not in kept]
+    return {name: verdict for name, verdict in verdicts.items() if verdict is not None}
 
 
-def _gives_away(feature: Candidate, classes: np.ndarray, suspect: bool, named: bool) -> bool:
-    """Gaps may be a value of their own, as in a fault type that is blank for no fault, or may just be gaps."""
+def _verdict(feature: Candidate, label: str, classes: np.ndarray, at_an_edge: bool) -> bool | None:
+    """True for a giveaway, False for a sensor that follows the label, and `None` for any other feature."""
+    words = words_of(feature.name)
+    if not (feature.is_text or words[-1] == "code" or _has_few_values(feature.values, classes)):
+        return None
+    named = not (_LABEL_WORDS | set(words_of(label))).isdisjoint(words)
+    second = speaks_of_a_label(feature.name.rstrip("0123456789")) and (words[0] == "class" or "label" in words)
     present = ~np.isnan(feature.values)
+    # Gaps may be a value of their own, as in a fault type that is blank for no fault, or may just be gaps.
     for rows in [slice(None)] if present.all() else [slice(None), present]:
-        values, labels = feature.values[rows], classes[rows]
-        codes = np.unique(values, return_inverse=True)[1]
-        finer, coarser = _determines(codes, labels), _determines(labels, codes)
-        if finer and not (coarser or feature.is_text or named):
-            # A count with a range for each class is a sensor. Fault codes have one code for "no fault".
-            finer = any(len(np.unique(codes[labels == label])) == 1 for label in np.unique(labels))
-        if (finer and coarser) or (suspect and (finer or coarser)):
+        codes, labels = np.unique(feature.values[rows], return_inverse=True)[1], classes[rows]
+        finer, coarser = _determines(codes, labels, _LOOSE if second else _STRICT), _determines(labels, codes)
+        if not (finer or (coarser and (named or at_an_edge))):
+            continue
+        if _is_a_sensor(feature, label) and RESULT_WORDS.isdisjoint(words):
+            return False
+        if named or feature.is_text or (finer and coarser):
             return True
-    return False
+        if finer:  # Fault codes have one code for "no fault". A count with a range for each class is a sensor.
+            return at_an_edge and any(len(np.unique(codes[labels == each])) == 1 for each in np.unique(labels))
+        return not FAULT_WORDS.isdisjoint(words_of(label))  # "Failed" beside the kind of fault.
+    return None
 
 
-def _determines(cause: np.ndarray, effect: np.ndarray) -> bool:
+def _is_a_sensor(feature: Candidate, label: str) -> bool:
+    """Whether it has decimals, or a sensor's word in its name that the label's name lacks."""
+    measured = bool((feature.values > np.floor(feature.values)).any())
+    return measured or any(map(_SENSOR.fullmatch, set(words_of(feature.name)) - set(words_of(label))))
+
+
+def _determines(cause: np.ndarray, effect: np.ndarray, limits: tuple[float, float] = _STRICT) -> bool:
     """Whether each code in `cause` nearly always comes with one code in `effect`, and not by chance."""
     if not len(cause):
         return False
@@ -88,7 +104,7 @@ def _determines(cause: np.ndarray, effect: np.ndarray) -> bool:
     shares = np.bincount(effect) / len(effect)
     exceptions, repeats = len(cause) - counts[usual].sum(), len(cause) - len(usual)
     evidence = -((counts[usual] - 1) * np.log(shares[pairs[usual] % width])).sum()
-    allowed = repeats * min(_EXCEPTIONS, _EXCEPTIONS_OF_MINORITY * (1 - shares.max()))
+    allowed = repeats * min(limits[0], limits[1] * (1 - shares.max()))
     return bool(exceptions <= allowed and evidence >= _EVIDENCE)
 
 

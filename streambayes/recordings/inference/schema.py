@@ -1,7 +1,7 @@
 """A recording's columns: which is the label, which are features, and their cells as readings."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -33,10 +33,10 @@ LABEL, IGNORED, REMARKS, GIVEAWAY = "label", "by --ignore", "remarks", "gives th
 _GUESSED = {TIMESTAMP, ROW_NUMBER, ID, roles.NESTED, REMARKS, GIVEAWAY}
 
 
-class Schema:
-    """`key` is a column that joins the rows to their labels, and so is an id."""
+class TableSchema:
+    """`key` has the columns that join the rows to their labels, and so are ids."""
 
-    def __init__(self, sample: Sample, choices: Choices, note: Note, key: str | None = None) -> None:
+    def __init__(self, sample: Sample, choices: Choices, note: Note, key: Sequence[str] = ()) -> None:
         self.categories: dict[str, Categories] = {}
         self.known = choices.known
         self._roles = dict.fromkeys(sample.frame.columns, EMPTY)
@@ -55,8 +55,7 @@ class Schema:
         self._label = LabelColumn(sample, choices, note, features) if choices.labelled else None
         self.label, self.classes = "", None
         self._remarks: set[str] = set()
-        if key and key not in features:
-            self._roles[key] = ID
+        self._roles |= {name: ID for name in key if name not in features}
         if self._label:
             self.label = self._label.name
             cells = self._label.cells(sample.frame, lambda at, _: f"{sample.file}, row {at + 1}")
@@ -198,7 +197,9 @@ class Schema:
         if at is None:
             return numbers
         remedy = "Mend or empty the cell, or leave the column out with --ignore"
-        if Cells(column[at : at + 1]).unit[0] == style.unit:
+        if self._choices.header is False and at == 0:
+            remedy = "If the row holds names, drop --no-header. Otherwise mend or empty the cell"
+        elif Cells(column[at : at + 1]).unit[0] == style.unit:
             remedy = f"The decimal mark is taken to be {style.decimal!r}. Mend the cell"
             if not self._choices.decimal and not style.evident:
                 remedy += ", or give --decimal"

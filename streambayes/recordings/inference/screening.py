@@ -3,7 +3,7 @@
 They look at the first rows in the order of play. An export has been shuffled by then, so these hold all its classes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from streambayes.line.intake.counters import ID, counts_within_classes
 from streambayes.line.readings import Readings
 from streambayes.recordings.choices import listed
+from streambayes.recordings.inference.label import FLAG_WORDS
 from streambayes.recordings.inference.leaks import Candidate, giveaways
 from streambayes.recordings.inference.order import RowBatch
 from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
-from streambayes.recordings.inference.schema import GIVEAWAY, LABEL, Schema
+from streambayes.recordings.inference.schema import GIVEAWAY, LABEL, TableSchema
 from streambayes.recordings.inference.sentinels import Sentinels
 from streambayes.recordings.table import Note
 
@@ -22,7 +23,7 @@ _MOST_CELLS = 1 << 23
 """Where few rows have labels, the search for labelled rows stops after about this many cells."""
 
 
-def screened(batches: Iterator[RowBatch], schema: Schema, size: int, note: Note) -> Iterator[RowBatch]:
+def screened(batches: Iterator[RowBatch], schema: TableSchema, size: int, note: Note) -> Iterator[RowBatch]:
     """Settles the roles at once, by `size` labelled rows. Gives the batches without what is left out."""
     held = [next(batches)]
     first = held[0].readings
@@ -38,12 +39,21 @@ def screened(batches: Iterator[RowBatch], schema: Schema, size: int, note: Note)
         features = [Candidate(*pair, False) for pair in zip(first.numeric, numbers[rows].T.copy(), strict=True)]
         for name in first.categorical:
             codes = np.concatenate([each.readings.categorical[name].codes for each in held])[rows]
-            features.append(Candidate(name, np.where(codes < 0, np.nan, codes), True))
+            features.append(_coded(name, codes, held[-1].readings.categorical[name].values))
         _leave_out(schema, features, classes[rows], np.concatenate([each.rows for each in held])[rows], note)
     return _cleaned(chain(_drained(held), batches), schema, sentinels, note)
 
 
-def _leave_out(schema: Schema, features: list[Candidate], classes: np.ndarray, rows: np.ndarray, note: Note) -> None:
+def _coded(name: str, codes: np.ndarray, categories: Sequence[object]) -> Candidate:
+    """Yes and no count as 1 and 0."""
+    flags = [FLAG_WORDS.get(str(each).lower()) for each in categories]
+    numbers = np.array([*(range(len(flags)) if None in flags else flags), np.nan], float)
+    return Candidate(name, numbers[codes], None in flags)
+
+
+def _leave_out(
+    schema: TableSchema, features: list[Candidate], classes: np.ndarray, rows: np.ndarray, note: Note
+) -> None:
     kept = {*schema.named_by("keep"), *schema.known}
     counters = [
         each.name
@@ -54,16 +64,17 @@ def _leave_out(schema: Schema, features: list[Candidate], classes: np.ndarray, r
     label = position[schema.with_role(LABEL)[0]]
     features = sorted((each for each in features if each.name not in counters), key=lambda each: position[each.name])
     before = [each for each in features if position[each.name] < label]
-    leaks = giveaways(before, features[len(before) :], schema.label, classes, kept)
-    if leaks and len(leaks) == len(features):
-        note(
-            f"Each feature alone tells the label, as a code would: {listed(leaks)}. The scores say little of a sensor."
-        )
+    verdicts = giveaways(before, features[len(before) :], schema.label, classes)
+    leaks = [name for name, leak in verdicts.items() if leak and name not in kept]
+    if len(leaks) == len(features):
         leaks = []
+    if doubtful := [name for name in verdicts if name not in kept and name not in leaks]:
+        remedy = "leave it out with --ignore" if len(doubtful) < len(features) else "the scores mean nothing"
+        note(f"Kept, though they follow the label almost exactly: {listed(doubtful)}. If one is no sensor, {remedy}.")
     schema.leave_out(dict.fromkeys(counters, ID) | dict.fromkeys(leaks, GIVEAWAY))
 
 
-def _cleaned(batches: Iterator[RowBatch], schema: Schema, sentinels: Sentinels, note: Note) -> Iterator[RowBatch]:
+def _cleaned(batches: Iterator[RowBatch], schema: TableSchema, sentinels: Sentinels, note: Note) -> Iterator[RowBatch]:
     for batch in batches:
         readings = batch.readings
         sentinels.blank(readings.numeric, readings.numbers)

@@ -18,7 +18,7 @@ class Sentinels:
     """Makes sentinels missing, batch by batch. The result does not depend on how the rows are cut into batches.
 
     A customary sentinel counts wherever it lies far outside the sample and the rows before it. Any other number must
-    recur in the sample, and there only a number that several classes share counts: an empty belt may really weigh 0.
+    recur in the sample, and say nothing of the class: frozen goods may really be at -18.
     """
 
     def __init__(self, sample: np.ndarray, classes: np.ndarray, kept: Container[str]) -> None:
@@ -92,11 +92,23 @@ def _recurring(sample: np.ndarray, classes: np.ndarray) -> list[tuple[int, float
             others = column[(column != value) & ~np.isnan(column)]
             low, high = (float(others.min()), float(others.max())) if len(others) else (value, value)
             evident = value < 0 <= low or abs(value) in _TWO_NINES
-            if max(low - value, value - high) > (_FAR if evident else _VERY_FAR) * (high - low):
-                shared = len(set(classes[column == value].tolist()) - {-1}) > 1
-                if (evident or shared) and len(np.unique(others)) >= 5:
-                    found.append((at, value))
+            far = max(low - value, value - high) > (_FAR if evident else _VERY_FAR) * (high - low)
+            if far and value and len(np.unique(others)) >= 5 and not _marks_classes(column == value, classes, evident):
+                found.append((at, value))
     return found
+
+
+def _marks_classes(rows: np.ndarray, classes: np.ndarray, evident: bool) -> bool:
+    """Whether these rows have other classes than the rest, beyond chance.
+
+    A sensor may fail during a run of one class. So an `evident` sentinel must also be in most rows of a class.
+    """
+    inside, outside = (np.bincount(classes[each] + 1, minlength=classes.max() + 2)[1:] for each in (rows, ~rows))
+    if not inside.any() or not outside.any():
+        return not evident
+    distance = np.abs(inside / inside.sum() - outside / outside.sum()).sum() / 2
+    chance = np.sqrt(outside / outside.sum() / inside.sum()).sum() / 2
+    return bool(distance > 0.2 + chance and (not evident or (inside > outside).any()))
 
 
 def _extremes(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

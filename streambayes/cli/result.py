@@ -18,7 +18,7 @@ _AVERAGED = ("accuracy", "sensors_alone_accuracy", "balanced_accuracy", "kappa",
 
 
 @dataclass
-class Outcome:
+class ReplayResult:
     recording: Recording
     played: dict[str, dict[str, Line]]
     """By the model's kind and the line's name. Only a dump of messages can have several lines."""
