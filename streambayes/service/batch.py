@@ -35,7 +35,7 @@ class Predicted(NamedTuple):
     predictions: Predictions
 
 
-class _Visit(NamedTuple):
+class _LineQueue(NamedTuple):
     """The readings that a line has queued: the id of each, and the place of its answer among the batch's."""
 
     line: Line
@@ -48,10 +48,10 @@ class MessageBatch:
     """Queues the messages on their lines in order, since lines share budgets. Then each line runs once."""
 
     def __init__(self, registry: LineRegistry, counters: Counters) -> None:
-        self.visits: dict[str, _Visit] = {}
+        self.queues: dict[str, _LineQueue] = {}
         self._registry = registry
         self._counters = counters
-        self._spellings: dict[object, _Visit] = {}
+        self._spellings: dict[object, _LineQueue] = {}
         self._waits = not registry.settings.sampled_only
         self.sources: list[int] = []
         """For each place among the answers, the index of its message."""
@@ -78,7 +78,7 @@ class MessageBatch:
             except Refused as refused:
                 self._refuse(refused, Refusal(source, str(refused), None, data or b""))
         self._counters.messages += taken
-        for name, (line, ids, places, labels_before) in self.visits.items():
+        for name, (line, ids, places, labels_before) in self.queues.items():
             predictions = line.flush()
             self._counters.readings += len(ids)
             self._counters.labels += line.counts()["labels"] - labels_before
@@ -92,11 +92,11 @@ class MessageBatch:
 
     def _take(self, message: Message, source: int) -> None:
         try:
-            visit = self._spellings.get(message.line)
-            if visit is None:
+            queue = self._spellings.get(message.line)
+            if queue is None:
                 self._take_first(message, source)
                 return
-            line, ids, places, _ = visit
+            line, ids, places, _ = queue
             if message.x is None:
                 line.submit_label(message.id, message.y)
             else:
@@ -121,15 +121,15 @@ class MessageBatch:
                 f"no reading with the id {shown(message.id)} is waiting for a label: the line {shown(name)} has had"
                 " no readings. Likely causes: the reading named another line, was refused, or went to another partition"
             )
-        if name not in self.visits:
-            visited = line or self._registry.open(name, self._registry.start)
-            self.visits[name] = _Visit(visited, [], [], visited.counts()["labels"])
-        self._spellings[message.line] = self.visits[name]
+        if name not in self.queues:
+            opened = line or self._registry.open(name, self._registry.start)
+            self.queues[name] = _LineQueue(opened, [], [], opened.counts()["labels"])
+        self._spellings[message.line] = self.queues[name]
         try:
             self._take(message, source)
         except Refused:
             if line is None:
-                del self.visits[name], self._spellings[message.line]
+                del self.queues[name], self._spellings[message.line]
                 self._registry.close(name)
             raise
 

@@ -56,14 +56,14 @@ class Station:
         """Stops early once the answers take about `enough` bytes, and says how many messages it took."""
         batch = MessageBatch(self.registry, self.counters)
         taken = batch.run(messages, enough)
-        self._touch(batch.visits)
+        self._touch(batch.queues)
         return taken, batch.encoded()
 
     def play(self, messages: Sequence[bytes | None]) -> MessageBatch:
         """As `handle`, for a caller that wants the predictions in columns and not as JSON."""
         batch = MessageBatch(self.registry, self.counters)
         batch.run(messages, math.inf)
-        self._touch(batch.visits)
+        self._touch(batch.queues)
         return batch
 
     def counts(self) -> dict[str, int]:
