@@ -35,6 +35,7 @@ def measure(features: int, classes: int, rows: int) -> None:
 
 
 def main() -> None:
+    os.environ.pop("OPENBLAS_CORETYPE", None)  # It would hold NumPy to one kind of processor.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for script in DEPLOY.glob("*.sh"):

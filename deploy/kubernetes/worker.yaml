@@ -48,7 +48,7 @@ spec:
             timeoutSeconds: 5
           resources:  # For one partition with the default budgets.
             requests: {cpu: 500m, memory: 1Gi}
-            limits: {memory: 5Gi}
+            limits: {memory: 9Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

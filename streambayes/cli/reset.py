@@ -15,7 +15,9 @@ def command(
     line: Annotated[
         str | None, Option(metavar="NAME", help="Forget this line's model, scores and waiting readings.")
     ] = None,
-    load: Annotated[Path | None, Option(metavar="MODEL", help="With --line: put this model in its place.")] = None,
+    load: Annotated[
+        Path | None, Option(metavar="MODEL", help="With --line: put this model in its place. Waiting readings stay.")
+    ] = None,
     partition: Annotated[
         list[int] | None, Option(metavar="N", help="Forget all the lines of this partition. May be repeated.")
     ] = None,

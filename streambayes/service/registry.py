@@ -42,6 +42,19 @@ class LineRegistry:
         self.lines[name], self.origins[name] = line, origin
         return line
 
+    def replace(self, name: str, model: "BayesClassifier") -> None:
+        """A line keeps its scores and waiting readings. If the model does not fit and none waits, it starts over."""
+        if line := self.lines.get(name):
+            try:
+                line.replace_model(model)
+                self.origins[name] = self.keep(model)
+                return
+            except InputError as error:
+                if waiting := line.counts()["waiting"]:
+                    raise InputError(f"{error}. A reset of {name!r} drops its {waiting:,} waiting readings") from None
+            self.close(name)
+        self.open(name, self.keep(model))
+
     def close(self, name: str) -> None:
         self.lines.pop(name).close()
         del self.origins[name]

@@ -59,7 +59,7 @@ class ServiceSettings(LearningSettings):
     """The most lines in a partition."""
     max_message_bytes: Annotated[int, Field(ge=100, le=1 << 30)] = LARGEST_MESSAGE
     """The size of the largest message."""
-    memory_mib: Annotated[int, Field(ge=1)] = 1536
+    memory_mib: Annotated[int, Field(ge=1)] = 2560
     """The memory for a partition's lines and their models, in MiB."""
     waiting_mib: Annotated[int, Field(ge=1)] = WAITING_BYTES // MIB
     """The memory for a partition's readings that wait for a label, in MiB."""

@@ -101,9 +101,8 @@ class Station:
         return known
 
     def replace(self, line: str, model: "BayesClassifier") -> None:
-        """Starts a line over from a copy of `model`."""
-        self.reset(line)
-        self.registry.open(line, self.registry.keep(model))
+        """Gives a line a copy of `model`, or starts a new line from one."""
+        self.registry.replace(line, model)
         self._touch([line])
 
     def parts(self) -> dict[str, bytes]:

@@ -175,6 +175,28 @@ def test_reset_and_replace_a_line_without_harming_the_rest(plant, run, tmp_path)
     assert json.loads(new.value())["prediction"] == "only"
 
 
+def test_readings_go_on_waiting_for_the_lab_when_their_lines_model_is_replaced(each_plant, run, tmp_path):
+    """The new model has its features and classes in another order."""
+    plant, messages, model = each_plant, labelled("belt", 60, 0), GaussianBayes()
+    for message in labelled("belt", 21, 1)[1:]:
+        model.learn_one(dict(reversed(message["x"].items())), message["y"])
+    save(model, tmp_path / "model")
+    plant.create()
+    late = dict(enumerate(messages[10:]))
+    plant.send(encoded(messages[:10] + [{"id": n, "line": "belt", "x": each["x"]} for n, each in late.items()]))
+    plant.work(GAUSSIAN)
+    assert run("reset", "--line", "belt", "--load", tmp_path / "model")[0] == 0
+    plant.send(encoded({"id": n, "line": "belt", "y": each["y"]} for n, each in late.items()))
+    plant.work(GAUSSIAN)
+    assert plant.values(plant.topics.dead_letters) == []
+    for each in late.values():
+        model.learn_one(each["x"], each["y"])
+    learned = stored_station(plant, 0)[0].lines["belt"].model
+    assert learned.counts == model.counts
+    for label in 0, 1:
+        assert learned.means[label] == pytest.approx(model.means[label])
+
+
 def test_reset_all_goes_on_or_starts_from_the_beginning(plant, run):
     feed = Feeder(plant)
     feed(200)

@@ -31,7 +31,7 @@ def read(tmp_path, monkeypatch):
 
 def test_a_flag_beats_a_variable_which_beats_the_file(read):
     settings = read(b"window = 1\nmax_lines = 1\nwaiting_mib = 1", {"WINDOW": "2", "MAX_LINES": "2"}, window=3)
-    assert (settings.window, settings.max_lines, settings.waiting_mib, settings.memory_mib) == (3, 2, 1, 1536)
+    assert (settings.window, settings.max_lines, settings.waiting_mib, settings.memory_mib) == (3, 2, 1, 2560)
 
 
 def test_a_variable_can_name_the_file(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from streambayes import GaussianBayes
+from streambayes import AdaptiveBayes, GaussianBayes
 from streambayes.errors import InputError
 from streambayes.service.merging import merged_model
 from streambayes.service.settings import ServiceSettings
@@ -111,9 +111,11 @@ def test_reset_and_replace_leave_other_lines_alone():
     service, stored = station(), {}
     send(service, *untidy(200))
     apply_changes(stored, service)
-    untouched = service.scores(["default"])
+    untouched, replaced = service.scores(["default"]), service.scores()["b"]
     assert (service.reset("a"), service.reset("a")) == (True, False)
-    model = taught(labelled(30))
+    model = AdaptiveBayes()
+    for message in labelled(30):
+        model.learn_one(message["x"], message["y"])
     service.replace("b", model)
     apply_changes(stored, service)
 
@@ -121,8 +123,18 @@ def test_reset_and_replace_leave_other_lines_alone():
     restored.reconfigure(ServiceSettings())
     assert sorted(restored.lines) == ["b", "default"]
     assert restored.scores(["default"]) == untouched
-    assert len(restored.waiting) == untouched["default"]["waiting"]
-    assert (restored.lines["b"].model.counts, restored.scores()["b"]["rows"]) == (model.counts, 0)
+    assert len(restored.waiting) == untouched["default"]["waiting"] + replaced["waiting"]
+    assert (restored.lines["b"].model.counts, restored.scores()["b"]["rows"]) == (model.counts, replaced["rows"])
+
+
+def test_a_model_that_does_not_fit_replaces_a_line_only_when_no_reading_waits():
+    service, model = station(), taught(labelled(30))
+    send(service, {"id": 1, "x": X | {"colour": "red"}})
+    with pytest.raises(InputError, match=r"cannot take the feature 'colour'.*drops its 1 waiting"):
+        service.replace("default", model)
+    assert send(service, {"id": 1, "y": "cod"}) == ([], [])
+    service.replace("default", model)
+    assert service.lines["default"].model.counts == model.counts
 
 
 @pytest.mark.parametrize("started", ["from nothing", "by load", "by replace", "on two of three partitions"])

@@ -14,6 +14,7 @@ from streambayes.monitor.metrics import service_metrics
 from streambayes.monitor.status import Service
 from streambayes.monitor.view import line_view
 from streambayes.service import station as station_module
+from streambayes.service.station import Station
 from tests.service.streams import KINDS, encoded, labelled, send, station, transcript, untidy
 
 X = {"tail": 10.0, "light": 5.0}
@@ -152,6 +153,30 @@ def test_something_new_in_every_message_stays_within_the_budget(novelty):
     assert len(answers) == limits.CLASSES + 50
     assert "memory budget" in causes[-1]
     assert sum(line.model.nbytes for line in service.lines.values()) <= 2 << 20
+
+
+def seven_classes(lines, features=16):
+    """Every line comes with its first class before any has its second."""
+    x = {f"f{n}": n for n in range(features)}
+    return [{"line": f"belt-{line}", "x": x, "y": label} for label in range(7) for line in range(lines)]
+
+
+@pytest.mark.parametrize("kind", ["adaptive", "gaussian"])
+def test_the_default_budget_holds_the_default_number_of_lines(kind):
+    """At a fiftieth of both."""
+    defaults = station().settings
+    service = station(model=kind, memory_mib=defaults.memory_mib // 50)
+    assert send(service, *seven_classes(defaults.max_lines // 50))[1] == []
+
+
+@pytest.mark.parametrize("features", [16, 60])
+def test_a_budget_that_runs_low_stops_new_lines_and_starves_none(features):
+    service = station(memory_mib=8)
+    _, causes = send(service, *seven_classes(30, features))
+    assert causes and all("new line" in cause for cause in causes)
+    assert [len(line.model.classes) for line in service.lines.values()] == [7] * (30 - len(causes) // 7)
+    assert service.registry.memory.used_bytes > 4 << 20
+    assert Station.restore(service.parts()).registry.memory.reserved_bytes == service.registry.memory.reserved_bytes
 
 
 @pytest.mark.parametrize("kind", KINDS)

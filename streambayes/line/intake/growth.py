@@ -21,6 +21,8 @@ _FEATURE = 4 << 10
 _FEATURE_IN_CLASS = 64
 _COUNT = 24
 
+_USUAL_CLASSES = 8
+"""How many classes a line reserves room for."""
 _CATEGORY_STEP = 64
 """Room is claimed for this many categories at a time, since working out a claim is slow."""
 
@@ -32,26 +34,31 @@ class Growth:
         self.widenings = widenings
         self._model = model
         self._memory = memory
-        self._cost = lru_cache(2)(model.cost)
+        self._cost = lru_cache(4)(model.cost)
         self._window = window
-        self._claimed = 0
+        self._claimed = self._reserved = 0
         self._characters = _characters(category for codes in model.columns.codes.values() for category in codes)
 
     def check_start(self, line: str) -> None:
         self._memory.check(self._need(), f"the new line {shown(line)}")
+        self._memory.check_new_line(self._reserve(), 0, f"the new line {shown(line)}")
 
     def claim(self) -> None:
         """Bring the claim up to date with the model."""
-        need = self._need()
+        need, reserve = self._need(), self._reserve()
         self._memory.used_bytes += need - self._claimed
-        self._claimed = need
+        self._memory.reserved_bytes += reserve - self._reserved
+        self._claimed, self._reserved = need, reserve
 
     def release(self) -> None:
         self._memory.used_bytes -= self._claimed
-        self._claimed = 0
+        self._memory.reserved_bytes -= self._reserved
+        self._claimed = self._reserved = 0
 
     def add(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
         """Register the new features and categories among `cells`, and the new classes `labels`, in order."""
+        if not (cells or labels):
+            return
         model, columns = self._model, self._model.columns
         features = [
             (name, categorical)
@@ -66,6 +73,9 @@ class Growth:
         characters = _characters(category for _, category in categories)
         need = self._need(len(features), len(features) - len(numeric), len(labels), len(categories), characters)
         self._memory.check(need - self._claimed, _named(features, categories, labels))
+        if features and not columns.names:  # Only its first features show how large a new line is.
+            reserve = max(need, self._reserve(len(features), len(features) - len(numeric)))
+            self._memory.check_new_line(reserve, self._reserved, f"a new line of {len(features):,} features")
         try:
             for label in labels:  # First, since a model with fixed priors may refuse.
                 model.label_code(label)
@@ -117,6 +127,10 @@ class Growth:
                 f"the label {shown(labels[room])} would pass the limit of {limits.CLASSES} classes on a line: "
                 "check that labels are classes, not ids or measurements"
             )
+
+    def _reserve(self, features: int = 0, coded: int = 0) -> int:
+        """The bytes that the line would need with these features more, and at least the usual number of classes."""
+        return self._need(features, coded, max(_USUAL_CLASSES - len(self._model.labels), 0))
 
     def _need(
         self, features: int = 0, coded: int = 0, classes: int = 0, categories: int = 0, characters: int = 0

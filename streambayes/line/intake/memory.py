@@ -5,6 +5,9 @@ from typing import Protocol
 from streambayes.errors import InputError
 from streambayes.line.intake import limits
 
+ADMITTED_SHARE = 0.9
+"""New lines stop at this share of the budget. The rest is for new features and categories on those that exist."""
+
 
 class Borrower(Protocol):
     name: str
@@ -23,6 +26,8 @@ class Memory:
     def __init__(self, budget_bytes: int = limits.MEMORY_BYTES) -> None:
         self.budget_bytes = budget_bytes
         self.used_bytes = 0
+        self.reserved_bytes = 0
+        """What the lines are expected to need once they have met all their classes."""
         self._loans: dict[Borrower, int] = {}
         self._lent_bytes = 0
 
@@ -44,6 +49,15 @@ class Memory:
     def resize(self, budget_bytes: int) -> None:
         """Lines keep what they have, even past a smaller budget. They only cannot grow."""
         self.budget_bytes = budget_bytes
+
+    def check_new_line(self, reserve: int, own: int, growth: str) -> None:
+        """Leaves room for the other lines to grow. `own` is the new line's part of `reserved_bytes` so far."""
+        others = self.reserved_bytes - own
+        if others and others + reserve > self.budget_bytes * ADMITTED_SHARE:
+            raise InputError(
+                f"{growth} would leave the other lines no room to grow in the memory budget of "
+                f"{self.budget_bytes / 2**20:,.0f} MiB: check the line's name, or raise the budget"
+            )
 
     def check(self, more_bytes: int, growth: str) -> None:
         if more_bytes > 0 and self.used_bytes + more_bytes > self.budget_bytes:
