@@ -115,7 +115,10 @@ class Line:
         results = self._results.pop()
         if len(results) > 1:  # Readings that were submitted before this one keep their answers for `flush`.
             self._results.append(results[:-1])
-        return self._stages.predictions(results)[-1]
+        answer = self._stages.predictions(results)[-1]
+        if not self._results:
+            self._stages.watch.repairer.forget_answered()
+        return answer
 
     def label(self, id: object, y: object) -> None:
         """Score the prediction that the waiting reading `id` was given, and learn the reading.
@@ -214,14 +217,20 @@ class Line:
                 results[start : start + len(part), : part.shape[1]] = part
                 start += len(part)
         self._results, self._submitted = [], 0
-        return stages.predictions(results)
+        answers = stages.predictions(results)
+        stages.watch.repairer.forget_answered()
+        return answers
 
     def _admit(
         self, x: Mapping[str, Any], y: object, values: bytes | None, code: int | None, predict: bool
     ) -> tuple[bytes, int]:
         """The row and class code, where they are not the usual ones. The model grows only once all has passed."""
         intake = self._stages.intake
+        intake.used_checks = False
         values, cells, invalid = intake.row(x) if values is None else (values, [], 0)
+        if intake.used_checks and self._queue is not None and self._queue.rows:
+            self._run()
+            return self._admit(x, y, None, code, predict)
         label = None
         if code is None:
             label, code = intake.label(y)
@@ -336,6 +345,7 @@ class Line:
     def _restage(self, model: "BayesClassifier", settings: LineSettings) -> None:
         old = self.stages
         self._stages = Stages(model, settings, self._memory, old.state())
+        self._stages.watch.repairer.left_out |= old.watch.repairer.left_out
         self.settings = settings
         old.growth.release()
         self._claim()
@@ -387,6 +397,7 @@ class Line:
             self._restage(model, self.settings)
         self._stages.teacher.note_replacement(ledger)
         self._stages.forget_idleness()
+        self._stages.watch.repairer.note_replacement()
 
     def close(self) -> None:
         """Give back the line's share of both budgets. Its waiting readings are dropped."""

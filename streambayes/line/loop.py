@@ -9,9 +9,10 @@ from streambayes.compiled.structs import Struct, finder, own, whole, wholes
 from streambayes.line.deciding.asking import Asker, choose
 from streambayes.line.deciding.policy import Rules, decide
 from streambayes.line.deciding.purity import Purity, check_candidate, sift
-from streambayes.line.health.checks import Checks, check_label, check_reading, check_score, note_class
+from streambayes.line.health.checks import Checks, check_label, check_reading, check_score, check_values, note_class
 from streambayes.line.health.labels.contradictions import GROWN, note_learned
 from streambayes.line.health.labels.selection import note_reading
+from streambayes.line.health.repairs import repair_to_learn, screen, to_predict, try_correction
 from streambayes.line.intake.bounds import Bounds, clean
 from streambayes.line.predictions import OUTCOME_WORDS, Outcome
 from streambayes.line.scoring.scoreboard import Scoreboard, count_label, count_reading, score
@@ -86,34 +87,45 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
             check_candidate(state.purity, state.rules, outcome, chances, label, 1)
         _teach(state, row, outcome, label, operations)
         return
+    repairs, is_new = checks.repairs, operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN
     if operations & (PREDICT | LEARN):
-        board.invalid_values += clean(state.bounds, row)
+        board.invalid_values += clean(state.bounds, row, checks.gaps)
+    if is_new:
+        check_values(checks, row, board.totals.readings)
     if operations & PREDICT:
         needs_memo = not operations & LEARN or teaching.contradictions.evidence > 0
-        result = _ask_model(link, row, chances, label, PREDICT | LATE * teaching.late, needs_memo)
+        result = _ask_model(
+            link, to_predict(repairs, row), row, chances, label, PREDICT | LATE * teaching.late, needs_memo
+        )
         outcome.revision, outcome.rarity = teaching.revision, result.rarity
         if teaching.stacked and result.prediction >= 0:
             note_reading(teaching.selection, chances, result.prediction)
         outcome.prediction, outcome.known = result.prediction, result.known
         outcome.sensors_alone = result.sensors_alone
-        decide(state.rules, outcome, chances, result.rarity, not result.informed)
+        outcome.left_out = repairs.left_out
+        blind = not result.informed or (repairs.blind and state.rules.fallback >= 0)
+        decide(state.rules, outcome, chances, 0.0 if state.bounds.outside else result.rarity, bool(blind))
         choose(state.asker, outcome, chances, result.rarity)
         checks.changed |= sift(state.purity, state.rules, outcome, chances, teaching.contradictions.learned)
-    if operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN:
+    if is_new:
+        screen(repairs, row, result_at(link.result).typicality if operations & PREDICT else 0.5, board.totals.readings)
         count_reading(board, outcome, chances)
         outcome.number = board.totals.readings
         check_reading(checks, board.totals, row, outcome.prediction if operations & PREDICT else label, outcome.foreign)
     if operations & LEARN:
+        repair_to_learn(repairs, row, outcome.number - 1, label, board.totals.readings)
         _teach(state, row, outcome, label, operations)
     if operations & SCORE and outcome.prediction >= 0:
         score(board, outcome, chances, label)
         outcome.scored = board.totals.scored
         check_candidate(state.purity, state.rules, outcome, chances, label, 1)
+        try_correction(repairs, outcome.number - 1, outcome.prediction == label)
         check_score(checks, board.totals, board.strata)
     if operations & (SCORE | LEARN):
         count_label(board, label)
     if operations & (SCORE | LEARN | MISSED):
         check_label(checks, operations & MISSED != 0)
+    checks.changed |= repairs.due <= board.totals.readings
 
 
 @kernel
@@ -122,9 +134,10 @@ def _teach(state: LineState, row: np.ndarray, outcome: Outcome, label: int, oper
     link, teaching, totals = state.link, state.teaching, state.board.totals
     chances, revision, rarity = row[link.values + OUTCOME_WORDS :], outcome.revision, outcome.rarity
     remembered = 0 if operations & PREDICT else operations & REMEMBERED
-    if not outcome.known or revision < teaching.replaced_at:  # No prediction, or one from another model.
+    if not outcome.known or revision < teaching.replaced_at or outcome.number < state.checks.repairs.changed_at:
+        # There is no prediction, or it was made by another model or with a sensor that has since been repaired.
         chances, revision, remembered, idle = teaching.chances, teaching.revision, 0, link.idle
-        rarity = _ask_model(link, row, chances, label, PREDICT | LATE, True).rarity
+        rarity = _ask_model(link, address_of(row, 0), row, chances, label, PREDICT | LATE, True).rarity
         link.idle = idle
     outcome.label, teaching.contradictions.rarity = label, rarity
     memo = _memos_at(address_of(row, link.values + OUTCOME_WORDS + link.classes), 1, link.memos)[0]
@@ -132,7 +145,9 @@ def _teach(state: LineState, row: np.ndarray, outcome: Outcome, label: int, oper
     if lesson:
         if operations & ONE_SIDED and teaching.contradictions.learned[label] >= GROWN:
             lesson = outcome.lesson = lesson | ONE_SIDED * teaching.stacked
-        outcome.lesson |= _ask_model(link, row, teaching.selection.mix, label, lesson | remembered, True).receipt
+        outcome.lesson |= _ask_model(
+            link, address_of(row, 0), row, teaching.selection.mix, label, lesson | remembered, True
+        ).receipt
         note_learned(teaching.contradictions, outcome, teaching.revision)
         note_class(state.checks, totals, row, label)
         teaching.calls = totals.readings + teaching.serial >= teaching.checkpoint_due
@@ -140,14 +155,16 @@ def _teach(state: LineState, row: np.ndarray, outcome: Outcome, label: int, oper
 
 
 @kernel
-def _ask_model(link: Link, row: np.ndarray, chances: np.ndarray, label: int, operations: int, memo: bool) -> Result:
+def _ask_model(
+    link: Link, values: int, row: np.ndarray, chances: np.ndarray, label: int, operations: int, memo: bool
+) -> Result:
     link.step[0, LABEL], link.step[0, OPERATIONS] = label, operations
     link.idle = _call(
         link.entry,
         (
             link.engine,
             link.step,
-            _floats_at(address_of(row, 0), 1, link.values),
+            _floats_at(values, 1, link.values),
             row[:0],
             _floats_at(address_of(chances, 0), 1, link.classes),
             _memos_at(address_of(row, link.values + OUTCOME_WORDS + link.classes), memo, link.memos),

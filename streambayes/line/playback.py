@@ -77,6 +77,7 @@ class Playback:
             self._played += count
             start += count
         predictions = stages.predictions(results)
+        stages.watch.repairer.forget_answered()
         if self._withheld:
             self._withheld.check(batch.codes, predictions.outcomes)
         return predictions
@@ -137,7 +138,7 @@ class _EncodedReadings:
         coded.update(readings.categorical)
         cells = {name: [intake.cell(name, value, values) for value in values] for name, (_, values) in coded.items()}
         news = [Cell(name, False, 0.0) for name in sources if name not in columns.numbers]
-        news += _new_cells(stages, coded, cells)
+        news += intake.with_room(_new_cells(stages, coded, cells))
         numbers = withheld.numbers(stages, readings.labels) if withheld else None
         labels = [] if withheld else _new_classes(stages, readings.labels)
         if news or labels:
@@ -150,7 +151,7 @@ class _EncodedReadings:
         for name, column in coded.items():
             invalid = np.array([cell is INVALID for cell in cells[name]] + [False])
             stages.board.invalid_values += int(invalid[column.codes].sum()) if invalid.any() else 0
-            places = [None if cell is None or cell is INVALID else columns.place(cell) for cell in cells[name]]
+            places = [None if cell is None or cell is INVALID else intake.place(cell) for cell in cells[name]]
             numbers = np.array([np.nan if place is None else place[1] for place in [*places, None]], np.float64)
             self._coded += [(target, numbers, column.codes) for target in {place[0] for place in places if place}]
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from streambayes.errors import InputError
-from streambayes.line.intake.encoder import Intake
+from streambayes.line.intake.encoder import check_declarations
 from streambayes.line.intake.values import ClassNames, shown
 from streambayes.line.stages import Stages
 from streambayes.models import revising
@@ -25,7 +25,7 @@ def foreign(stages: Stages, model: "BayesClassifier") -> "BayesClassifier":
     own, columns, state = stages.model, model.columns, model.state()
     _check_kind(own, model)
     _check_kind(model, own, "the line's model")
-    Intake(model, stages.settings)  # It refuses a model that is at odds with the settings.
+    check_declarations(model, stages.settings)
     key = ClassNames([*own.labels]).key
     spellings = {key(label): label for label in own.labels}
     labels = state["statistics"]["labels"] = [spellings.get(key(label), label) for label in model.labels]

@@ -1,4 +1,4 @@
-"""One model with the stages round it. `Line` and `Playback` both run their steps here."""
+"""A model and its line's stages. `Line` and `Playback` both run their steps here."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -33,12 +33,12 @@ class Stages:
     ) -> None:
         """`state` is what `state()` gave, under any settings. The memory is not yet claimed."""
         self.model, self.settings = model, settings
-        self.intake = Intake(model, settings)
-        self.growth = Growth(model, memory, settings.window, int(state["widenings"]) if state else 0)
+        self.growth = Growth(model, memory, settings.window)
         self.policy = Policy(settings, state["actions"] if state else ())
         self._state = loop.LineState()
         self.board, self.purity = self._state.board, self._state.purity
-        self.watch = Watch(self._state.checks, self.board.totals, model.columns, settings)
+        self.intake = Intake(model, settings, self._state.checks)
+        self.watch = Watch(self._state.checks, self.board.totals, model, settings)
         self.teacher = Teacher(model, self._state.teaching, self.watch)
         self.layout = RowLayout(model, [Schema(*map(list, names)) for names in state["schemas"]] if state else [])
         self._asking = bool(state and state["asking"])  # It stays on, since the estimates rest on who was asked.
@@ -56,12 +56,12 @@ class Stages:
         if state:
             self.watch.settle("purity_unreachable")
         self.teacher.restore(state and state["teacher"])
+        self.watch.repairer.start()
 
     def state(self) -> dict[str, Any]:
         """All but the model."""
         return {
             "actions": self.actions.copy(),
-            "widenings": self.growth.widenings,
             "asking": self._asking,
             "holding": self._holding,
             "schemas": [list(map(list, schema)) for schema in self.layout.schemas],
@@ -129,7 +129,7 @@ class Stages:
         self._state.link.idle = 0
 
     def predictions(self, results: np.ndarray) -> Predictions:
-        return Predictions(results, self.classes, self.actions, {0: ()})
+        return Predictions(results, self.classes, self.actions, self.watch.repairer.left_out)
 
     def check_waiting(self, records: Iterable[bytearray]) -> None:
         """Refuse restored readings whose codes would lead a kernel outside its arrays."""

@@ -51,7 +51,7 @@ def plain(value: Any) -> Any:
 class Columns:
     """Each feature has a column, and each category a code that no other category has.
 
-    A feature that had text and then a number has two columns, and only the numeric one is used from then on.
+    A feature that has changed its type has two columns, and the later one is in use.
     """
 
     def __init__(self, takes_numbers: bool, takes_categories: bool) -> None:
@@ -90,6 +90,15 @@ class Columns:
         known = self.texts if categorical else self.numbers
         return [known[name] for name in sorted(known, key=repr)]
 
+    def of(self, name: Hashable) -> list[int]:
+        return [known[name] for known in (self.numbers, self.texts) if name in known]
+
+    def in_use(self, name: Hashable) -> int:
+        return max(self.of(name))
+
+    def is_numeric(self, name: Hashable) -> bool:
+        return self.numbers.get(name, -1) > self.texts.get(name, -1)
+
     def takes_as_number(self, name: Hashable) -> bool:
         """Whether a number in this feature is a quantity, and not the code of a category."""
         return name in self.numbers or (self.takes_numbers and name not in self._coded)
@@ -108,7 +117,7 @@ class Columns:
                     f"feature {name!r} is {shown}: give a number within ±{LARGEST:g}, or None if it failed"
                 )
             return self.takes_as_number(name)
-        if name in self.numbers or not self.takes_categories:
+        if self.is_numeric(name) or not self.takes_categories:
             remedy = "" if self.takes_categories else ". AdaptiveBayes takes categories too"
             raise ValueError(f"feature {name!r} is numeric, but has {value!r:.60}: give a number or None{remedy}")
         if not is_hashable(value):
@@ -174,8 +183,10 @@ class Columns:
 
     def picker(self, ignored: Container[Any] = ()) -> Callable[[Mapping[Any, Any]], Any]:
         """The quick form of `row`, for a sample with every feature and no new category. It raises `UNUSUAL`."""
-        numeric = {name: column for name, column in self.numbers.items() if name not in ignored}
-        coded = {name: column for name, column in self.texts.items() if not (name in self.numbers or name in ignored)}
+        numeric = {
+            name: column for name, column in self.numbers.items() if self.is_numeric(name) and name not in ignored
+        }
+        coded = {name: column for name, column in self.texts.items() if not (self.is_numeric(name) or name in ignored)}
         numbers, texts, codes = _getter(list(numeric)), _getter(list(coded)), [self.codes[at] for at in coded.values()]
         if len(numeric) == len(self.names):
             return numbers

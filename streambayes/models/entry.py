@@ -23,8 +23,10 @@ class Result(Struct):
     """How many class codes the probabilities cover."""
     informed = whole(stored=False)
     """Whether the reading has a usable value in some feature that was learned."""
+    typicality = real(stored=False)
+    """The share of the learned readings that were odder."""
     rarity = real(stored=False)
-    """The chance that an ordinary reading is at least this odd. It is never below 1 / (readings learned + 1)."""
+    """The chance that an ordinary reading is at least this odd."""
     receipt = whole(stored=False)
     """The `RECEIPT` of the latest sample learned, or of the one to unlearn."""
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from streambayes.models.kernels.glitches import FENCE
 from streambayes.models.kernels.projection import NARROW
+from streambayes.models.recalibrating import merge_calibrations
 from streambayes.models.statistics import Statistics
 from streambayes.models.views.factors.merging import share_probes
 from streambayes.models.views.parts import Part, add
@@ -18,6 +19,13 @@ from streambayes.models.views.parts import Part, add
 
 def merge(result: Statistics, first: Statistics, second: Statistics, common: Statistics | None) -> None:
     """Fills `result`, which is new and of the same design."""
+    for name in sorted(
+        (first.columns.texts | second.columns.texts).keys() & (first.columns.numbers | second.columns.numbers), key=repr
+    ):
+        if not all(
+            stats.columns.categorical[stats.columns.in_use(name)] for stats in (first, second) if stats.columns.of(name)
+        ):
+            result.columns.add(name, True)  # Numeric in one model, so its numeric column must be the later one.
     slots: dict[int, int] = {}
     parts = [_register(result, stats, slots) for stats in (first, second, common) if stats]
     if common:
@@ -33,6 +41,7 @@ def merge(result: Statistics, first: Statistics, second: Statistics, common: Sta
         parts = [replace(part, stats=_wide_copy(part.stats, result)) for part in parts]
         share_probes(parts[:2], len(slots))
     _merge_records(result, parts)
+    merge_calibrations(result, *parts[:2])
     if result.stacked:
         _merge_guards(result, parts[:2])
     for view in result.design.views:

@@ -1,7 +1,7 @@
 """A model's statistics, by the names of its classes and features."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -67,11 +67,12 @@ class Readable:
     @_locked
     def means(self) -> dict[Any, dict[Any, float]]:
         """`means[class][feature]`, for the features that the class has had."""
-        slots, view = self._slots(), self._numbers()
+        names = list(self._slots())
+        means = self.class_means([self._stats.columns.numbers[name] for name in names]).tolist()
         return {
-            label: {name: view.means.item(code, slot) for name, slot in slots.items() if view.seen[code, slot]}
-            for label, code in self._learned().items()
-            if view
+            label: {name: mean for name, mean in zip(names, row, strict=True) if mean == mean}
+            for label, row in zip(self._learned(), means, strict=True)
+            if self._stats.steady
         }
 
     @property
@@ -81,18 +82,50 @@ class Readable:
 
         So do the classes of a wide model, in which it is an estimate of low rank plus a diagonal.
         """
-        slots = list(self._slots().values())
+        if not self._stats.steady:
+            return {}
+        return dict(zip(self._learned(), self._covariances(np.array(list(self._slots().values()), int)), strict=True))
+
+    def class_means(self, columns: Sequence[int]) -> np.ndarray:
+        """A row for each of `classes`, with NaN where a class has never had a column."""
+        stats, classes = self._stats, list(self._learned().values())
+        places, slots = self._slots_of(columns)
+        means = np.full((len(classes), len(columns)), np.nan)
+        if len(slots):
+            at, view = np.ix_(np.array(classes), slots), self._numbers()
+            as_read = (view.means[at] - stats.sample.offsets[slots]) / stats.sample.gains[slots]
+            means[:, places] = np.where(view.seen[at] > 0, as_read, np.nan)
+        return means
+
+    def moments(self, columns: Sequence[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each of `classes`: its samples, and its means and covariance in some columns."""
+        places, slots = self._slots_of(columns)
+        covariances = np.zeros((len(self._learned()), len(columns), len(columns)))
+        if len(slots):
+            covariances[:, places[:, None], places] = self._covariances(slots)
+        return self._stats.engine.samples[list(self._learned().values())], self.class_means(columns), covariances
+
+    def _covariances(self, slots: np.ndarray) -> list[np.ndarray]:
+        view, gains, matrices = self._stats.steady, self._stats.sample.gains[slots], []
         if self._stats.projection.wide:
-            return dict.fromkeys(self._learned(), dense_covariance(self._stats.factors, slots))
-        covariances = {}
-        if view := self._stats.steady:
-            at = cells(self._stats.sample.size)[np.ix_(slots, slots)]
-            for label, code in self._learned().items():
-                scatter = 0 if view.tied else code
-                matrix = np.diag(view.squares[scatter, slots]) if view.diagonal else view.scatters[scatter][at]
-                scale = np.sqrt(np.maximum(view.spans[scatter, slots], 1e-290))
-                covariances[label] = matrix / scale / scale[:, None]
-        return covariances
+            return [dense_covariance(self._stats.factors, slots.tolist()) / gains / gains[:, None]] * len(
+                self._learned()
+            )
+        at = cells(self._stats.sample.size)[np.ix_(slots, slots)]
+        for code in self._learned().values():
+            scatter = 0 if view.tied else code
+            matrix = np.diag(view.squares[scatter, slots]) if view.diagonal else view.scatters[scatter][at]
+            scale = np.sqrt(np.maximum(view.spans[scatter, slots], 1e-290)) * gains
+            matrices.append(matrix / scale / scale[:, None])
+        return matrices
+
+    def _slots_of(self, columns: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the columns have a slot, and those slots."""
+        sample = self._stats.sample
+        slots = np.full(len(self._stats.columns.names), -1)
+        slots[sample.columns[: sample.size]] = np.arange(sample.size)
+        slots = slots[np.array(columns, int)]
+        return np.flatnonzero(slots >= 0), slots[slots >= 0]
 
     @property
     @_locked
@@ -152,7 +185,11 @@ class Readable:
     def _categorical(self) -> dict[Any, int]:
         stats = self._stats
         texts, numeric = stats.columns.texts.items(), self._slots()
-        return {name: column for name, column in texts if stats.categories.distinct[column] and name not in numeric}
+        return {
+            name: column
+            for name, column in texts
+            if stats.categories.distinct[column] and not (name in numeric and stats.columns.is_numeric(name))
+        }
 
 
 def _entropy(shares: np.ndarray) -> float:

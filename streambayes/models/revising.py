@@ -60,6 +60,18 @@ def tested_then_trained(model: "BayesClassifier", values: np.ndarray, labels: np
     return _run(new, labels, PREDICT | LEARN, values).argmax(axis=1)
 
 
+def recalibrate(model: "BayesClassifier", columns: Sequence[int], gains: np.ndarray, offsets: np.ndarray) -> None:
+    """From now on a value `x` of these columns means what `gain * x + offset` meant until now."""
+    stats, sample = model._stats, model._stats.sample
+    slots = {column: slot for slot, column in enumerate(sample.columns[: sample.size].tolist())}
+    for column, gain, offset in zip(columns, gains, offsets, strict=True):
+        if (slot := slots.get(column)) is not None:
+            sample.offsets[slot] += sample.gains[slot] * offset
+            sample.gains[slot] *= gain
+    sample.recalibrations += 1
+    stats.engine.fresh = 0
+
+
 def rename(model: "BayesClassifier", codes: Sequence[int]) -> None:
     """Gives what each class has learned to the class in `codes`."""
     state = model.state()

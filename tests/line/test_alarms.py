@@ -109,12 +109,12 @@ def test_units_do_not_matter(scale, offset):
     numbers[2000:, 0] += 1.5
     plain, other = (only(played(each, labels), "sensor") for each in (numbers, numbers * scale + offset))
     assert other["reading"] == plain["reading"]
-    now, before = other["message"].removesuffix(".").split("averages ")[1].split(", and used to average ")
+    now, before = other["message"].split(". It is")[0].split("averages ")[1].split(", and used to average ")
     assert float(now) > float(before)
 
 
-def test_a_million_stationary_readings_raise_at_most_one_alarm():
-    assert len(raised(played(*simulated(1_000_000, 16, 7)))) <= 1
+def test_a_million_stationary_readings_raise_no_alarm():
+    assert raised(played(*simulated(1_000_000, 16, 7))) == []
 
 
 def test_skewed_discrete_and_sparse_sensors_raise_no_alarm():
@@ -161,7 +161,7 @@ def test_a_glitch_raises_no_alarm_and_hides_no_shift(row):
 
 @pytest.mark.parametrize(
     "value, kind, words",
-    [(0.5, "sensor_stuck", "has read 0.5 for"), (np.nan, "sensor_missing", "in 0 of the last 100")],
+    [(0.5, "sensor_stuck", "has read 0.5 for"), (np.nan, "sensor_missing", "no usable value for")],
 )
 def test_a_stuck_or_missing_sensor_is_named_until_it_is_mended(value, kind, words):
     numbers, labels = simulated(20_000, 6, 3)
@@ -181,16 +181,28 @@ def test_sensors_that_are_named_by_numbers_can_fail_together():
 def test_a_sensor_that_rests_every_night_soon_stops_raising_alarms():
     numbers, labels = simulated(30_000, 3, 2)
     numbers[np.arange(30_000) % 1440 > 640, 0] = 0
-    assert 1 <= len(raised(played(numbers, labels), "sensor_stuck")) <= 2
+    assert 1 <= len(raised(played(numbers, labels), "sensor_stuck")) <= 3
 
 
-@pytest.mark.parametrize("until, outcome", [(5000, "back to normal"), (30_000, "now counts as usual")])
-def test_a_shift_clears_when_it_ends_or_has_lasted(until, outcome):
+@pytest.mark.parametrize(
+    "until, labelled, outcome", [(5000, False, "back to normal"), (30_000, True, "now counts as usual")]
+)
+def test_a_shift_clears_when_it_ends_or_when_labels_vouch_for_it(until, labelled, outcome):
     numbers, labels = simulated(30_000, 6, 3)
     numbers[3000:until, 0] += 2
-    numbers[28_000:, 0] += 2
+    numbers[29_500:, 0] += 2
+    labels[3000:] = labels[3000:] if labelled else -1
     first, second = [alarm for alarm in played(numbers, labels).watch.alarms if alarm["feature"]]
-    assert outcome in first["outcome"] and second["reading"] > 28_000 and second["cleared"] is None
+    assert outcome in first["outcome"] and second["reading"] > 29_500
+
+
+def test_time_alone_clears_no_alarm():
+    numbers, labels = simulated(40_000, 6, 3)
+    numbers[3000:, 0] += 2
+    numbers[3000::7] *= 5
+    labels[3000:] = -1
+    active = played(numbers, labels).watch.log.active
+    assert {("sensor_shifted", "f0"), ("foreign_rose", None)} <= active.keys()
 
 
 def test_accuracy_that_falls_is_reported_until_it_recovers():

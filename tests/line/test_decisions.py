@@ -77,16 +77,16 @@ def test_the_fallback_decides_while_there_is_no_prediction():
 
 @pytest.mark.parametrize("kind", [GaussianBayes, AdaptiveBayes])
 @pytest.mark.parametrize(("rate", "action"), [(0.01, "quarantine"), (0.01, None), (0, "quarantine")])
-def test_foreign_objects_are_flagged_once_calibrated_and_can_have_their_own_action(kind, rate, action):
+def test_foreign_objects_are_flagged_from_the_start_and_can_have_their_own_action(kind, rate, action):
     line = taught(Line(kind(), LineSettings(false_alarm_rate=rate, foreign_action=action)))
     stone = {"length": 500, "tail": -400, "gloss": 300}
-    assert not line.classify(stone).foreign
+    assert line.classify(stone).foreign == (rate > 0)
     flags = Playback(line).push(in_columns(samples(6000))).column("foreign")
     assert rate / 2 <= flags.mean() <= 2 * rate
     answer = line.classify(stone)
     assert answer.foreign == (rate > 0)
     assert answer.decision == (action if action and rate else answer.prediction)
-    assert line.counts()["foreign"] == flags.sum() + answer.foreign
+    assert line.counts()["foreign"] == flags.sum() + 2 * answer.foreign
 
 
 def test_a_waiting_reading_is_scored_by_the_decision_it_got_under_earlier_settings():

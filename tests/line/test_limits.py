@@ -20,18 +20,17 @@ from tests.line.streams import MODELS, send, taught
 )
 def test_past_a_limit_the_new_is_refused_and_the_known_goes_on(limit, event, cause, monkeypatch):
     monkeypatch.setattr(limits, limit, 20)
-    line = Line(CategoricalBayes())
+    line = Line(CategoricalBayes(), LineSettings(keep=["f0"]))
     refusals = send(line, [(None, *event(number)) for number in [*range(25), 3]])
     assert len(refusals) == 5 and cause in refusals[0]
     assert len(line.flush()) == 21
 
 
-def test_new_numeric_features_may_come_only_so_many_times_but_many_at_once():
-    line = Line(GaussianBayes("diagonal"))
-    line.submit(dict.fromkeys(range(500), 1.0))
-    assert not send(line, [(None, {f"f{number}": 1.0}, None) for number in range(127)])
-    with pytest.raises(InputError, match="'late' would pass the limit of 128 readings that bring new numeric features"):
-        Line.restore(line.state()).submit({"late": 1.0})
+@pytest.mark.parametrize("kind", [GaussianBayes, AdaptiveBayes])
+def test_200_sensors_may_first_report_one_at_a_time(kind):
+    line = Line(kind())
+    assert not send(line, [(None, {f"f{number % 200}": number / 7}, number % 2) for number in range(220)])
+    assert len(line.scores()["features"]) == 200
 
 
 def test_the_default_model_takes_a_wide_reading_in_little_memory_and_a_full_covariance_does_not():

@@ -34,7 +34,9 @@ def test_missing_absurd_and_out_of_range_values_leave_the_other_sensors_to_decid
     settings = LineSettings(ranges={"tail": (0, 7)})
     line, plain = taught(Line(kind(), settings)), taught(Line(kind(), settings))
     for length in (12, "12"):
-        assert line.classify({"length": length, "tail": value}, "salmon") == plain.classify({"length": 12}, "salmon")
+        answer = line.classify({"length": length, "tail": value}, "salmon")
+        out_of_range = bool(invalid) and value not in ("jammed", "0_1", "٣")
+        assert answer == plain.classify({"length": 12}, "salmon")._replace(foreign=out_of_range)
     assert frozen(line.model.state()) == frozen(plain.model.state())
     assert line.counts()["invalid_values"] == 2 * invalid
 

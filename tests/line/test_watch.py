@@ -30,7 +30,12 @@ def watched(script):
 
 def test_the_simulated_line_raises_the_alarms_of_its_script(watched):
     alarms = [(alarm["kind"], alarm["feature"]) for alarm in watched.watch.alarms if alarm["kind"] != "accuracy_fell"]
-    assert alarms == [("sensor_shifted", "lightness"), ("sensor_stuck", "tail"), ("foreign_rose", None)]
+    assert alarms == [
+        *[("sensor_shifted", "lightness"), ("shift_corrected", None)] * 2,
+        ("foreign_rose", None),  # The new species, until its labels come.
+        ("sensor_stuck", "tail"),
+        ("foreign_rose", None),
+    ]
     assert all(alarm["cleared"] for alarm in watched.watch.alarms)
 
 

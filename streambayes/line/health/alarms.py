@@ -1,15 +1,14 @@
 """One record for each kind of alarm: when it holds, and what it says when it is raised and when it clears."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from streambayes.line.health.sensors import BLOCK, OVERALL
+from streambayes.line.health import sensor_alarms
+from streambayes.line.health.repairs import DEAD, NOISY, SHIFTED, STUCK
+from streambayes.line.health.wording import percent
 
 if TYPE_CHECKING:
-    from streambayes.line.health.detectors import Share
     from streambayes.line.health.watch import Watch
 
 
@@ -23,30 +22,8 @@ class AlarmKind(NamedTuple):
     cleared: Callable[["Watch", Any], str]
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.{0 if 0.1 <= share <= 0.9 else 1}f} %"
-
-
-def apart(first: float, second: float) -> tuple[str, str]:
-    """Two numbers, with enough digits to show how they differ."""
-    digits = 3
-    while digits < 15 and 0 < abs(first - second) < abs(second) * 10.0 ** (2 - digits):
-        digits += 1
-    shown = [f"{float(f'{number:.{digits}g}'):.15g}" for number in (first, second)]
-    return shown[0], shown[1]
-
-
 def _line_if(holds: int) -> list[None]:
     return [None] if holds else []
-
-
-def _sensors_that_are(watch: "Watch", flag: str) -> Iterator[Any]:
-    sensors = watch.checks.sensors
-    for column in sensors[flag].nonzero()[0].tolist():
-        name = watch.columns.names[column]
-        replaced = watch.column(name) != column and sensors[watch.column(name)]["blocks"] > 0
-        if not replaced and name not in watch.settings.ignore:
-            yield name
 
 
 def _labels_doubted(watch: "Watch") -> list[None]:
@@ -63,38 +40,13 @@ def _foreign_rose(watch: "Watch", _: None) -> str:
     return f"Foreign objects rose from {percent(foreign.usual)} to about {percent(foreign.latest)} of the readings."
 
 
-def _missing(watch: "Watch", name: Any) -> str:
-    return f"Sensor {name} went missing: it had a value in {len(watch.latest(name))} of the last {BLOCK} readings."
-
-
-def _stuck(watch: "Watch", name: Any) -> str:
-    sensor = watch.checks.sensors[watch.column(name)]
-    return (
-        f"Sensor {name} is stuck: it has read {sensor['previous']:.6g} for {sensor['run'] + 1:,.0f} readings in a row."
+def _of_sensors(title: str, fault: int, raised: Callable[["Watch", Any], str], cleared: str) -> AlarmKind:
+    return AlarmKind(
+        title,
+        lambda watch: sensor_alarms.faulty(watch, fault),
+        raised,
+        lambda watch, name: sensor_alarms.recovered(watch, name, cleared),
     )
-
-
-def _shifted(watch: "Watch", name: Any) -> str:
-    column, present = watch.column(name), np.sort(watch.latest(name))
-    usual = watch.checks.usual[column, OVERALL]["mean"]
-    trimmed = present[len(present) // 50 : len(present) - len(present) // 50]
-    level = trimmed.mean() if len(trimmed) else watch.checks.sensors[column]["previous"]
-    now, before = apart(level, usual)
-    return (
-        f"Sensor {name} shifted {'up' if level > usual else 'down'}: it averages {now}, and used to average {before}."
-    )
-
-
-def _shift_ended(watch: "Watch", name: Any) -> str:
-    return _settled(f"Sensor {name}", watch.checks.sensors[watch.column(name)]["learned"] <= 1)
-
-
-def _rise_ended(subject: str, share: "Share") -> str:
-    return _settled(subject, share.seen == 0)
-
-
-def _settled(subject: str, accepted: bool) -> str:
-    return f"{subject} kept its new level, which now counts as usual." if accepted else f"{subject} is back to normal."
 
 
 def _purity_unreachable(watch: "Watch", name: Any) -> str:
@@ -111,28 +63,35 @@ KINDS = {
         "Accuracy fell",
         lambda watch: _line_if(watch.checks.errors.risen),
         _accuracy_fell,
-        lambda watch, _: _rise_ended("Accuracy", watch.checks.errors),
+        lambda *_: "Accuracy is back to normal.",
     ),
-    "sensor_shifted": AlarmKind(
-        "Sensor shifted", lambda watch: _sensors_that_are(watch, "shifted"), _shifted, _shift_ended
+    "sensor_shifted": _of_sensors("Sensor shifted", SHIFTED, sensor_alarms.shifted, "is back to normal"),
+    "sensor_stuck": _of_sensors("Sensor stuck", STUCK, sensor_alarms.stuck, "moves again"),
+    "sensor_missing": _of_sensors("Sensor missing", DEAD, sensor_alarms.missing, "is back"),
+    "sensor_noisy": _of_sensors("Sensor noisy", NOISY, sensor_alarms.noisy, "agrees with the others again"),
+    "shift_corrected": AlarmKind(
+        "Shift corrected",
+        lambda watch: _line_if(len(watch.repairer.corrected)),
+        sensor_alarms.corrected,
+        sensor_alarms.correction_ended,
     ),
-    "sensor_stuck": AlarmKind(
-        "Sensor stuck",
-        lambda watch: _sensors_that_are(watch, "stuck"),
-        _stuck,
-        lambda _, name: f"Sensor {name} moves again.",
+    "class_lost": AlarmKind(
+        "Class cannot be told",
+        lambda watch: _line_if(watch.checks.repairs.blind),
+        sensor_alarms.class_lost,
+        lambda *_: "Every class can be told again.",
     ),
-    "sensor_missing": AlarmKind(
-        "Sensor missing",
-        lambda watch: _sensors_that_are(watch, "missing"),
-        _missing,
-        lambda _, name: f"Sensor {name} is back.",
+    "feature_set_aside": AlarmKind(
+        "Feature set aside",
+        sensor_alarms.features_set_aside,
+        sensor_alarms.feature_set_aside,
+        lambda _, name: f"The feature {name} is used again.",
     ),
     "foreign_rose": AlarmKind(
         "Foreign objects rose",
         lambda watch: _line_if(watch.checks.foreign.risen),
         _foreign_rose,
-        lambda watch, _: _rise_ended("The share of foreign objects", watch.checks.foreign),
+        lambda *_: "The share of foreign objects is back to normal.",
     ),
     "purity_unreachable": AlarmKind(
         "Purity out of reach",

@@ -8,6 +8,8 @@ import numpy as np
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, own, real, reals, records, whole, wholes
 from streambayes.line.health.detectors import Share, Silence, end_run, judge_share, silence_limit
+from streambayes.line.health.repairs import HEALTHY_KEPT, LEAST_THRESHOLD, Repairs
+from streambayes.line.health.runs import Gaps, follow_runs
 from streambayes.line.health.sensors import (
     BLOCK,
     EXTREMES,
@@ -18,6 +20,7 @@ from streambayes.line.health.sensors import (
     learn_class_level,
     predictions_misled,
 )
+from streambayes.line.intake.bounds import NO_ROOM
 from streambayes.line.scoring.history import Totals
 from streambayes.line.scoring.strata import Strata, estimate_block
 
@@ -54,8 +57,16 @@ class Checks(Struct):
     foreign = own(Share)
     labelling = own(Labelling)
     sensors = records(Sensor, "columns")
+    gaps = records(Gaps, "columns")
+    repairs = own(Repairs)
+    scored = whole()
+    """The count of scored readings when the latest block ended."""
     usual = records(Usual, "columns", "slots")
     extremes = reals("extremes", stored=False)
+
+    def accept_levels(self, columns: np.ndarray) -> None:
+        """Their present levels become the usual ones, from the next block on."""
+        self.sensors["accepted"][columns], self.sensors["shifted"][columns] = 1, 0
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
@@ -66,10 +77,25 @@ class Checks(Struct):
 def sizes(classes: int) -> dict[str, int]:
     return {
         "recent": RECENT,
+        "healthy": HEALTHY_KEPT,
         "kept_foreign": KEPT_FOREIGN,
         "slots": FIRST_CLASS + max(classes, 1),
         "extremes": EXTREMES,
     }
+
+
+@kernel
+def check_values(checks: Checks, values: np.ndarray, reading: int) -> None:
+    """Before the model sees a new reading: blanks the features that are set aside, and follows the sensors' runs."""
+    sensors, repairs = checks.sensors, checks.repairs
+    for column in range(len(sensors)):
+        sensor = sensors[column]
+        if not sensor.numeric and values[column] == NO_ROOM and not sensor.aside:
+            sensor.aside = checks.changed = 1
+        if sensor.aside:
+            values[column] = np.nan
+    if follow_runs(sensors, checks.gaps, values):
+        repairs.searching, repairs.onset, repairs.due = 1, reading, 0
 
 
 @kernel
@@ -83,7 +109,7 @@ def check_reading(checks: Checks, totals: Totals, values: np.ndarray, label: int
         _copy(values, recent.foreign[(totals.foreign - 1) % KEPT_FOREIGN])
         checks.foreign.hits += 1
     if (place + 1) % BLOCK == 0:
-        _judge_block(checks, recent.values[place + 1 - BLOCK :], recent.classes[place + 1 - BLOCK :])
+        _judge_block(checks, totals, recent.values[place + 1 - BLOCK :], recent.classes[place + 1 - BLOCK :])
 
 
 @kernel
@@ -93,18 +119,21 @@ def _copy(values: np.ndarray, target: np.ndarray) -> None:
 
 
 @kernel
-def _judge_block(checks: Checks, block: np.ndarray, classes: np.ndarray) -> None:
+def _judge_block(checks: Checks, totals: Totals, block: np.ndarray, classes: np.ndarray) -> None:
     changed = judge_share(checks.foreign, float(BLOCK), 0.012)
     labels = checks.labelling
     if labels.changes >= 30 and labels.run >= silence_limit(labels, LEAST_LABEL_GAP) and not labels.stopped:
         labels.stopped, changed = 1, True
     misled = predictions_misled(checks.sensors)
+    repairs, scored, checks.scored = checks.repairs, totals.scored - checks.scored, totals.scored
     for column in range(len(checks.sensors)):
         sensor = checks.sensors[column]
-        missing, stuck, shifted = sensor.missing, sensor.stuck, sensor.shifted
-        judge_sensor(block, classes, column, sensor, checks.usual[column], checks.extremes, misled)
-        changed |= sensor.blocks == 1  # It may take the place of a column of text with its name.
-        changed |= missing != sensor.missing or stuck != sensor.stuck or shifted != sensor.shifted
+        missing, shifted, streak = sensor.missing, sensor.shifted, sensor.streak
+        vouched = 0 if checks.errors.risen or repairs.columns[column].fault else scored
+        judge_sensor(block, classes, column, sensor, checks.usual[column], checks.extremes, misled, vouched)
+        changed |= missing != sensor.missing or shifted != sensor.shifted or (sensor.blocks == 2 and not sensor.judged)
+        if sensor.streak > streak == 0 and not repairs.searching and repairs.threshold < 2 * LEAST_THRESHOLD:
+            repairs.searching, repairs.onset, repairs.due = 1, totals.readings - BLOCK, 0
     checks.changed |= changed
 
 

@@ -5,8 +5,6 @@ import math
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, real, whole
 
-_ACCEPTED_AFTER = 100
-
 
 class Silence(Struct):
     """Times a sensor's runs of equal values, or the readings between two labels."""
@@ -31,7 +29,6 @@ class Share(Struct):
     latest = real()
     excess = real()
     """The CUSUM, or while risen the ordinary blocks in a row."""
-    lasted = real()
 
 
 @kernel
@@ -61,12 +58,9 @@ def judge_share(share: Share, size: float, slack: float) -> bool:
     spread = math.sqrt(max(share.variance, usual * (1 - usual) / size))
     allowed, enough = max(slack, 0.8 * spread), max(6.5 * slack, 9.5 * spread)
     if share.risen:
-        share.lasted += 1
         share.excess = share.excess + 1 if share.latest < usual + allowed else 0.0
-        if share.lasted >= _ACCEPTED_AFTER:
-            share.seen = 0.0
-        if share.excess >= 5 or share.seen == 0:
-            share.risen, share.excess, share.lasted = 0, 0.0, 0.0
+        if share.excess >= 5:
+            share.risen, share.excess = 0, 0.0
         return not share.risen
     step = now - share.usual
     if share.seen >= 4:

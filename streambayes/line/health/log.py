@@ -13,7 +13,7 @@ Alarm = dict[str, Any]
 
 
 class AlarmLog:
-    """Each alarm is announced twice: when it is raised and when it clears."""
+    """Each alarm is announced when it is raised and when it clears."""
 
     def __init__(self) -> None:
         self.active: dict[tuple[str, str | None], Alarm] = {}
@@ -25,6 +25,11 @@ class AlarmLog:
         self.active[kind, feature] = {"kind": kind, "feature": feature, "reading": reading, "message": message}
         self.raised[kind] += 1
         self._announce({**self.active[kind, feature], "state": "raised"})
+
+    def reword(self, kind: str, feature: str | None, reading: int, message: str) -> None:
+        """Announces an active alarm again, when the line has acted on it."""
+        alarm = self.active[kind, feature] = self.active[kind, feature] | {"message": message}
+        self._announce({**alarm, "reading": reading, "state": "raised"})
 
     def close(self, kind: str, feature: str | None, reading: int, message: str) -> None:
         alarm = self.active.pop((kind, feature))

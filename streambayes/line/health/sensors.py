@@ -1,4 +1,4 @@
-"""Judges one sensor over one block of readings: is it missing, stuck or shifted? None of this needs a label.
+"""Judges one sensor over one block of readings: is it often missing, or has its level moved? It needs no labels.
 
 A shift is measured twice: as the sensor's plain level, and as its distance from the usual level of each reading's
 predicted class. A new mix of classes moves only the first. A fault in another sensor, which spoils the predictions,
@@ -12,7 +12,7 @@ import numpy as np
 
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, real, whole
-from streambayes.line.health.detectors import Silence, end_run, silence_limit
+from streambayes.line.health.detectors import Silence
 
 BLOCK = 100
 """How many readings are judged together."""
@@ -31,14 +31,24 @@ class Usual(Struct):
 
 
 class Sensor(Silence):
+    """As a `Silence` it times the runs of equal values."""
+
+    aside = whole()
+    """Not 0 for an id, a counter or a clock: see `set_aside.KINDS`."""
+    judged = whole()
     missing = whole()
     stuck = whole()
+    excused = whole()
+    """Whether the classes on the belt explain why it is stuck."""
     shifted = whole()
     numeric = whole()
-    previous = real()
+    previous = real(math.nan)
     blocks = real()
     present = real()
     usually_present = real()
+    accepted = whole()
+    dependence = real(1.0)
+    """How many readings in a row say as much as one independent reading."""
 
     # These describe the usual level, and start again when a new level becomes the usual one.
     learned = real()
@@ -51,6 +61,9 @@ class Sensor(Silence):
     square = real()
     streak = real()
     age = real()
+    """Blocks since it shifted."""
+    vouched = real()
+    """Labels since then which showed that sorting is right."""
 
 
 _SMOOTHING = 0.3
@@ -63,6 +76,7 @@ _FIRST_BLOCKS, _ALL_BLOCKS = 3, 30
 _FIRST_READINGS, _ALL_READINGS = 20, 200
 """The same for one class."""
 _ACCEPTED_AFTER = 100
+"""A new level becomes the usual one after this many blocks, once this many labels have vouched for it."""
 EXTREMES = 5
 
 
@@ -97,10 +111,11 @@ def judge_sensor(
     usual: np.ndarray,
     ends: np.ndarray,
     misled: bool,
+    vouched: int,
 ) -> None:
-    """Sets and clears the sensor's three flags. A sensor that has never had a value is left as it is."""
+    """Sets and clears `missing` and `shifted`. A sensor that has never had a value is left as it is."""
     centre, reach = usual[OVERALL].mean, 6 * sensor.spread
-    previous = sensor.previous
+    previous = math.nan
     present = known = young = repeats = 0
     level = residual = square = bias = 0.0
     for row in range(BLOCK):
@@ -108,11 +123,7 @@ def judge_sensor(
         if value != value:
             continue
         present += 1
-        if value == previous:
-            repeats += 1
-            sensor.run += 1
-        else:
-            end_run(sensor, float(BLOCK))
+        repeats += value == previous
         previous = value
         level += _clip(value - centre, reach)
         slot = np.uint64(FIRST_CLASS + classes[row])
@@ -126,20 +137,21 @@ def judge_sensor(
                 bias += (usual[slot].mean - usual[slot].true_mean) * usual[slot].inverse_spread
     if present == 0 and sensor.blocks == 0:
         return
-    sensor.previous = previous
     _judge_presence(sensor, present / BLOCK)
     if not sensor.numeric:
         return
-    sensor.stuck = sensor.changes >= 50 and sensor.run >= silence_limit(sensor, float(BLOCK))
     if present < BLOCK // 5 or (repeats >= present - 1 and sensor.spread > 0 and sensor.bar == _LEAST_BAR):
         return
     calm = True
     if sensor.learned >= _FIRST_BLOCKS:
         known = max(known, present // 2)
         if abs(residual + bias) < abs(residual):
-            residual += bias  # Once the model expects mostly one class, what it predicts as that class is all of it.
+            residual += bias  # If one class dominates the predictions, its usual level is that of all readings.
         calm = _judge_level(sensor, usual, level / present, residual / known, square / known, misled)
-    if sensor.age >= _ACCEPTED_AFTER:
+    sensor.vouched = sensor.vouched + vouched if sensor.shifted else 0.0
+    if sensor.age >= _ACCEPTED_AFTER and sensor.vouched >= _ACCEPTED_AFTER:
+        sensor.accepted = 1
+    if sensor.accepted and sensor.learned > 1:
         _forget(sensor, usual)
         calm = True
     wanders = sensor.bar > _LEAST_BAR
@@ -198,7 +210,7 @@ def _reach_of_mix(usual: np.ndarray, sign: float) -> float:
 
 @kernel
 def _strength(sensor: Sensor, level: float, residual: float, square: float, mixed: float) -> float:
-    """The evidence of a shift, where 1 is enough. A level of up to `mixed` might be due to the classes."""
+    """A score for a shift, with 1 as the threshold. A new mix of classes can explain a level of up to `mixed`."""
     bar, spread, within = sensor.bar, sensor.spread, sensor.class_spread
     if spread == 0:
         return abs(residual)
@@ -208,7 +220,7 @@ def _strength(sensor: Sensor, level: float, residual: float, square: float, mixe
     if bar == _LEAST_BAR:
         # A shift can send the readings to a class whose level it mimics. They then fit that class badly.
         unexplained = max(unexplained, min(square - 1.2, abs(level) / (bar * spread)))
-        # When the level has moved far, less is enough: a mix leaves the residuals both small and of their usual width.
+        # A large change of level needs less evidence from the residuals, which a new mix would leave as usual.
         misfit = (residual if level > 0 else -residual) + square - 1
         unexplained = max(unexplained, min(misfit / 0.7, abs(level) / (0.8 * spread)))
     if abs(level - residual * within) < noise and square - residual * residual < 1.25:
@@ -254,7 +266,7 @@ def _learn(
     """Adds the block to the usual levels: to all of them, or only to those of the classes that were seldom seen."""
     low, high = _inner_end(block, column, -1.0, ends), _inner_end(block, column, 1.0, ends)
     low, high = low - 3 * (high - low), high + 3 * (high - low)
-    before = 0.0
+    before = squares = steps = 0.0
     for row in range(BLOCK):
         value, slot = block[row, column], FIRST_CLASS + classes[row]
         if value != value or not (everything or usual[slot].weight < _ALL_READINGS):
@@ -263,10 +275,16 @@ def _learn(
         residual = _add(usual[slot], value)
         if everything:
             _add(usual[OVERALL], value)
-            sensor.roughness += (residual - before) * (residual - before) / 2
+            squares, steps = squares + residual * residual, steps + (residual - before) * (residual - before) / 2
             before = residual
     if everything:
         sensor.learned += 1
+        sensor.roughness += steps
+        if steps > 0:  # A geometric mean over the blocks, so that one strange block does not settle it.
+            sensor.dependence *= (max(1.0, 2 * squares / steps - 1) / sensor.dependence) ** (
+                1 / min(sensor.learned, 100)
+            )
+        sensor.accepted &= sensor.learned <= 1
         _measure(sensor, usual)
     within = sensor.class_spread
     for slot in range(len(usual)):
@@ -289,7 +307,7 @@ def _add(moments: Usual, value: float) -> float:
 
 @kernel
 def _measure(sensor: Sensor, usual: np.ndarray) -> None:
-    """Sets the spreads, and the bar. It is higher for a sensor that wanders, as a room's temperature does."""
+    """Sets the spreads and the alarm's threshold, `bar`. That is higher where values are autocorrelated."""
     scatter = weight = 0.0
     for slot in range(UNPREDICTED, len(usual)):
         scatter += usual[slot].scatter

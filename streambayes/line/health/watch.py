@@ -1,25 +1,31 @@
 """A line's alarms: turns the flags of the compiled checks into entries of the log."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.health.checks import RECENT, Checks
 from streambayes.line.health.log import Alarm, AlarmLog
+from streambayes.line.health.repairer import Repairer
 from streambayes.line.health.sensors import BLOCK
+from streambayes.line.health.set_aside import set_aside
 from streambayes.line.scoring.history import Totals
 from streambayes.line.settings import LineSettings
-from streambayes.models.columns import Columns
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
 
 
 class Watch:
     """Time is counted in readings, so the alarms are the same however the readings were batched or restored."""
 
-    def __init__(self, checks: Checks, totals: Totals, columns: Columns, settings: LineSettings) -> None:
+    def __init__(self, checks: Checks, totals: Totals, model: "BayesClassifier", settings: LineSettings) -> None:
         self.checks: Checks = checks
-        self.totals, self.columns, self.settings = totals, columns, settings
+        self.totals, self.columns, self.settings = totals, model.columns, settings
+        self.repairer: Repairer = Repairer(model, checks, totals, settings)
+        self._model = model
         self.log = AlarmLog()
         self.bins: dict[str, Any] = {}
         """The records of the bins that are held at a purity, by name."""
@@ -29,6 +35,10 @@ class Watch:
         self.log = AlarmLog.restore(log)
         for kind, name in [key for key in self.log.active if key[1] in self.settings.ignore]:
             self.log.close(kind, name, self.totals.readings, f"Sensor {name} is now ignored.")
+        for name in self.settings.keep:
+            self.checks.sensors["aside"][self.columns.of(name)] = 0
+            if ("feature_set_aside", name) in self.log.active:
+                self.log.close("feature_set_aside", name, self.totals.readings, f"The feature {name} is used again.")
 
     def settle(self, kind: str) -> None:
         """Clears the alarms of one kind that new settings have ended."""
@@ -51,22 +61,31 @@ class Watch:
         return taken
 
     def update(self) -> None:
-        """Brings the log up to date with the checks."""
-        self.checks.changed, reading = 0, self.totals.readings
+        """Acts on what the checks have found, and brings the log up to date."""
+        self.checks.changed, reading, left_out = 0, self.totals.readings, self.checks.repairs.left_out
+        set_aside(self.checks, self.columns, reading, self.settings)
+        self.repairer.review()
         holding = {(name, subject) for name, kind in KINDS.items() for subject in kind.subjects(self)}
         for name, subject in [key for key in self.log.active if key not in holding]:
             self.log.close(name, subject, reading, KINDS[name].cleared(self, subject))
+        for name, subject in list(self.log.active) if self.checks.repairs.left_out != left_out else ():
+            if subject in set(self.repairer.left_out[self.checks.repairs.left_out]) - set(
+                self.repairer.left_out[left_out]
+            ):
+                self.log.reword(name, subject, reading, KINDS[name].raised(self, subject))
         for name, subject in sorted(holding - self.log.active.keys(), key=lambda key: (key[0], str(key[1]))):
             self.log.open(name, subject, reading, KINDS[name].raised(self, subject))
 
-    def column(self, name: Any) -> int:
-        return self.columns.numbers[name] if name in self.columns.numbers else self.columns.texts[name]
-
     def latest(self, name: Any) -> np.ndarray:
-        """A feature's values in the latest block, without the missing ones."""
-        start = (self.totals.readings - 1) % RECENT // BLOCK * BLOCK
-        values = self.checks.recent.values[start : start + BLOCK, self.column(name)]
+        """A feature's values in the latest `BLOCK` readings, without the missing ones."""
+        rows = np.arange(self.totals.readings - BLOCK, self.totals.readings) % RECENT
+        values = self.checks.recent.values[rows, self.columns.in_use(name)]
         return values[~np.isnan(values)]
+
+    def learned_level(self, column: int) -> float:
+        """A sensor's mean over all that the model has learned."""
+        counts, means, _ = self._model.moments([column])
+        return float(np.nansum(counts * means[:, 0]) / counts[~np.isnan(means[:, 0])].sum())
 
     def view(self) -> dict[str, np.ndarray]:
         """The latest readings and foreign objects: a row each, in the model's columns."""

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections import Counter
 from collections.abc import Container, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from streambayes.errors import InputError
 from streambayes.line.intake import limits
-from streambayes.line.intake.bounds import Bounds
+from streambayes.line.intake.bounds import NO_ROOM, Bounds
 from streambayes.line.intake.values import (
     ClassNames,
     Label,
@@ -24,9 +25,11 @@ from streambayes.line.settings import LineSettings
 from streambayes.models.columns import UNUSUAL, Cell
 
 if TYPE_CHECKING:
+    from streambayes.line.health.checks import Checks
     from streambayes.models.base import BayesClassifier
 
 _PLAIN = frozenset({str, int, float})
+_STRAYS = 4
 _SPELLINGS = 4
 """For each class, on average, the spellings that are remembered."""
 
@@ -36,7 +39,10 @@ INVALID = Cell(None, False, None)
 
 
 class Intake:
-    def __init__(self, model: "BayesClassifier", settings: LineSettings) -> None:
+    def __init__(self, model: "BayesClassifier", settings: LineSettings, checks: "Checks") -> None:
+        self.used_checks = False
+        """Set when a result depends on the checks, and so holds only if no earlier reading is still queued."""
+        self._checks, self._kept = checks, frozenset(settings.keep)
         self._model = model
         self._columns = model.columns
         self._ranges = settings.ranges
@@ -45,11 +51,7 @@ class Intake:
         learned = (label for label in model.labels if isinstance(label, str) and read_label(label) is not None)
         self._names = names = ClassNames(settings.classes or learned)
         self._allowed = None if settings.classes is None else {names.key(c): names.read(c) for c in settings.classes}
-        for name in sorted(self._declared & self._columns.numbers.keys() - self.ignored):
-            raise InputError(
-                f"the feature {shown(name)} is declared categorical, but the model has learned it as a number: "
-                "drop the declaration, or start the line afresh"
-            )
+        check_declarations(model, settings)
         self._spellings: dict[object, int] = {}
         self._stored = {name: other_spellings(self._columns.codes[at]) for name, at in self._columns.texts.items()}
         self._read_columns()
@@ -76,6 +78,7 @@ class Intake:
         bounds.lowest[:], bounds.highest[:] = -largest, largest
         for name in self._ranges.keys() & self._columns.numbers.keys():
             column = self._columns.numbers[name]
+            bounds.ranged[column] = 1
             bounds.lowest[column], bounds.highest[column] = np.clip(self._ranges[name], -largest, largest)
 
     def is_coded(self, name: Hashable) -> bool:
@@ -101,13 +104,35 @@ class Intake:
             raise InputError(f"this reading has {len(x):,} features, but a line takes {limits.FEATURES:,}: send fewer")
         row, unplaced = self._columns.row(x, self.cell, self._special)
         news = [cell for cell in unplaced if cell is not INVALID]
-        return self._pack(*row), news, len(unplaced) - len(news)
+        wanted = self.with_room(news)
+        for cell in news if len(wanted) < len(news) else ():
+            if cell not in wanted:
+                row[self._columns.texts[cell.name]] = NO_ROOM
+        return self._pack(*row), wanted, len(unplaced) - len(news)
+
+    def with_room(self, cells: list[Cell]) -> list[Cell]:
+        """Without the new categories of a feature that is set aside, or that is full and so is about to be."""
+        wanted, added = [], Counter[Any]()
+        for cell in dict.fromkeys(cells):
+            if cell.categorical and cell.name not in self._kept:
+                column, added[cell.name] = self._columns.texts.get(cell.name), added[cell.name] + 1
+                if column is not None and self._checks.sensors[column]["aside"]:
+                    continue
+                if len(self._columns.categories(cell.name)) + added[cell.name] > limits.CATEGORIES:
+                    continue
+                self.used_checks = True
+            wanted.append(cell)
+        return wanted
+
+    def place(self, cell: Cell) -> tuple[int, float]:
+        """For a cell that has been given room if there was any."""
+        return self._columns.place(cell) or (self._columns.texts[cell.name], NO_ROOM)
 
     def cell(self, name: str, value: object, listed: Container[object] | None = None) -> Cell | None:
         """The value rules. `None` is a missing value. A source that calls the feature categorical lists its values."""
         if name in self.ignored:
             return None
-        numeric = name in self._columns.numbers
+        numeric = self._columns.is_numeric(name)
         coded = not numeric and (listed is not None or self.is_coded(name))
         plain = isinstance(value, str) or (coded and type(value) in _PLAIN)
         if plain and not numeric and name not in self._ranges and value in self._columns.categories(name):
@@ -118,13 +143,30 @@ class Intake:
                 return None if numeric or not self._model.takes_categories else self._category(name, value, listed)
             if isinstance(meaning, float):
                 if not coded:
-                    return Cell(name, False, meaning)
+                    return Cell(name, False, meaning) if numeric else self._number_among_texts(name, meaning)
                 low, high = self._ranges.get(name, (-math.inf, math.inf))
                 if not low <= meaning <= high:
                     return INVALID
+            numeric = numeric and not self._began_with_a_stray_number(name)
             return INVALID if numeric or not self._model.takes_categories else self._category(name, value, listed)
         except InputError as error:
             raise InputError(f"the feature {shown(name)}: {error}") from None
+
+    def _number_among_texts(self, name: str, number: float) -> Cell:
+        """A number is one more category, until the feature has as many numbers among its categories as texts."""
+        known, text = self._columns.categories(name), f"{number:.15g}"
+        if text not in known and 2 * sum(isinstance(read_value(each), float) for each in known) >= len(known):
+            return Cell(name, False, number)
+        return Cell(name, True, text)
+
+    def _began_with_a_stray_number(self, name: str) -> bool:
+        """Whether a feature has only ever had one number, and has since had more texts or gaps than that."""
+        column = self._columns.numbers[name]
+        if self._checks.sensors[column]["changes"] > 1 or name in self._columns.texts or name in self._ranges:
+            return False
+        self.used_checks = True
+        gaps = self._checks.gaps[column]
+        return 0 < gaps["changes"] < min(gaps["run"], _STRAYS)
 
     def _category(self, name: str, value: object, listed: Container[object] | None) -> Cell | None:
         category = read_category(value, self._columns.categories(name), listed or ())
@@ -154,3 +196,11 @@ class Intake:
         if code is not None and type(y) in _PLAIN and len(self._spellings) < _SPELLINGS * len(self._class_codes):
             self._spellings[y] = code
         return label, code
+
+
+def check_declarations(model: "BayesClassifier", settings: LineSettings) -> None:
+    for name in sorted(set(filter(model.columns.is_numeric, settings.categorical)) - set(settings.ignore)):
+        raise InputError(
+            f"the feature {shown(name)} is declared categorical, but the model has learned it as a number: "
+            "drop the declaration, or start the line afresh"
+        )

@@ -30,8 +30,7 @@ _CATEGORY_STEP = 64
 class Growth:
     """Holds one line's claim on the memory budget."""
 
-    def __init__(self, model: "BayesClassifier", memory: Memory, window: int, widenings: int) -> None:
-        self.widenings = widenings
+    def __init__(self, model: "BayesClassifier", memory: Memory, window: int) -> None:
         self._model = model
         self._memory = memory
         self._cost = lru_cache(4)(model.cost)
@@ -67,7 +66,7 @@ class Growth:
         ]
         categories = list(dict.fromkeys((cell.name, cell.value) for cell in cells if cell.categorical))
         numeric = [name for name, categorical in features if not categorical]
-        self._check_features([name for name, _ in features], numeric)
+        self._check_features([name for name, _ in features])
         self._check_categories(categories)
         self._check_classes(labels)
         characters = _characters(category for _, category in categories)
@@ -86,9 +85,8 @@ class Growth:
         for name, category in categories:
             columns.code(columns.texts[name], category)
         self._characters += characters
-        self.widenings += bool(numeric)
 
-    def _check_features(self, names: Sequence[str], numeric: Sequence[str]) -> None:
+    def _check_features(self, names: Sequence[str]) -> None:
         for name in names:
             if not isinstance(name, str | int):
                 raise InputError(f"a feature's name must be text or an integer, not {shown(name)}")
@@ -101,11 +99,6 @@ class Growth:
                 "use the same names in every reading, or ignore some"
                 + (f". AdaptiveBayes takes {limits.FEATURES:,}" if limit < limits.FEATURES else "")
             )
-        if numeric and self.widenings >= limits.WIDENINGS:
-            raise InputError(
-                f"the feature {shown(numeric[0])} would pass the limit of {limits.WIDENINGS} readings that bring new "
-                "numeric features to a line: use the same names in every reading"
-            )
 
     def _check_categories(self, categories: Sequence[tuple[str, Label]]) -> None:
         columns = self._model.columns
@@ -117,7 +110,7 @@ class Growth:
             if known + added[name] > limits.CATEGORIES:
                 raise InputError(
                     f"the value {shown(category)} would pass the limit of {limits.CATEGORIES:,} categories in the "
-                    f"feature {shown(name)}: ignore that feature if it is an id, a time or free text"
+                    f"feature {shown(name)}: take it out of `keep` if it is an id, a time or free text"
                 )
 
     def _check_classes(self, labels: Sequence[Label]) -> None:

@@ -5,8 +5,6 @@ from streambayes.models.steps import LARGEST
 FEATURES = 4096
 QUADRATIC_FEATURES = 1024
 """For a model that keeps a covariance of all its features."""
-WIDENINGS = 128
-"""The readings that may each bring new numeric features. A model must move its arrays and rebuild for every one."""
 CLASSES = 256
 CATEGORIES = 10_000
 """In each categorical feature."""

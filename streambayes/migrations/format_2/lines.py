@@ -27,7 +27,6 @@ def line(old: dict[str, Any]) -> dict[str, Any]:
     new = {
         "model": model(old["model"]),
         "actions": old["actions"],
-        "widenings": old["widenings"],
         "schemas": [[list(_OUTCOME), list(ADAPTIVE_VIEWS) if old["model"]["kind"] == "adaptive" else []]],
         "alarms": old["watch"]["log"],
         "stages": {

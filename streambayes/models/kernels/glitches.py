@@ -1,10 +1,12 @@
 """Keeps absurd numbers out of the statistics, and still follows a sensor that has really moved.
 
 The yardstick of a feature is the widest range of any one class, without its lowest and highest number, so one glitch
-cannot stretch it. A number that lies `FENCE` yardsticks outside its class's range counts as missing.
+cannot stretch it. A number that lies `FENCE` yardsticks outside its class's range counts as missing. But where one
+class lies far from the commonest in some feature, a number well beyond it on that side is evidence for that class,
+unless the other features rule it out.
 
 A feature starts afresh in a class when, for `PERSISTENCE` readings of that class,
-- every number was beyond the fence: the sensor has moved; or
+- every number was beyond the fence, and they varied, as an error code would not: the sensor has moved; or
 - the numbers varied over a mere sliver of the range: glitches came before the yardstick, or the unit changed.
 
 A class with fewer than `GROWN` readings sets no yardstick, and its second absurd number in a row is admitted.
@@ -22,7 +24,7 @@ GROWN = 8
 _YOUNG = 4 * PERSISTENCE
 _SLIVER = 1 / (3 * FENCE)
 _HAIR = 1e-7
-"""An old class's range may hold rare and real spikes, so only this share restarts its long memories."""
+"""An old class's range may hold real spikes. Its long memories restart only if the recent range is below this share."""
 
 
 class Gate(Struct):
@@ -35,9 +37,11 @@ class Gate(Struct):
     highest = reals("classes", "slots")
     lately_lowest = reals("classes", "slots")
     lately_highest = reals("classes", "slots")
+    struck = reals("slots")
+    """The latest number that was beyond the fence."""
     yardsticks = reals("slots")
     floors = reals("slots")
-    """The fence round all classes, for readings whose class is not known."""
+    """The fence over all classes, for readings whose class is not known."""
     ceilings = reals("slots")
 
     restarts = wholes("slots", stored=False)
@@ -48,14 +52,42 @@ class Gate(Struct):
 
 
 @kernel
-def screen(gate: Gate, sample: Sample) -> bool:
-    """Drops the numbers that are absurd for every class, and says whether there were any."""
-    gaps = sample.gap_count
-    numbers, floors, ceilings = sample.numbers, gate.floors, gate.ceilings
+def screen(gate: Gate, sample: Sample, classes: int) -> bool:
+    """Drops or pulls in the numbers that are far beyond every class, and says whether there were any."""
+    numbers, floors, ceilings, found = sample.numbers, gate.floors, gate.ceilings, False
     for slot in range(sample.size):
-        if not floors[slot] <= numbers[slot] <= ceilings[slot] and gate.yardsticks[slot] and sample.present[slot]:
+        number, margin = numbers[slot], (FENCE - 1) * gate.yardsticks[slot]
+        if floors[slot] + margin <= number <= ceilings[slot] - margin or not margin or not sample.present[slot]:
+            continue
+        label = _class_on_that_side(gate, sample, classes, slot, 1.0 if number > floors[slot] + margin else -1.0)
+        if label >= 0:
+            numbers[slot], found = (gate.low[label, slot] + gate.high[label, slot]) / 2, True
+        elif not floors[slot] <= number <= ceilings[slot]:
             drop(sample, slot)
-    return sample.gap_count > gaps
+            found = True
+    return found
+
+
+@kernel
+def _class_on_that_side(gate: Gate, sample: Sample, classes: int, slot: int, side: float) -> int:
+    """The outermost class in this feature, if it stands apart there and fits the other features. Else -1."""
+    low, high, counts = gate.low, gate.high, gate.counts
+    common = outer = 0
+    for label in range(classes):
+        if counts[label, slot] > counts[common, slot]:
+            common = label
+        if counts[label, slot] >= 3 and (counts[outer, slot] < 3 or side * (high[label, slot] - high[outer, slot]) > 0):
+            outer = label
+    gap = low[outer, slot] - high[common, slot] if side > 0 else low[common, slot] - high[outer, slot]
+    if counts[outer, slot] < 3 or not gap > high[common, slot] - low[common, slot]:
+        return -1
+    for other in range(sample.size):
+        if other != slot and sample.present[other] and counts[outer, other] and counts[common, other] >= 3:
+            lowest, highest = gate.lowest[outer, other], gate.highest[outer, other]
+            room = 0.5 * max(highest - lowest, high[common, other] - low[common, other])
+            if not lowest - room <= sample.numbers[other] <= highest + room:
+                return -1
+    return outer
 
 
 @kernel
@@ -88,7 +120,8 @@ def admit(gate: Gate, sample: Sample, label: int, classes: int) -> bool:
 def _admit_outlying(gate: Gate, number: float, label: int, classes: int, slot: int) -> bool:
     fence, at = FENCE * gate.yardsticks[slot], (label, slot)
     if fence and gate.counts[at] and not gate.lowest[at] - fence <= number <= gate.highest[at] + fence:
-        gate.strikes[at] += 1
+        gate.strikes[at] += number != gate.struck[slot]
+        gate.struck[slot] = number
         if gate.strikes[at] < (PERSISTENCE if gate.counts[at] >= GROWN else 2):
             return False
         if gate.counts[at] >= GROWN:

@@ -9,6 +9,9 @@ from streambayes.compiled.structs import Struct, real, reals
 BINS = 256
 _GROUP = 16
 SIZES = {"bins": BINS, "groups": BINS // _GROUP}
+_LEAST_EDGE = BINS * 2 // 3
+"""The tail starts at 2 standard deviations for each feature, or farther out."""
+_TAIL_POWER = 6
 _MEMORY = 20_000.0
 """The histogram is halved whenever it holds this much, so that it follows the stream."""
 
@@ -41,6 +44,23 @@ def share_odder(calibration: Calibration, odd: float) -> float:
     for group in range(home // _GROUP + 1, BINS // _GROUP):
         odder += calibration.groups[group]
     return min(1.0, odder / calibration.held)
+
+
+@kernel
+def rarity(calibration: Calibration, odd: float, odder: float) -> float:
+    """The chance that an ordinary reading is at least this odd.
+
+    Counting alone cannot go below 1 / (readings learned + 1). So beyond the oddest few, a power law takes over.
+    """
+    beyond, tail = odder * calibration.learned, 1.0
+    if beyond < 1 and odd > 0.5:
+        edge, above, wanted = BINS, 0.0, min(0.1, 1 / max(calibration.learned, 1.0)) * calibration.held
+        while edge > _LEAST_EDGE and above <= wanted:
+            edge -= 1
+            above += calibration.bins[edge]
+        ratio = (edge + 1) / (BINS - edge - 0.5) * (1 - odd) / odd
+        tail = min(1.0, ratio**_TAIL_POWER) if calibration.held else 1.0
+    return (beyond * tail + tail) / (calibration.learned + 1)
 
 
 @kernel

@@ -12,7 +12,7 @@ from streambayes.compiled.functions import exp
 from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_positive
 from streambayes.models.kernels.glitches import screen
-from streambayes.models.kernels.novelty import BINS, oddness, share_odder
+from streambayes.models.kernels.novelty import BINS, oddness, rarity, share_odder
 from streambayes.models.kernels.sample import gather, has_number
 from streambayes.models.kernels.squashing import remoteness, squash
 from streambayes.models.kernels.stacking import blend, blend_unordered, doubt, drift
@@ -20,13 +20,15 @@ from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
 from streambayes.models.views.gaussians.density import FAR, gaussians_at
 
+_ESTABLISHED = 10.0
+
 
 @kernel
 def assess(engine: Engine) -> None:
     """Has every view score the reading, and measures how odd it is."""
     sample, stack, classes, evidence = engine.sample, engine.stack, engine.classes, engine.evidence
     gather(sample, engine.reading)
-    engine.screened = absurd = stack.views > 0 and screen(engine.gate, sample)
+    engine.screened = absurd = stack.views > 0 and screen(engine.gate, sample, classes)
     if stack.views and not engine.projection.wide:
         squash(sample)
     dimensions = sample.live_count - sample.gap_count
@@ -56,11 +58,16 @@ def assess(engine: Engine) -> None:
 
 @kernel
 def _distance(engine: Engine, view: int) -> float:
-    """The squared distance from the class in which a view finds the reading densest, or in a stack the nearest."""
-    distances = gaussians_at(engine.addresses[view]).distances
-    distance = distances[max(0, _highest(engine, engine.evidence[view]))]
-    for label in range(engine.classes if engine.stack.views else 0):
-        distance = min(distance, distances[label]) if engine.learned[label] else distance
+    """The squared distance from the class in which a view finds the reading densest, or in a stack the nearest.
+
+    A class of very few samples among many, such as a misspelt label, is vague enough to absorb anything: it is skipped.
+    """
+    distances, distance, top = gaussians_at(engine.addresses[view]).distances, FAR, -math.inf
+    fewest = max(1.0, min(_ESTABLISHED, 0.05 * engine.clock / engine.classes))
+    for label in range(engine.classes):
+        merit = -distances[label] if engine.stack.views else engine.evidence[view, label]
+        if engine.samples[label] >= fewest and merit > top:
+            distance, top = distances[label], merit
     return distance
 
 
@@ -112,4 +119,4 @@ def report(engine: Engine, probabilities: np.ndarray) -> None:
     for label in range(len(probabilities)):
         probabilities[label] = chances[label] if label < classes else 0.0
     engine.odder = share_odder(calibration, engine.odd) if engine.odd else 1.0
-    result.rarity = (engine.odder * calibration.learned + 1) / (calibration.learned + 1)
+    result.typicality, result.rarity = engine.odder, rarity(calibration, engine.odd, engine.odder)

@@ -29,6 +29,10 @@ class Sample(Struct):
     anchors = reals("tracked")
     """The centre that squashing uses."""
     scales = reals("tracked")
+    gains = reals("slots", default=1.0)
+    """With `offsets`: from the values that come now to the units that the model has learned in."""
+    offsets = reals("slots")
+    recalibrations = whole()
 
     numeric = wholes("numeric", stored=False)
     """The numeric columns, by name."""
@@ -58,7 +62,7 @@ def gather(sample: Sample, values: np.ndarray) -> None:
     numbers, present, columns = sample.numbers, sample.present, sample.columns
     sample.gap_count = 0
     for slot in range(sample.size):
-        numbers[slot] = values[columns[slot]]
+        numbers[slot] = values[columns[slot]] * sample.gains[slot] + sample.offsets[slot]
         present[slot] = 1.0
         if math.isnan(numbers[slot]):
             drop(sample, slot)

@@ -1,0 +1,282 @@
+"""Decides, whenever the loop asks, which sensors to leave out or correct, and when to take them back.
+
+A search begins when the readings stop fitting. For its first `_SURE` readings they may be a burst of odd items, so a
+suspect sensor is only kept out of learning. From then on the diagnosis is put in force, and is checked now and then.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from streambayes.line.health.checks import RECENT, Checks
+from streambayes.line.health.faults import cases
+from streambayes.line.health.faults.corrections import Correction
+from streambayes.line.health.faults.diagnosis import WANDERING, Case, Diagnosis
+from streambayes.line.health.faults.impact import impact
+from streambayes.line.health.repairs import DEAD, LEAST_THRESHOLD, NEVER, NOISY, SHIFTED, SOUND, STUCK, TRIAL_LABELS
+from streambayes.line.scoring.history import Totals
+from streambayes.line.settings import LineSettings
+from streambayes.models import revising
+
+if TYPE_CHECKING:
+    from streambayes.models.base import BayesClassifier
+
+_FEWEST, _SURE = 12, 100
+_LONGEST_WAIT = 2000
+_ERRORS_BORNE, _MANY_LABELS = 10, 3000
+"""A shifted sensor is corrected once leaving it out has cost this many errors, or after this many labels."""
+_VARYING = 0.05
+"""A sensor that changes in a smaller share of its readings is too far from a bell curve to be diagnosed."""
+_TOLERANCE = 0.05
+
+
+class Repairer:
+    def __init__(self, model: "BayesClassifier", checks: Checks, totals: Totals, settings: LineSettings) -> None:
+        self._model, self._checks, self._totals, self._settings = model, checks, totals, settings
+        self._repairs = checks.repairs
+        self.lost: list[Any] = []
+        """The classes that cannot be told now."""
+        self.adopted = False
+        """Whether the latest review has handed a correction to the model."""
+        self.left_out: dict[int, tuple[Any, ...]] = {}
+        """The sets of names that answers still refer to, by number. It is replaced, never changed."""
+
+    @property
+    def correction(self) -> Correction:
+        return Correction(self._repairs.columns["gain"].copy(), self._repairs.columns["offset"].copy())
+
+    @property
+    def corrected(self) -> np.ndarray:
+        gain, offset = self.correction
+        return np.flatnonzero((gain != 1) | (offset != 0))
+
+    def start(self) -> None:
+        """Call it once the checks are sized and restored."""
+        repairs, names = self._repairs, self._model.columns.names
+        if not repairs.first_labels.any():
+            repairs.first_labels[[self._model.labels.index(label) for label in self._model.classes]] = 1
+        faults = repairs.columns["fault"]
+        for column in np.flatnonzero(faults).tolist():
+            if names[column] in self._settings.ignore:
+                faults[column], repairs.due, repairs.left_out = SOUND, 0, repairs.left_out + 1
+        self._name_left_out()
+
+    def note_replacement(self) -> None:
+        """Another model may know other classes, and may not have adopted the same corrections."""
+        self._repairs.healthy[:], self._repairs.healthy_count, self._repairs.first_labels[:] = np.nan, 0, 0
+        self.start()
+
+    def forget_answered(self) -> None:
+        if len(self.left_out) > 1:
+            self.left_out = {self._repairs.left_out: self.left_out[self._repairs.left_out]}
+
+    def review(self) -> None:
+        repairs, now = self._repairs, self._totals.readings
+        self.adopted = False
+        if repairs.due > now:
+            return
+        before, repairs.holding = repairs.columns["fault"].copy(), 0
+        with np.errstate(all="ignore"):
+            self._judge_trial()
+            span = min(now - repairs.onset if repairs.searching else now, RECENT)
+            latest = self._checks.recent.values[np.arange(now - span, now) % RECENT]
+            failed = self._failed()
+            explained = self._diagnose(latest, failed) if span >= _FEWEST else True
+            for column, fault in failed.items():
+                run = (self._checks.sensors if fault == STUCK else self._checks.gaps)[column]["run"]
+                self._leave_out(column, fault, now - int(run) - 1)
+            self._settle(before)
+        self._schedule(span, explained)
+
+    def _usable(self) -> list[int]:
+        names, aside = self._model.columns.names, self._checks.sensors["aside"]
+        ordered = self._model.columns.by_name(False) + self._model.columns.by_name(True)
+        return [column for column in ordered if not aside[column] and names[column] not in self._settings.ignore]
+
+    def _numeric(self) -> list[int]:
+        return [column for column in self._usable() if not self._model.columns.categorical[column]]
+
+    def _healthy(self) -> np.ndarray:
+        return self._repairs.healthy[: self._repairs.healthy_count]
+
+    def _case(self, latest: np.ndarray, columns: list[int], suspects: list[int]) -> tuple[cases.Frame, Case | None]:
+        frame = cases.Frame(self._model, cases.examined(columns, latest, self._healthy(), suspects))
+        return frame, cases.case_of(frame, latest, self._healthy(), self._checks.sensors["dependence"])
+
+    def _failed(self) -> dict[int, int]:
+        """The sensors that are dead, or stuck with no excuse."""
+        sensors, columns, now = self._checks.sensors, self._model.columns, self._totals.readings
+        usable = [column for column in self._usable() if columns.in_use(columns.names[column]) == column]
+        failed = {column: DEAD for column in usable if self._checks.gaps[column]["dead"]}
+        stuck = [column for column in usable if sensors[column]["stuck"] and column not in failed]
+        if stuck:
+            span = int(min(sensors["run"][stuck].min(), RECENT))
+            latest = self.correction(self._checks.recent.values[np.arange(now - span, now) % RECENT])
+            frame, case = self._case(latest, self._numeric(), stuck)
+            if case:
+                sensors["excused"][frame.columns] = excused = case.held_by_classes()
+                stuck = [column for column in stuck if column not in frame.columns[excused | case.resting()]]
+            else:
+                stuck = [column for column in stuck if sensors[column]["dependence"] <= WANDERING]
+        return failed | dict.fromkeys(stuck, STUCK)
+
+    def _diagnose(self, latest: np.ndarray, failed: dict[int, int]) -> bool:
+        """Returns whether the readings are explained."""
+        repairs, faults = self._repairs, self._repairs.columns["fault"]
+        suspects = np.flatnonzero(faults).tolist()
+        varies = (self._checks.sensors["changes"] >= _VARYING * self._checks.gaps["changes"]) | (faults > 0)
+        numeric = [column for column in self._numeric() if varies[column] and column not in failed]
+        frame, case = self._case(latest, numeric, suspects)
+        if case is None:
+            self._take_back(set(suspects) - failed.keys())
+            return True
+        onset, places = self._totals.readings - len(latest), frame.places(suspects)
+        if len(latest) < _SURE:
+            found = case.after(frame.inside(self.correction)).diagnose(places, may_correct=False)
+            for column in frame.columns[found.left_out].tolist():
+                self._keep_from_learning(column, onset)
+            repairs.holding = not found.explained
+            return found.explained
+        found = self._chosen(case, frame, places)
+        if found.explained:
+            left_out = frame.columns[found.left_out].tolist()
+            self._take_back({column for column in suspects if column not in left_out and column not in failed})
+            correction = found.correction or Correction.none(case.size)
+            for column, place in zip(left_out, found.left_out, strict=True):
+                if self._checks.sensors[column]["run"] >= len(latest) / 3:
+                    self._leave_out(column, STUCK, onset)
+                elif faults[column] not in (SHIFTED, NOISY):
+                    shifted = case.after(correction).is_offset(place, found.left_out)
+                    self._leave_out(column, SHIFTED if shifted else NOISY, onset)
+            whole = frame.outside(correction, len(faults))
+            if len(numeric) > cases.WIDEST and np.mean(correction.offset != 0) > 0.5:
+                means = self._model.class_means(range(len(faults)))
+                means[:, np.setdiff1d(range(len(faults)), numeric)] = np.nan
+                whole = cases.extended(correction, case, frame, means, latest)
+            self._correct(whole, onset)
+        elif not repairs.searching or self._totals.readings - repairs.onset >= 2 * RECENT:
+            self._correct(Correction.none(len(faults)), onset)
+        for column in np.flatnonzero((faults == SOUND) & (repairs.columns["unlearned_until"] == NEVER)).tolist():
+            repairs.columns[column]["unlearned_until"] = self._totals.readings
+        return found.explained
+
+    def _chosen(self, case: Case, frame: cases.Frame, suspects: list[int]) -> Diagnosis:
+        """A correction that still fits is refined, not replaced. Labels let a shifted sensor be corrected."""
+        repairs = self._repairs
+        found = case.diagnose(suspects, may_correct=not repairs.refuted)
+        present = frame.inside(self.correction)
+        if found.explained and not found.left_out and found.correction is None and not case.is_helped_by(present):
+            repairs.refuted = 0
+            return found
+        if len(self.corrected):
+            kept = case.after(present).diagnose(suspects, may_correct=False)
+            if kept.explained and not case.after(present).shifted(kept.left_out):
+                better = found.correction if found.correction and not repairs.searching else None
+                refined = present.towards(better, 0.3) if better else found.correction or present
+                if len(kept.left_out) <= len(found.left_out) or not found.explained:
+                    return Diagnosis(kept.left_out, refined)
+        labels, sensors = self._totals.labels - repairs.labels_before, self._checks.sensors[frame.columns]
+        labelled = labels >= _MANY_LABELS or labels * (repairs.expected_before - repairs.expected) >= _ERRORS_BORNE
+        known = repairs.columns[frame.columns]
+        wanted = (known["fault"] == SHIFTED) & (sensors["run"] < _FEWEST) & (labelled | (known["adopted"] > 0))
+        shifted = [place for place in found.left_out if wanted[place] and not case.wanders[place]]
+        if shifted and found.correction is None and not repairs.refuted:
+            return case.with_corrected(shifted, found.left_out) or found
+        return found
+
+    def _keep_from_learning(self, column: int, onset: int) -> None:
+        repair = self._repairs.columns[column]
+        if repair["unlearned_until"] != NEVER:
+            repair["since"] = onset
+        repair["unlearned_from"], repair["unlearned_until"] = min(repair["unlearned_from"], onset), NEVER
+
+    def _leave_out(self, column: int, fault: int, onset: int) -> None:
+        if fault != DEAD:
+            self._keep_from_learning(column, onset)
+        self._repairs.columns[column]["fault"] = fault
+
+    def _take_back(self, columns: set[int]) -> None:
+        for column in columns:
+            repair = self._repairs.columns[column]
+            repair["fault"], repair["unlearned_until"] = SOUND, min(repair["unlearned_until"], self._totals.readings)
+
+    def _correct(self, correction: Correction, onset: int) -> None:
+        repairs, columns = self._repairs, self._repairs.columns
+        present, wanted = self.correction, (correction.gain != 1).any() or correction.offset.any()
+        if not wanted and not len(self.corrected):
+            return
+        if not wanted or repairs.trial_from == NEVER or (onset > repairs.trial_from and repairs.searching):
+            columns["earlier_gain"], columns["earlier_offset"] = present
+            repairs.changed_at = self._totals.readings
+            repairs.corrected_from, repairs.tried, repairs.wrong = onset, 0, 0
+            repairs.trial_from = self._totals.readings if wanted else NEVER
+        columns["gain"], columns["offset"] = correction
+
+    def _judge_trial(self) -> None:
+        """Labels that agree with the corrected predictions hand the correction to the model. Many errors end it."""
+        repairs = self._repairs
+        if repairs.trial_from == NEVER or repairs.tried < TRIAL_LABELS:
+            return
+        errors = self._checks.errors
+        usual = max(1 - repairs.expected, errors.usual if errors.seen else 0.0) + _TOLERANCE
+        excess = (repairs.wrong / repairs.tried - usual) / math.sqrt(max(usual * (1 - usual), 1e-3) / repairs.tried)
+        if excess > 3:
+            repairs.refuted = 1
+            self._correct(Correction.none(len(repairs.columns)), repairs.corrected_from)
+        elif excess < 0.5 and not repairs.searching:
+            self._adopt()
+
+    def _adopt(self) -> None:
+        """The model corrects these sensors itself from now on, so what was kept from before is converted."""
+        repairs, columns, corrected = self._repairs, self._repairs.columns, self.corrected
+        correction = self.correction
+        revising.recalibrate(self._model, corrected.tolist(), correction.gain[corrected], correction.offset[corrected])
+        back = correction.inverse()
+        repairs.healthy[:] = back(repairs.healthy)
+        earlier = Correction(columns["earlier_gain"], columns["earlier_offset"]).then(back)
+        columns["earlier_gain"], columns["earlier_offset"] = earlier
+        columns["gain"], columns["offset"], columns["adopted"][corrected] = 1.0, 0.0, 1
+        repairs.trial_from, self.adopted = NEVER, True
+        self._checks.accept_levels(corrected)
+
+    def _settle(self, before: np.ndarray) -> None:
+        """Works out what follows from the repairs as they now stand."""
+        repairs, faults = self._repairs, self._repairs.columns["fault"]
+        left_out = np.flatnonzero(faults).tolist()
+        repairs.active = bool(left_out) or len(self.corrected) > 0
+        touched = max(repairs.columns["unlearned_until"].max(initial=0), repairs.corrected_from)
+        repairs.last_touched = NEVER if repairs.active else touched - 1
+        if ((before == SOUND) & (faults != SOUND) & (faults != DEAD)).any():
+            repairs.changed_at = self._totals.readings
+        if ((before > 0) != (faults > 0)).any():
+            repairs.left_out, repairs.labels_before = repairs.left_out + 1, self._totals.labels
+            self._name_left_out()
+        self.lost = []
+        if repairs.active and self._model.classes:
+            healthy = self._healthy()
+            numeric = cases.examined(self._numeric(), np.zeros((RECENT, len(faults))), healthy[:0], left_out)
+            found = impact(self._model, cases.Frame(self._model, numeric), healthy, left_out)
+            repairs.expected, repairs.expected_before, self.lost = found
+        repairs.blind = bool(self.lost)
+
+    def _name_left_out(self) -> None:
+        names = self._model.columns.names
+        left_out = sorted((names[column] for column in np.flatnonzero(self._repairs.columns["fault"])), key=repr)
+        self.left_out = self.left_out | {self._repairs.left_out: tuple(left_out)}
+
+    def _schedule(self, span: int, explained: bool) -> None:
+        repairs, now = self._repairs, self._totals.readings
+        if repairs.searching:
+            age = now - repairs.onset
+            unsettled = repairs.excess > repairs.threshold / 2 or not explained
+            if age < RECENT or (unsettled and age < 2 * RECENT):
+                repairs.due = now + (next((each - age for each in (_FEWEST, _SURE) if age < each), _SURE))
+                return
+            if unsettled:  # The readings are odd, and nothing mends them. So the test is made less keen for a while.
+                repairs.usual = max(0.01, min(repairs.usual, repairs.lately))
+            if not repairs.active:
+                repairs.threshold = min(2 * repairs.threshold, 16 * LEAST_THRESHOLD)
+            repairs.searching, repairs.excess, repairs.onset = 0, 0.0, now
+        began = repairs.columns["since"][repairs.columns["fault"] > 0].max(initial=repairs.corrected_from)
+        repairs.due = now + int(np.clip((now - began) // 8, RECENT, _LONGEST_WAIT)) if repairs.active else NEVER
