@@ -32,7 +32,7 @@ from streambayes.models.views.view import Shape, View
 if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
-_EXPERIENCED = 200
+_EXPERIENCED = 100
 """A model that becomes wide after this many samples leaves its Gaussian views half of their weight."""
 
 
@@ -91,6 +91,9 @@ def _refresh(view: Factors, engine: Engine, index: int) -> None:
             if engine.kinds[other] == engine.kinds[engine.steady]:
                 stack.weights[other] *= kept
         stack.weights[index] = stack.first_weights[index] * (1 - kept / 2)
+        for candidate in range(CANDIDATES):  # Beside views that are trusted, it starts with soft evidence.
+            for lane in range(WIDTH):
+                view.losses[candidate, lane] = kept * (WIDTH - lane + 2 * (candidate == CANDIDATES - 1))
     move(view, projection, engine.sample, engine.classes, widening)
 
 

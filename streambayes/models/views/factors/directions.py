@@ -52,7 +52,7 @@ def seed(
         view.counts[label] = samples[label]
     assign(view.noise_spans, view.spans, size)
     view.clock = view.age = steady.clock
-    view.powers[1] = 0.02
+    view.powers[1] = 0.005
     _pool(view, sample, classes)
     for _ in range(3 if size else 0):
         _choose(view, projection, sample, classes)
