@@ -162,7 +162,9 @@ class LabelsFile:
 
     def _refuse_unmatched_ids(self, others: list[pl.Series], readings: pl.DataFrame) -> None:
         for column in others:
-            if shows_another_order(column, readings) and not (self.key and holds_times(column)):
+            if self.key and (holds_times(column) or find_name(column.name, readings.columns)):
+                continue
+            if shows_another_order(column, readings):
                 raise InputError(
                     f"{self._name} has ids in {column.name!r}, and the readings have no column of that name. Give "
                     f"--join 'COLUMN={column.name}' with the readings' column; or delete the ids to pair row by row"

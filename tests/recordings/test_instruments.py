@@ -189,3 +189,14 @@ def test_a_few_numbers_after_a_blank_corner_need_an_option(read):
     assert list(read(raw_counts(["660", "940"]), header=True).pairs[0][0]) == ["660", "940"]
     with pytest.raises(InputError, match="drop --no-header"):
         read(as_csv(), header=False)
+
+
+@pytest.mark.parametrize("decimal", ".,")
+@pytest.mark.parametrize("clock", [False, True])
+def test_each_segment_may_have_its_own_header(read, in_pieces, decimal, clock):
+    top = "\t\nChannels\t2\t\t\nSamples\t24\t24\t\nDelta_X\t0.1\t0.1\t\n***End_of_Header***\t\t\t\n"
+    top += "X_Value\tnir\tGrade\tComment\n"
+    rows = [f"{at / 10 if clock else ''}\t{bands[0]:f}\t{at % 3:f}\n" for at, bands in enumerate(SPECTRA)]
+    text = "LabVIEW Measurement\t\n***End_of_Header***\t\n" + top + "".join(rows[:24]) + top + "".join(rows[24:])
+    result = read(text.replace(".", decimal))
+    assert result.pairs == [({"nir": bands[0]}, at % 3) for at, bands in enumerate(SPECTRA)]

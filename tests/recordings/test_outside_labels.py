@@ -153,3 +153,11 @@ def test_row_numbers_do_not_hide_ids_under_other_names(join, theirs, own):
 def test_an_id_that_several_readings_have_is_reported(join):
     result = keyed(join, {"id": lambda item, row: item % 30}, {"id": position}, range(30))
     assert "several readings have the id of 30 labels" in result.notes
+
+
+@pytest.mark.parametrize("name", ["id", "sample"])
+def test_a_measurement_that_both_files_have_is_no_id(join, name):
+    result = keyed(
+        join, {name: position, "g": tag}, {name: position, "g": lambda item, row: 100 + item // 2}, range(60)
+    )
+    assert [y for _, y in result.pairs] == [row[-1] for row in ROWS]

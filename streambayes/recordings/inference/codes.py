@@ -30,7 +30,7 @@ Where = Callable[[int, str], str]
 """Says where a cell is, from its position in its table and its column's name."""
 
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(?:e[-+]?\d+)?", re.IGNORECASE)
-_WHOLE = re.compile(r"[-+]?\d+,0{1,2}")
+_WHOLE = re.compile(r"[-+]?\d+,(?!000$)0+")
 
 
 class _Codes(ABC):

@@ -40,6 +40,8 @@ class TableLayout(NamedTuple):
     named: bool
     optional: int = 0
     """1 if the last column holds remarks and most rows have no cell for it."""
+    settings: frozenset[str] = frozenset()
+    """The first cells of an instrument's lines above the header. It may write them again before each segment."""
 
 
 def names_remarks(name: str) -> bool:
@@ -51,6 +53,7 @@ def find_layout(
 ) -> TableLayout:
     check_width(max(len(cells) for _, cells in rows), name)
     preamble = _preamble(rows)
+    settings = frozenset(cells[0] for _, cells in rows[:preamble] if _is_word(cells[0]))
     skipped, rows = [line for line, _ in rows[:preamble]], rows[preamble:]
     grid = _Grid(rows, name, separator)
     header = None if has_header is False else grid.header(insist=bool(has_header))
@@ -75,7 +78,9 @@ def find_layout(
         used = list(range(used[0], used[-1] + 1))
     names = distinct([titles[at] or numbered(position) for position, at in enumerate(used)])
     optional = int(names_remarks(titles[-1]) and grid.width == width - 1)
-    return TableLayout(dict(zip(names, used, strict=True)), width, rows[first][0], header is not None, optional)
+    settings = frozenset() if _is_word(data[0][0]) else settings  # A class might be spelled like a setting.
+    columns = dict(zip(names, used, strict=True))
+    return TableLayout(columns, width, rows[first][0], header is not None, optional, settings)
 
 
 def _preamble(rows: Sequence[Row]) -> int:
@@ -111,8 +116,9 @@ class _Evidence(NamedTuple):
     words: list[str]
     """Text in columns of figures."""
     repeated: int
+    """How many cells in columns of text occur again further down."""
     unique: int
-    """Cells in columns of text that do, and do not, come again."""
+    """How many cells in columns of text do not."""
 
 
 class _Grid:
@@ -210,7 +216,7 @@ class _Grid:
         return self._is_comment(row) or (_filled(row) == 1 and len(row) != self.width) or self._lone_word(row)
 
     def _lone_word(self, row: list[str]) -> bool:
-        return self.width > 1 and _filled(row) == 1 and bool(row[0]) and not _FIGURE.match(row[0])
+        return self.width > 1 and _filled(row) == 1 and _is_word(row[0])
 
     def _is_units(self, index: int) -> bool:
         """Whether a row under a row of names is more of the header."""
@@ -278,6 +284,10 @@ class _Grid:
         cell, at = row[at].casefold(), at + shift
         others = (below for below in self.rows[index + 1 :] if below != row or self.width == 1)
         return any(at < len(below) and below[at].casefold() == cell for below in others)
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell.strip()) and not _FIGURE.match(cell)
 
 
 def _filled(row: Sequence[str]) -> int:

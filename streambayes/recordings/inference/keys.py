@@ -28,7 +28,9 @@ def choose_key(common: list[Pair]) -> list[Pair]:
 
     def rank(pair: Pair) -> tuple[bool, bool, int]:
         doubtful = holds_times(pair[1]) or _is_measured(pair[1]) or all(map(counts_rows, pair))
-        return _is_varied(pair[1]) and not doubtful, _is_varied(pair[1]), pair[1].n_unique()
+        distinct = pair[1].n_unique()
+        identifies = names_an_id(pair[1].name) or distinct > 0.9 * len(pair[1])
+        return identifies and not doubtful, _is_varied(pair[1]), distinct
 
     key: list[Pair] = []
     for pair in sorted(common, key=rank, reverse=True):

@@ -36,7 +36,8 @@ class Cells:
         self.text = column.str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
         self.lower = self.text.str.to_lowercase()
         self.missing = self.lower.is_in(list(MISSING)).fill_null(True)
-        unquoted = self.text.str.replace(r"""^="(.*)"$|^'([^']*)'?$""", "${1}${2}")  # As spreadsheets keep text.
+        figures = self.text if self.text.str.contains("[0-9]").any() else self.text.clear(len(column))  # For speed.
+        unquoted = figures.str.replace(r"""^="(.*)"$|^'([^']*)'?$""", "${1}${2}")  # As spreadsheets keep text.
         signed = unquoted.str.replace(r"^\(([^-+()]+)\)$|^([0-9][^-]*)-$", "-${1}${2}").str.replace(
             r"^-([$€£¥]) ?", "${1}-"
         )

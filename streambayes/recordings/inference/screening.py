@@ -47,8 +47,9 @@ def screened(batches: Iterator[RowBatch], schema: TableSchema, size: int, note: 
 def _coded(name: str, codes: np.ndarray, categories: Sequence[object]) -> Candidate:
     """Yes and no count as 1 and 0."""
     flags = [FLAG_WORDS.get(str(each).lower()) for each in categories]
-    numbers = np.array([*(range(len(flags)) if None in flags else flags), np.nan], float)
-    return Candidate(name, numbers[codes], None in flags)
+    is_text = None in flags or len(set(flags)) < len(flags)
+    numbers = np.array([*(range(len(flags)) if is_text else flags), np.nan], float)
+    return Candidate(name, numbers[codes], is_text)
 
 
 def _leave_out(

@@ -35,7 +35,12 @@ def read_delimited(blocks: Iterator[Block], name: str, choices: Choices, note: N
     _refuse_other_shapes(top, rows, name, choices)
     layout = find_layout(_without_padding(rows, separator), name, choices.header, note, separator)
     source = Source(iter(()), "line", layout.named, separator=separator)
-    source.tables = _tables(chain([from_line(head, layout.first)], blocks), name, layout, separator, source.plain)
+    blocks = chain([from_line(head, layout.first)], blocks)
+    if layout.settings:
+        starts = "|".join(map(re.escape, layout.settings))
+        again = re.compile(rf"(?m)^(?:{starts})(?:{re.escape(separator)}.*)?$".encode())
+        blocks = (block._replace(data=again.sub(b"", block.data)) for block in blocks)
+    source.tables = _tables(blocks, name, layout, separator, source.plain)
     return source
 
 
