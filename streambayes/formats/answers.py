@@ -41,7 +41,7 @@ AnswerMessage: Any = msgspec.defstruct(
 
 
 class Refusal(NamedTuple):
-    """The makings of a dead letter: which message of a batch, why, which of its elements, and their bytes."""
+    """A refused message: its index in the batch, the cause, which of its elements, and their bytes."""
 
     source: int
     cause: str

@@ -109,7 +109,7 @@ class Predictions:
     def __getitem__(self, row: int) -> Answer:
         result = self._results[row]
         outcome: Any = _Fields._make(_unpack(result))
-        return Answer(
+        fields = (
             None if outcome.prediction < 0 else self.classes[outcome.prediction],
             dict(zip(self.classes, result.tolist()[OUTCOME_WORDS : OUTCOME_WORDS + outcome.known], strict=False)),
             None if outcome.decision < 0 else self.actions[outcome.decision],
@@ -119,6 +119,7 @@ class Predictions:
             outcome.ask > 0,
             outcome.revision,
         )
+        return Answer._make(fields)  # It refuses too few, so a new field cannot be forgotten here.
 
     @cached_property
     def outcomes(self) -> np.ndarray:

@@ -52,7 +52,7 @@ class Stages:
         self._asking |= settings.label_budget is not None
         self._holding = bool(settings.min_purity)
         self._state.asker.budget = settings.label_budget or 0.0
-        self._cover()
+        self._fit_to_model()
         if state:
             self.watch.settle("purity_unreachable")
         self.teacher.restore(state and state["teacher"])
@@ -83,13 +83,13 @@ class Stages:
             return False
         self.intake.refresh()
         self.layout = RowLayout(self.model, self.layout.schemas)
-        self._cover()
+        self._fit_to_model()
         return True
 
-    def _cover(self) -> None:
+    def _fit_to_model(self) -> None:
         self.classes = list(self.model.labels)  # Answers share these two lists, so they are replaced, never changed.
         self.proba_size = sum(len(str(label)) + 25 for label in self.classes)
-        self.policy.cover(self.classes)
+        self.policy.add_classes(self.classes)
         self.actions = list(self.policy.actions)
         self._resize(len(self.actions))
         link = self._state.link
@@ -99,7 +99,7 @@ class Stages:
         self.board.strata.owners[1:] = self._state.rules.owners
         self.purity.hold(self.policy.targets())
         self.watch.bins = dict(zip(map(label_text, self.actions), self.purity.bins, strict=False))
-        self.watch.cover()
+        self.watch.add_features()
 
     def _resize(self, actions: int) -> None:
         shape = self.layout.shape

@@ -26,10 +26,10 @@ FOREIGN_OBJECTS = range(23_000, 26_000)
 
 SCRIPT = {
     0: f"The line starts knowing nothing. Half the fish get a label, {LABEL_DELAY} readings late.",
-    DIM_LAMP.start: "The lamp over the belt dims.",
+    DIM_LAMP.start: "The lamp over the belt dims. The line should leave that sensor out, and then correct it.",
     DIM_LAMP.stop: "The lamp is replaced.",
     NEW_SPECIES: "A new species arrives: mackerel.",
-    STUCK_SENSOR.start: "The tail sensor jams.",
+    STUCK_SENSOR.start: "The tail sensor jams. The other three must do.",
     STUCK_SENSOR.stop: "The tail sensor is freed.",
     FOREIGN_OBJECTS.start: "Stones and driftwood get onto the belt.",
     FOREIGN_OBJECTS.stop: "The belt is clean again.",

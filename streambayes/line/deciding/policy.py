@@ -55,7 +55,7 @@ class Policy:
     def fallback(self) -> Label | None:
         return None if self._fallback < 0 else self.actions[self._fallback]
 
-    def cover(self, classes: Sequence[Label]) -> None:
+    def add_classes(self, classes: Sequence[Label]) -> None:
         """Take in the classes that are new at the end of the list."""
         for label in classes[len(self._bins) :]:
             self._classes.append(label)

@@ -46,7 +46,7 @@ class Watch:
         for _, name in [key for key in self.log.active if key[0] == kind and key[1] not in holding]:
             self.log.close(kind, name, self.totals.readings, "Its setting has changed.")
 
-    def cover(self) -> None:
+    def add_features(self) -> None:
         """Take in the features that the model has gained."""
         self.checks.sensors["numeric"] = np.logical_not(self.columns.categorical)
 

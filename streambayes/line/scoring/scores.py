@@ -1,4 +1,4 @@
-"""The scores of a tally, ready for JSON. A score that is undefined is `None`."""
+"""The scores that follow from counts, ready for JSON. A score that is undefined is `None`."""
 
 import math
 from collections.abc import Sequence
@@ -15,37 +15,40 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 def scores_of(
-    tally: ScoreCounts, classes: Sequence[Label], actions: Sequence[Label], table: CostTable | None
+    counts: ScoreCounts, classes: Sequence[Label], actions: Sequence[Label], table: CostTable | None
 ) -> dict[str, Any]:
     names = [label_text(label) for label in classes]
-    right, true, predicted = _margins(tally)
+    right, true, predicted = _margins(counts)
     scored, hits = sum(true), sum(right)
     recalls = [hit / count for hit, count in zip(right, true, strict=True) if count]
     chance_hits = sum(a * b for a, b in zip(true, predicted, strict=True)) / max(scored, 1)
     return {
         "scored": scored,
-        **shares_of(tally, classes),
+        **shares_of(counts, classes),
         "accuracy_interval": wilson(hits / scored, scored) if scored else None,
         "balanced_accuracy": _share(sum(recalls), len(recalls)),
         "kappa": _share(hits - chance_hits, scored - chance_hits),
-        "kappa_t": _share(hits - tally.last_hits, scored - tally.last_hits),
-        "kappa_m": _share(hits - tally.majority_hits, scored - tally.majority_hits),
-        "log_loss": _share(tally.loss, scored),
+        "kappa_t": _share(hits - counts.last_hits, scored - counts.last_hits),
+        "kappa_m": _share(hits - counts.majority_hits, scored - counts.majority_hits),
+        "log_loss": _share(counts.loss, scored),
         "confusion": {
-            name: dict(zip(names, row, strict=True)) for name, row in zip(names, tally.confusion.tolist(), strict=True)
+            name: dict(zip(names, row, strict=True)) for name, row in zip(names, counts.confusion.tolist(), strict=True)
         },
-        "actions": _action_scores(tally.sent, classes, actions),
-        "mean_cost": None if table is None else _mean_cost(tally.sent, classes, actions, table),
+        "actions": _action_scores(counts.sent, classes, actions),
+        "mean_cost": None if table is None else _mean_cost(counts.sent, classes, actions, table),
     }
 
 
-def shares_of(tally: ScoreCounts, classes: Sequence[Label]) -> dict[str, Any]:
+def shares_of(counts: ScoreCounts, classes: Sequence[Label]) -> dict[str, Any]:
     """The scores that hold no table of class by class, and so are quick to give."""
-    right, true, predicted = _margins(tally)
+    right, true, predicted = _margins(counts)
     scored = sum(true)
     return {
         "accuracy": _share(sum(right), scored),
-        "baselines": {"majority": _share(tally.majority_hits, scored), "repeat_last": _share(tally.last_hits, scored)},
+        "baselines": {
+            "majority": _share(counts.majority_hits, scored),
+            "repeat_last": _share(counts.last_hits, scored),
+        },
         "per_class": {
             label_text(label): {"precision": _share(hit, guessed), "recall": _share(hit, count), "count": count}
             for label, hit, guessed, count in zip(classes, right, predicted, true, strict=True)
@@ -53,9 +56,9 @@ def shares_of(tally: ScoreCounts, classes: Sequence[Label]) -> dict[str, Any]:
     }
 
 
-def _margins(tally: ScoreCounts) -> tuple[list[int], list[int], list[int]]:
+def _margins(counts: ScoreCounts) -> tuple[list[int], list[int], list[int]]:
     """For each class: how often it was rightly predicted, was the label, and was predicted."""
-    confusion = tally.confusion
+    confusion = counts.confusion
     return confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
 
 
