@@ -23,7 +23,7 @@ def measure(features: int, classes: int, rows: int) -> None:
     from streambayes import Line
 
     numbers, labels = simulated(rows, features, classes)
-    readings = [{f"f{n}": value for n, value in enumerate(row)} for row in numbers.tolist()]
+    readings = [{f"f{n}": value for n, value in enumerate(row)} for row in numbers.round(3).tolist()]
     seconds = []
     for _ in range(3):
         line, began = Line(), time.process_time()
@@ -74,7 +74,7 @@ def main() -> None:
             print(
                 f"Emulated {processor}: runs the {run('cpu-levels.sh', 'unused').stdout.split()[0]} kernels, "
                 f"{'after' if 'Compiling' in done.stderr else 'without'} compiling, with "
-                f"{'the same' if done.stdout.split()[1] == expected else 'other'} probabilities, bit for bit."
+                f"{'the same' if done.stdout.split()[1] == expected else 'other'} last digits."
             )
 
 

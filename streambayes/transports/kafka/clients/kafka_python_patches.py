@@ -71,6 +71,10 @@ class Connections(KafkaConnectionManager):
             except (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError) as refusal:
                 refusals.append(refusal)
                 raise
+            except Exception as error:
+                if type(error).__module__.startswith("gssapi"):  # As for a service that Kerberos does not know.
+                    refusals.append(errors.SaslAuthenticationFailedError(str(error)))
+                raise
 
         def noting_throttles(response: Any) -> None:
             self.throttled |= bool(getattr(response, "throttle_time_ms", 0))
