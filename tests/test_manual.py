@@ -28,7 +28,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
-@named([ROOT / "README.md", ROOT / "docs" / "recordings.md", ROOT / "docs" / "service.md"])
+@named([ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("recordings", "service", "purity"))])
 def test_the_first_commands_of_a_page_run(page, tmp_path):
     commands = next(block for block in blocks(page, "sh") if "streambayes " in block)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -18,8 +18,9 @@ from streambayes.line.predictions import OUTCOME_WORDS, Outcome
 from streambayes.line.scoring.scoreboard import Scoreboard, count_label, count_reading, score
 from streambayes.line.steps import CORRECTED, IF_ASKED, MISSED, SCORE
 from streambayes.line.teaching import Teaching, admit_label
+from streambayes.line.unlabelled import Unlabelled, keep, next_to_learn
 from streambayes.models.entry import LONG_RUN, SIGNATURE, Result, result_at
-from streambayes.models.steps import LABEL, LATE, LEARN, ONE_SIDED, OPERATIONS, PREDICT, REMEMBERED, ROW
+from streambayes.models.steps import LABEL, LATE, LEARN, ONE_SIDED, OPERATIONS, PREDICT, REMEMBERED, ROW, UNLABELLED
 
 _LARGE_MODEL = 512
 """Features times classes. From here on a few steps can take seconds, so the loop always lets other threads run."""
@@ -51,6 +52,7 @@ class LineState(Struct):
     board = own(Scoreboard)
     checks = own(Checks)
     teaching = own(Teaching)
+    unlabelled = own(Unlabelled)
 
 
 _state_at, _outcome_at = finder(LineState), finder(Outcome)
@@ -112,6 +114,8 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
         count_reading(board, outcome, chances)
         outcome.number = board.totals.readings
         check_reading(checks, board.totals, row, outcome.prediction if operations & PREDICT else label, outcome.foreign)
+    if operations & (PREDICT | LEARN) == PREDICT and outcome.prediction >= 0:
+        keep(state.unlabelled, checks, teaching, row, outcome, chances[outcome.prediction], result_at(link.result).odd)
     if operations & LEARN:
         repair_to_learn(repairs, row, outcome.number - 1, label, board.totals.readings)
         _teach(state, row, outcome, label, operations)
@@ -150,8 +154,20 @@ def _teach(state: LineState, row: np.ndarray, outcome: Outcome, label: int, oper
         ).receipt
         note_learned(teaching.contradictions, outcome, teaching.revision)
         note_class(state.checks, totals, row, label)
+        _teach_unlabelled(state, row, chances)
         teaching.calls = totals.readings + teaching.serial >= teaching.checkpoint_due
         teaching.attention |= teaching.calls
+
+
+@kernel
+def _teach_unlabelled(state: LineState, row: np.ndarray, chances: np.ndarray) -> None:
+    kept = state.unlabelled
+    for _ in range(kept.end - kept.first):
+        place = next_to_learn(kept, state.checks, state.teaching, state.board.totals.readings)
+        if place < 0:
+            break
+        values, guess = address_of(kept.values[place], 0), kept.guesses[place].label
+        _ask_model(state.link, values, row, chances, guess, UNLABELLED, False)
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streambayes.line import loop, teaching
+from streambayes.line import loop, teaching, unlabelled
 from streambayes.line.deciding import asking, purity
 from streambayes.line.deciding.policy import Policy
 from streambayes.line.health import checks
@@ -105,6 +105,7 @@ class Stages:
         shape = self.layout.shape
         sizes = {"columns": shape.values, "classes": shape.classes, "actions": actions, "one": 1, "step": 3}
         sizes |= {"window": self.settings.window, "offered": self.policy.offered}
+        sizes |= unlabelled.sizes(shape.values, bool(self.model.memo_views))
         sizes |= strata.sizes(actions, self._asking) | asking.sizes(self._asking) | purity.sizes(actions, self._holding)
         self._state.resize(
             **sizes, **history.SIZES, **teaching.SIZES, views=len(self.model.memo_views), **checks.sizes(shape.classes)

@@ -25,6 +25,8 @@ class Result(Struct):
     """Whether the reading has a usable value in some feature that was learned."""
     typicality = real(stored=False)
     """The share of the learned readings that were odder."""
+    odd = real(stored=False)
+    """The distance from the nearest class, from 0 to 1. The usual distance is 0.5."""
     rarity = real(stored=False)
     """The chance that an ordinary reading is at least this odd."""
     receipt = whole(stored=False)

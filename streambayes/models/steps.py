@@ -21,6 +21,8 @@ BELT_SHARES = 1024
 """With LEARN: the class shares learn the row of probabilities, not the label. With UNLEARN: they did."""
 UNLEARN = 2048
 """On its own: takes a sample out of the long memories. `idle` is then its age."""
+UNLABELLED = 4096
+"""On its own: the class is only a prediction, and the sample may teach its shape."""
 
 # Learning gives a receipt, in higher bits, which goes with UNLEARN.
 CLIPPED = 1 << 16

@@ -15,9 +15,9 @@ from streambayes.line.deciding.ranking import GRADES, stray_log_odds
 _CENTRE = -2.5
 """Level and slope are taken at these log-odds, near most strays, so that they are nearly independent."""
 LEVERS = stray_log_odds() - _CENTRE
-_LEVEL, _SLOPE = 0.05, 0.95
+_LEVEL, _SLOPE = 0.0, 0.96
 _LEVEL_VARIANCE, _SLOPE_VARIANCE = 0.4**2, 0.2**2
-_BIN_LEVEL_VARIANCE, _BIN_SLOPE_VARIANCE = 0.15**2, 0.07**2
+_BIN_LEVEL_VARIANCE, _BIN_SLOPE_VARIANCE = 0.2**2, 0.07**2
 
 
 class Curve(Struct):

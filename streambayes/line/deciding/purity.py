@@ -24,12 +24,12 @@ _MEMORY = 1000.0
 _ACCOUNT_MEMORY = 100.0
 """In allowed strays."""
 _FADE = 0.9
-_HALVING_DEBT = 20.0
+_HALVING_DEBT = 25.0
 """With this many strays too many, the allowance is halved."""
 _MARGIN = 1.0
 """The account assumes this many standard deviations more strays than it expects in the unlabelled readings."""
-_SURPRISE = 3.5
-"""The log-likelihood ratio at which the strays have tripled or fallen to a third, and old labels count half."""
+_WORSE, _BETTER = 3.5, 1.5
+"""The log-likelihood ratios at which the strays have tripled or fallen to a third, and old labels count half."""
 _LEAST_SHARE = 0.08
 """A bin that can take less of its candidates is closed: too few labels would come to check them."""
 _PATIENCE = 500
@@ -152,10 +152,10 @@ def check_candidate(purity: Purity, rules: Rules, outcome: Outcome, chances: np.
     rate = min(1.0, stray_rate(purity.curves[action], grade) + held.floor)
     held.worse = max(0.0, held.worse + sign * (stray * math.log(3) - math.log(1 + 2 * rate)))
     held.better = max(0.0, held.better - sign * (stray * math.log(3) + math.log(1 - 2 * rate / 3)))
-    if sign > 0 and max(held.worse, held.better) > _SURPRISE:
+    if sign > 0 and (held.worse > _WORSE or held.better > _BETTER):
         held.worse = held.better = 0.0
         _fade_labels(purity.recent[action], 0.5)
-        _fade_labels(purity.all_recent[0], 0.5 ** (1 / len(chances)))
+        _fade_labels(purity.all_recent[0], 0.5 ** (1 / outcome.known))
 
 
 @inlined
@@ -177,11 +177,11 @@ def _review(purity: Purity, action: int, learned: np.ndarray) -> None:
         if rates[grade] < allowed:
             labelled, strays = labelled + grades[grade].labelled, strays + grades[grade].strays
             expected += grades[grade].labelled * rates[grade]
-    held.floor = max(0.0, strays - expected - 1.5 * math.sqrt(expected + 0.25)) / (labelled + 1 / allowed)
+    held.floor = max(0.0, strays - expected - math.sqrt(expected + 0.25)) / (labelled + 1 / allowed)
     known = 0.0
     for count in learned:
         known += count
-    unforeseen = 0.25 / (known + 1)  # A young model has not seen all that can come, however sure it is.
+    unforeseen = 0.12 / (known + 1)  # A young model has not seen all that can come, however sure it is.
     for grade in range(GRADES):
         rates[grade] = min(1.0, rates[grade] + held.floor + unforeseen)
 
@@ -193,13 +193,24 @@ def _review(purity: Purity, action: int, learned: np.ndarray) -> None:
         if taken < _LEAST_SHARE * candidates:
             continue
         if held.threshold == CLOSED:  # A debt alone closes no bin, since only what it takes can repay it.
-            held.best = 1 - strays / taken
+            held.best = 1 - max(strays / taken, _seen_strays(grades, candidates, strays / taken))
             allowance = max(allowance, min(allowed, 1.1 * strays / taken))
         before, slack = slack, allowance * taken - strays
         if slack < 0:
             held.threshold -= before / (before - slack)
             break
         held.threshold = grade
+
+
+@kernel
+def _seen_strays(grades: np.ndarray, candidates: float, expected: float) -> float:
+    """Their share in the labels of the surest fifth, where the `expected` share counts for 20 labels."""
+    readings, labelled, strays = 0.0, 20.0, 20 * expected
+    for grade in range(GRADES - 1, -1, -1):
+        if readings < candidates / 5:
+            readings += grades[grade].readings
+            labelled, strays = labelled + grades[grade].labelled, strays + grades[grade].strays
+    return strays / labelled
 
 
 @kernel

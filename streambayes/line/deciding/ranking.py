@@ -40,9 +40,9 @@ def sureness(chance: float) -> float:
 def stray_log_odds() -> np.ndarray:
     """For the middle of each grade: the log-odds of a stray, before any label has corrected them.
 
-    They are the model's own up to odds of 250 to 1. Beyond that no model's probabilities hold, so they flatten.
+    They are the model's own up to odds of 1,000 to 1. Beyond that no model's probabilities hold, so they flatten.
     """
     octaves = (np.arange(GRADES) + 0.5) / _DENSITY
     stretch = 2 ** np.floor(octaves) * (1 + octaves % 1)
-    sure, knee = ((stretch - 1) * _KNEE + _LOWEST) * math.log(2), math.log(250)
+    sure, knee = ((stretch - 1) * _KNEE + _LOWEST) * math.log(2), math.log(1000)
     return -np.minimum(sure, knee + 2 * np.log1p(np.maximum(sure - knee, 0) / 2))

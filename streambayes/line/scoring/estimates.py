@@ -93,10 +93,10 @@ class Estimate:
             total = true[owner] if true and owner >= 0 and (labelled or not readings) else 0
             figures[name] = {
                 "purity": purity,
-                "purity_interval": _interval(purity, readings, squares),
+                "purity_interval": _interval(purity, readings, labelled, squares),
                 "yield": min(pure / total, 1.0) if total else None,
             }
-        interval = _interval(accuracy, float(self._readings.sum()), float(self._squares.sum()))
+        interval = _interval(accuracy, *by_slot[:, 1:].sum(axis=0).tolist())
         return {"accuracy": accuracy, "accuracy_interval": interval, "actions": figures}
 
     def _lots_are_followed(self) -> np.ndarray | None:
@@ -175,8 +175,13 @@ def decision_counts(strata: Strata, actions: Sequence[Label]) -> dict[str, int]:
     return counts
 
 
-def _interval(share: float | None, readings: float, squares: float) -> list[float] | None:
-    return None if share is None else wilson(share, readings**2 / squares)
+def _interval(share: float | None, readings: float, labelled: float, squares: float) -> list[float] | None:
+    """With a continuity correction for the unlabelled part, since a pure bin's few labels hold one stray or none."""
+    if share is None:
+        return None
+    size = readings**2 / squares
+    step = 0.5 * (1 - labelled / readings) / size
+    return [wilson(max(share - step, 0.0), size)[0], wilson(min(share + step, 1.0), size)[1]]
 
 
 def _ratio(part: Any, whole: Any) -> np.ndarray:

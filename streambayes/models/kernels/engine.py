@@ -10,6 +10,7 @@ from streambayes.models.kernels.learning import learn, refresh
 from streambayes.models.kernels.predicting import assess, infer, report
 from streambayes.models.kernels.stacking import is_ordered, read_memo, write_memo
 from streambayes.models.kernels.succession import has_jumped
+from streambayes.models.kernels.unlabelled import learn_unlabelled
 from streambayes.models.kernels.unlearning import unlearn
 from streambayes.models.kernels.workspace import Engine, engine_at
 from streambayes.models.steps import (
@@ -24,6 +25,7 @@ from streambayes.models.steps import (
     RECEIPT,
     REMEMBERED,
     ROW,
+    UNLABELLED,
     UNLEARN,
 )
 
@@ -52,12 +54,14 @@ def _run(
         refresh(engine)
     for step in range(len(steps)):
         row, operations = steps[step, ROW], steps[step, OPERATIONS]
-        if not operations & (PREDICT | LEARN | UNLEARN):
+        if not operations & (PREDICT | LEARN | UNLEARN | UNLABELLED):
             continue
         if not _take(engine, values[row], LARGEST if operations & LEARN else math.inf):
             idle = REFUSED
             break
-        if operations & REMEMBERED and not operations & PREDICT:
+        if operations & UNLABELLED:
+            learn_unlabelled(engine, steps[step, LABEL])
+        elif operations & REMEMBERED and not operations & PREDICT:
             engine.home, engine.inferred = memos[row, 0], UNCOUNTED
             read_memo(engine.stack, engine.classes, memos[row])
         elif not engine.fresh:
@@ -81,7 +85,7 @@ def _run(
             idle *= one_sided
         elif operations & UNLEARN:
             unlearn(engine, steps[step, LABEL], idle, one_sided)
-        if operations & (LEARN | UNLEARN):
+        if operations & (LEARN | UNLEARN | UNLABELLED):
             refresh(engine)
     if thread:
         hold_gil(thread)

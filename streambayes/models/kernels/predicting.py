@@ -111,7 +111,7 @@ def infer(engine: Engine, idle: int) -> None:
 @kernel
 def report(engine: Engine, probabilities: np.ndarray) -> None:
     classes, chances, calibration, result = engine.classes, engine.chances, engine.calibration, engine.result
-    result.prediction, result.known = engine.best, classes
+    result.prediction, result.known, result.odd = engine.best, classes, engine.odd
     result.sensors_alone = engine.best
     if engine.stack.views:
         blend_unordered(engine.stack, classes, engine.inferred)
