@@ -60,6 +60,7 @@ class Statistics:
         self._dense = 0
         """The room for full covariances that a model of format 1 came with. It keeps them until it next learns."""
         self._fitted = (-1, -1, -1, -1)
+        self._sizes: dict[Struct, dict[str, int]] = {}
         self.fit()
         for place, view in enumerate(design.views[: self.stacked]):
             self.stack.weights[place], self.stack.covariance[place, place] = view.weight, view.variance
@@ -133,20 +134,29 @@ class Statistics:
         shape = self.design.shape(len(columns.numbers), len(columns.texts), counts[1], columns.category_count, dense)
         structs = *self.views.values(), *self._shared.values()
         for struct, (_, sizes) in zip(structs, room(self.design, shape), strict=True):
-            struct.resize(**sizes)
+            if sizes != self._sizes.get(struct):
+                struct.resize(**sizes)
+                self._sizes[struct] = sizes
+                if struct in (engine, self.stack):
+                    self._describe_views(struct)
         if counts[0] != self._fitted[0]:
             self._order = columns.by_name(False), columns.by_name(True)
         self.sample.numeric[:], self.sample.categorical[:] = self._order
-        engine.addresses[:] = [view.address for view in self.views.values()]
-        engine.lasting[:] = [view.is_lasting for view in self.design.views]
-        engine.kinds[:] = [KINDS.index(type(view)) for view in self.design.views]
-        for index, view in enumerate(self.design.views[: self.stacked]):
-            self.stack.resting[index], self.stack.heirs[index] = view.resting, self.design.index(view.heir or view.name)
-            self.stack.first_weights[index], self.stack.first_variances[index] = view.weight, view.variance
         if priors := self.design.fixed_priors:
             engine.fixed_priors[:] = [math.log(priors[label]) if priors[label] else -math.inf for label in self.labels]
         engine.fresh = 0
         self._fitted, self.buffers = counts, None
+
+    def _describe_views(self, resized: Struct) -> None:
+        """Writes what follows from the design. A struct loses that when it is resized."""
+        design, engine, stack = self.design, self.engine, self.stack
+        if resized is engine:
+            engine.addresses[:] = [view.address for view in self.views.values()]
+            engine.lasting[:] = [view.is_lasting for view in design.views]
+            engine.kinds[:] = [KINDS.index(type(view)) for view in design.views]
+        for index, view in enumerate(design.views[: self.stacked] if resized is stack else ()):
+            stack.resting[index], stack.heirs[index] = view.resting, design.index(view.heir or view.name)
+            stack.first_weights[index], stack.first_variances[index] = view.weight, view.variance
 
     def state(self) -> dict[str, Any]:
         with self.lock:

@@ -187,6 +187,14 @@ def test_merged_halves_predict_like_the_whole(make):
     assert progressive(merged, samples[600:]).mean() > progressive(whole, samples[600:]).mean() - 0.03
 
 
+def test_an_empty_model_adds_nothing():
+    samples = paired(*spectra(400))
+    model = taught(AdaptiveBayes(), samples[:300])
+    for merged in (model.merge(AdaptiveBayes()), AdaptiveBayes().merge(model), model.merge(model, model)):
+        assert merged.means[0] == pytest.approx(model.means[0])
+        assert accuracy(merged, samples[300:]) >= accuracy(model, samples[300:]) - 0.02
+
+
 def test_two_narrow_models_merge_into_a_wide_one():
     numbers, labels = sensors(900, 80, telling=80)
     left, right = numbers.copy(), numbers.copy()

@@ -21,8 +21,8 @@ from streambayes.models.views.gaussians.density import FAR, Gaussians, inputs
 
 _FAR_OUT = 4.0
 """A squared distance for each feature."""
-_SCOUTS = 4
-"""The units that a far reading may start. Mistakes take these last, and have the rest to themselves."""
+_FAR_UNITS = 4
+"""The units that a far reading may start. A mistake may start any unit, and takes these last."""
 _IDLE_TIME = 1000.0
 """In samples of any class. A unit that nothing joins has faded to half by then, and is free below 0.5."""
 
@@ -76,7 +76,7 @@ def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> 
     first, nearest = label * view.components, _measure(view, sample, label)
     far_out = nearest > _FAR_OUT * (sample.live_count - sample.gap_count)
     lightest, faintest = first, 0.5
-    for unit in range(first + (view.components if mistaken else _SCOUTS * far_out) - 1, first - 1, -1):
+    for unit in range(first + (view.components if mistaken else _FAR_UNITS * far_out) - 1, first - 1, -1):
         weight = view.weights[unit] / (1 + ((view.clock - view.unit_times[unit]) / _IDLE_TIME) ** 2)
         if weight < faintest:
             lightest, faintest = unit, weight

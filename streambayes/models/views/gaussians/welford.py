@@ -24,8 +24,8 @@ from streambayes.models.views.gaussians.marginals import marginalise
 
 _LARGEST_STEP = 500.0
 """A rank-one update that is longer than this, whitened and squared, would lose digits."""
-_RIPE = 16.0
-"""With this many samples for each feature behind it, a factor under a prior leaves ordinary ones to its next build."""
+_SETTLED = 16.0
+"""Once it has this many samples for each feature, a factor under a prior skips the update for an ordinary one."""
 
 
 @kernel
@@ -77,7 +77,7 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
     if not view.diagonal:
         add_outer(view.scatters[scatter], size, kept, step)
     if filled:
-        _add_doubt(view, sample, scatter, weight)
+        _add_uncertainty(view, sample, scatter, weight)
     if total(novel) > 0 or not view.totals[scatter]:
         view.due = 0  # A class or a feature is new here, so the pooled estimates change too.
     view.priors_left[scatter] *= kept
@@ -116,17 +116,17 @@ def fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
 
 
 @kernel
-def _add_doubt(view: Gaussians, sample: Sample, scatter: int, weight: float) -> None:
+def _add_uncertainty(view: Gaussians, sample: Sample, scatter: int, weight: float) -> None:
     """Adds the conditional covariance of the filled numbers. The factor takes it up when it is next built."""
     for gap in range(sample.gap_count):
         fill, squares = sample.fills[gap], view.squares[scatter]
         for slot in range(0, sample.size, WIDTH):
             shares = load(sample.shares, slot)
-            doubt = where_positive(
+            uncertainty = where_positive(
                 shares, _bounded(load(fill, slot) * root(shares * (weight / view.totals[scatter]))), 0.0
             )
-            store(fill, slot, doubt)
-            store(squares, slot, fma(doubt, doubt, load(squares, slot)))
+            store(fill, slot, uncertainty)
+            store(squares, slot, fma(uncertainty, uncertainty, load(squares, slot)))
         add_outer(view.scatters[scatter], sample.size, 1.0, fill)
 
 
@@ -134,8 +134,8 @@ def _add_doubt(view: Gaussians, sample: Sample, scatter: int, weight: float) -> 
 def _follow(view: Gaussians, sample: Sample, scatter: int, kept: float, weight: float) -> bool:
     """Brings the factor up to date with the step in `sample.residual`, if that is safe."""
     precision, step = view.precisions[scatter], sample.residual
-    ripe = view.freedom < math.inf and weight * _RIPE * (sample.live_count + WIDTH) < view.totals[scatter]
-    if ripe and plain_length(view, sample, scatter) < 2 / _RIPE:
+    settled = view.freedom < math.inf and weight * _SETTLED * (sample.live_count + WIDTH) < view.totals[scatter]
+    if settled and plain_length(view, sample, scatter) < 2 / _SETTLED:
         return True
     stretch = spread(1.0)
     for slot in range(0, sample.size, WIDTH):

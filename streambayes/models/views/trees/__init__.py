@@ -7,8 +7,6 @@ drift in bounded memory. While the stack finds it of no use it pauses, and only 
 import math
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from streambayes.compiled.functions import log
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.lanes import WIDTH, load, store
@@ -17,8 +15,10 @@ from streambayes.models.kernels.stacking import reset_weight
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views.parts import Part
 from streambayes.models.views.trees.building import build
-from streambayes.models.views.trees.forest import BITS, INDEX, TRIES, Forest, clear, descend, draw, grow, vote
-from streambayes.models.views.trees.window import LARGEST, keep, rescale, take
+from streambayes.models.views.trees.checking import is_sound
+from streambayes.models.views.trees.forest import TRIES, Forest, clear, descend, draw, grow, vote
+from streambayes.models.views.trees.merging import merge_forests
+from streambayes.models.views.trees.window import keep, rescale, take
 from streambayes.models.views.view import Shape, View
 
 if TYPE_CHECKING:
@@ -28,10 +28,15 @@ _BUILDS = 0.6
 """How often each tree is built while the window fills anew."""
 _TRIAL = 256
 """In samples: how often it asks whether it is of use."""
-_USEFUL = 0.3
+_REVIEW = 64
+"""In samples: how often it sets the number of trees."""
+_FEWEST = 8
+_FULL = 0.55
+"""The weight at which all trees are in use."""
+_USEFUL = 0.25
 """It pauses when its weight is a standard deviation below this."""
-_PAUSES = (2048, 65536)
-"""Each pause lasts eight times the one before, within these limits."""
+_PAUSES = (512, 65536)
+"""Each pause lasts four times the one before, within these limits."""
 
 
 @kernel
@@ -59,7 +64,8 @@ def _learn(forest: Forest, engine: Engine, index: int) -> None:
         for label in range(engine.classes):
             forest.by_class.rows[label] = 0
     if not forest.held:
-        clear(forest)
+        clear(forest, 0)
+        forest.active = max(forest.active, _FEWEST)
     forest.clock += 1
     forest.usual_weight += (engine.weight - forest.usual_weight) / min(forest.clock, forest.window)
     light = engine.weight < forest.usual_weight and draw(forest, 1024) >= 1024 * engine.weight / forest.usual_weight
@@ -76,13 +82,13 @@ def _learn(forest: Forest, engine: Engine, index: int) -> None:
         if not descended:
             descend(forest)
         grow(forest, row, sample.spreads)
-        forest.credit += min(1.0, _BUILDS * forest.trees / forest.held) if forest.used[forest.next_tree] else 1.0
+        forest.credit += min(1.0, _BUILDS * forest.active / forest.held) if forest.used[forest.next_tree] else 1.0
     _pause_or_wake(forest, engine, index)
 
 
 @kernel
 def _pause_or_wake(forest: Forest, engine: Engine, index: int) -> None:
-    """A pause also ends when the model starts to make many more mistakes."""
+    """Fits the effort to the weight. A pause ends early when the model starts to make many more mistakes."""
     stack = engine.stack
     forest.recent_miss += (engine.miss - forest.recent_miss) / min(forest.clock, _TRIAL)
     if forest.pause:
@@ -97,17 +103,23 @@ def _pause_or_wake(forest: Forest, engine: Engine, index: int) -> None:
     forest.mean_weight += (weight - forest.mean_weight) / min(forest.awake, forest.window)
     hoped = max(weight, forest.mean_weight) + math.sqrt(stack.covariance[index, index])
     if not forest.awake % _TRIAL and hoped < _USEFUL:
-        forest.pause = forest.last_pause = max(_PAUSES[0], min(_PAUSES[1], 8 * forest.last_pause))
+        forest.pause = forest.last_pause = max(_PAUSES[0], min(_PAUSES[1], 4 * forest.last_pause))
         forest.awake, forest.credit, forest.resting_miss = 0, 0.0, forest.recent_miss
         reset_weight(stack, index, 0.0)
-        clear(forest)
+        clear(forest, 0)
+        forest.active, forest.next_tree = _FEWEST, 0
+    elif not forest.awake % _REVIEW:
+        before, share = forest.active, min(1.0, max(0.0, weight / _FULL))
+        forest.active = max(_FEWEST, int(forest.trees * share * share))
+        clear(forest, forest.active)
+        forest.next_tree = before if before < forest.active else forest.next_tree % forest.active
 
 
 @kernel
 def _refresh(forest: Forest, engine: Engine, index: int) -> None:
     while forest.credit >= 1:
         build(forest, forest.next_tree, engine.classes)
-        forest.credit, forest.next_tree = forest.credit - 1, (forest.next_tree + 1) % forest.trees
+        forest.credit, forest.next_tree = forest.credit - 1, (forest.next_tree + 1) % forest.active
 
 
 class TreeView(View):
@@ -125,64 +137,7 @@ class TreeView(View):
         return bool(stats.sample.size)
 
     def is_sound(self, stats: "Statistics") -> bool:
-        forest: Forest = stats.views[self.name]
-        rows, classes, labels = _rows(forest), stats.engine.classes, forest.labels[: forest.held]
-        if not (
-            sorted(forest.varied[: forest.size]) == np.flatnonzero(forest.scales[: stats.sample.size]).tolist()
-            and forest.size == np.count_nonzero(forest.scales)
-            and forest.wide in (0, stats.projection.wide)
-            and 0 <= forest.next_tree < forest.trees
-            and 0 <= forest.credit < 1
-            and 0 <= forest.random < 1 << 32
-            and ((labels >= 0) & (labels < classes)).all()
-            and np.array_equal(np.bincount(labels, minlength=len(forest.by_class.rows)), forest.by_class.rows)
-        ):
-            return False
-        if not forest.held:
-            return not forest.next_row
-        nodes = np.arange(max(1, forest.used.max()))[:, None]
-        links = forest.links[: len(nodes)]
-        children, features = links & INDEX, links >> BITS
-        leaf = (links < 0) & (~links >> BITS < classes) & (~links & INDEX < forest.held)
-        fork = (nodes < children) & (children + 1 < forest.used) & (features >= 0) & (features < stats.sample.size)
-        return bool(
-            (0 <= forest.next_row < forest.held == len(rows) or forest.next_row == forest.held < len(rows))
-            and 0 <= forest.used.min() <= forest.used.max() <= forest.nodes
-            and (leaf | fork | (nodes >= np.maximum(forest.used, 1))).all()
-        )
+        return is_sound(stats.views[self.name], stats)
 
     def merge(self, result: "Statistics", parts: list[Part]) -> None:
-        """The window takes the latest rows of each class from both models in turn, and every tree is built anew."""
-        forest: Forest = result.views[self.name]
-        sample, size = result.sample, result.sample.size
-        varied = np.flatnonzero(sample.live * sample.spreads > 1e-290)
-        forest.wide, forest.size, forest.varied[: len(varied)] = result.projection.wide, len(varied), varied
-        forest.origins[:], forest.scales[varied] = sample.centres, 1 / sample.spreads[varied]
-        found = []
-        for part in parts[:2]:
-            other: Forest = part.stats.views[self.name]
-            forest.clock += other.clock
-            forest.usual_weight += (other.usual_weight - forest.usual_weight) * other.clock / max(forest.clock, 1)
-            latest, own = (other.next_row - 1 - np.arange(other.held)) % max(other.held, 1), other.varied[: other.size]
-            rows, slots = np.zeros((other.held, size)), part.slots[own]
-            with np.errstate(over="ignore"):
-                numbers = (_rows(other)[np.ix_(latest, own)] / other.scales[own] + other.origins[own]).clip(
-                    -1e300, 1e300
-                )
-                rows[:, slots] = ((numbers - forest.origins[slots]) * forest.scales[slots]).clip(-LARGEST, LARGEST)
-            labels = other.labels[latest]
-            ages = np.zeros(other.held)
-            for label in np.unique(labels):
-                ages[labels == label] = np.linspace(0, 1, np.count_nonzero(labels == label), endpoint=False)
-            found.append((ages, rows, part.classes[labels]))
-        ages, rows, labels = map(np.concatenate, zip(*found, strict=True))
-        kept = np.argsort(ages, kind="stable")[: len(_rows(forest))][::-1]
-        if len(kept):
-            _rows(forest)[: len(kept), :size], forest.labels[: len(kept)] = rows[kept], labels[kept]
-            forest.by_class.rows[:] = np.bincount(labels[kept], minlength=len(forest.by_class.rows))
-            forest.held, forest.next_row, forest.links[0] = len(kept), len(kept) % len(_rows(forest)), -1
-            forest.credit = forest.trees if forest.size else 0
-
-
-def _rows(forest: Forest) -> np.ndarray:
-    return forest.wide_rows if forest.wide else forest.narrow_rows
+        merge_forests(result, self.name, parts)

@@ -28,7 +28,8 @@ def build(forest: Forest, tree: int, classes: int) -> None:
                 break
         choice = -1
         if not pure and used + 2 <= forest.nodes * 3 // 4:
-            choice = _choose(forest, start, end, classes)
+            for _ in range(2 if forest.size > TRIES and forest.active == forest.trees else 1):
+                choice = _choose(forest, start, end, classes, choice)
         if choice >= 0:
             feature, threshold, middle = np.uint64(forest.features[choice]), forest.cuts[choice], start
             for place in range(np.uint64(start), np.uint64(end)):
@@ -48,12 +49,17 @@ def build(forest: Forest, tree: int, classes: int) -> None:
 
 
 @kernel
-def _choose(forest: Forest, start: int, end: int, classes: int) -> int:
-    """Draws `TRIES` splits, and returns the one with the least Gini impurity, or -1 if none parts the rows."""
+def _choose(forest: Forest, start: int, end: int, classes: int, best: int) -> int:
+    """Draws `TRIES` splits, and returns the one with the least Gini impurity, or -1 if none parts the rows.
+
+    The `best` of an earlier call, if there is one, competes again.
+    """
     rows, order, features, values = rows_of(forest), forest.order, forest.features, forest.values
     counts, above = forest.by_class.counts, forest.by_class.above
     size, stride = end - start, 1 + (end - start) // _JUDGES
-    for attempt in range(TRIES):
+    if best >= 0:
+        features[0], forest.cuts[0] = features[best], forest.cuts[best]
+    for attempt in range(best >= 0, TRIES):
         features[attempt], forest.cuts[attempt] = 0, np.inf
         for _ in range(4):  # A feature may have one value in all these rows.
             feature, first = forest.varied[draw(forest, forest.size)], draw(forest, size)

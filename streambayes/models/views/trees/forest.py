@@ -15,7 +15,7 @@ from streambayes.compiled.structs import Struct, own, real, reals, setting, stat
 from streambayes.migrations import is_absent
 
 TRIES = WIDTH
-"""The features that compete for each split."""
+"""The features that compete at a time for a split."""
 BITS = 12
 """A node's or a row's index takes this many. It shares a word with a feature or a class, which has the higher bits."""
 INDEX = (1 << BITS) - 1
@@ -60,6 +60,8 @@ class Forest(Struct):
     wide = whole()
     usual_weight = real()
 
+    active = whole()
+    """The trees in use. There are more of them the more weight they have."""
     used = wholes("trees")
     """Each tree's nodes, or 0 while it waits to be built."""
     thresholds = wholes("nodes", "trees", dtype=np.float32)
@@ -94,6 +96,11 @@ class Forest(Struct):
     features = wholes("tries", stored=False)
     cuts = reals("tries", stored=False)
     values = reals("tries", stored=False)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """What `rows_of` gives a kernel."""
+        return self.wide_rows if self.wide else self.narrow_rows
 
     def state(self) -> dict[str, Any]:
         """Without the rows and nodes that are not in use."""
@@ -148,7 +155,7 @@ def descend(forest: Forest) -> None:
     """Finds the leaves that the reading is in. All trees go down in step, so that their waits for memory overlap."""
     reached, pending, reading = forest.reached, forest.pending, forest.reading
     links, thresholds, count = forest.links, forest.thresholds, np.uint64(0)
-    for root in range(np.uint64(forest.trees)):
+    for root in range(np.uint64(forest.active)):
         reached[root], pending[count] = 0, root
         count += np.uint64(links[0, root] >= 0)
     while count:
@@ -165,17 +172,17 @@ def descend(forest: Forest) -> None:
 @kernel
 def vote(forest: Forest, votes: np.ndarray) -> None:
     """Adds each tree's share. A leaf with a small margin counts less."""
-    for tree in range(forest.trees):
+    for tree in range(forest.active):
         node = forest.reached[tree]
         margin = forest.thresholds[node, tree]
-        votes[~forest.links[node, tree] >> BITS] += margin / ((margin + _HALF_VOTE) * forest.trees)
+        votes[~forest.links[node, tree] >> BITS] += margin / ((margin + _HALF_VOTE) * forest.active)
 
 
 @kernel
 def grow(forest: Forest, row: int, spreads: np.ndarray) -> None:
     """Adds a row to the leaves that it is in. A leaf of another class splits between it and that class's latest."""
     rows, label = rows_of(forest), forest.labels[row]
-    for tree in range(forest.trees):
+    for tree in range(forest.active):
         node, used, own = forest.reached[tree], forest.used[tree], label << BITS | row
         leaf, margin = ~forest.links[node, tree], forest.thresholds[node, tree]
         if not used:
@@ -206,8 +213,8 @@ def grow(forest: Forest, row: int, spreads: np.ndarray) -> None:
 
 
 @kernel
-def clear(forest: Forest) -> None:
-    """Empties every tree, and keeps the window."""
-    for tree in range(forest.trees):
+def clear(forest: Forest, first: int) -> None:
+    """Empties the trees from `first` on, and keeps the window."""
+    for tree in range(first, forest.trees):
         forest.used[tree] = 0
         set_leaf(forest, tree, 0, 0, 0.0)

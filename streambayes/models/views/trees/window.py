@@ -41,7 +41,7 @@ def rescale(forest: Forest, sample: Sample) -> None:
                 moved = (rows[row, slot] / scale + origins[slot] - centre) / spread
                 rows[row, slot] = max(-LARGEST, min(LARGEST, moved))
             origins[slot], scales[slot] = centre, 1 / spread
-            clear(forest)
+            clear(forest, 0)
 
 
 @kernel
