@@ -4,11 +4,13 @@ A kernel gets a struct as one address, so a call costs the same however many arr
 it sizes the arrays by named dimensions, and checks them when they are loaded, since kernels check no bounds.
 """
 
+import array
+import ctypes
 import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -19,6 +21,7 @@ from streambayes.compiled.lowering import WORD, StructType
 from streambayes.migrations import is_absent
 
 _CACHE_LINE = 8 * WIDTH
+_SMALL = 2048
 
 S = TypeVar("S", bound="Struct")
 
@@ -33,6 +36,15 @@ class _Field:
     offset: int = 0
     is_setting: bool = False
 
+    def size(self, shape: tuple[int, ...]) -> int:
+        """Bytes, in whole cache lines."""
+        return -(-np.dtype(self.dtype).itemsize * math.prod(shape) // _CACHE_LINE) * _CACHE_LINE
+
+    @functools.cached_property
+    def is_filled(self) -> bool:
+        """Whether a new array needs more than zeros."""
+        return isinstance(self.default, np.ndarray) or bool(self.default)
+
     @property
     def numba_type(self) -> Any:
         if self.struct:
@@ -40,6 +52,18 @@ class _Field:
         if self.dimensions:
             return numba.types.Array(numba.from_dtype(np.dtype(self.dtype)), len(self.dimensions), "C")
         return numba.float64 if self.dtype is np.float64 else numba.int64
+
+
+class _Move(NamedTuple):
+    """How one array is made anew in a block of memory."""
+
+    name: str
+    field: _Field
+    shape: tuple[int, ...]
+    start: int
+    kept: tuple[slice, ...] | None
+    words: Any
+    """The shape, for the struct's table."""
 
 
 def reals(*dimensions: str, stored: bool = True, default: float = 0.0) -> np.ndarray:
@@ -108,8 +132,8 @@ class Struct:
 
     def __init__(self, **given: Any) -> None:
         self._table = np.zeros(self._words, np.int64)
-        self._wholes, self._reals = self._table.data, self._table.view(np.float64).data
-        self._sizes: dict[str, int] = {}
+        self._wholes, self._reals = self._table.data.cast("B").cast("q"), self._table.data.cast("B").cast("d")
+        self._sizes: tuple[int, ...] | None = None
         self.address: int = _address(self._table)
         given |= {name: struct() for name, struct in self._owned.items()}
         for name, field in self._fields.items():
@@ -126,44 +150,58 @@ class Struct:
 
     def resize(self, **sizes: int) -> None:
         """Resizes the arrays. Those that are stored keep their contents. Each starts on a cache line."""
+        self._resize(sizes)
+
+    def _resize(self, sizes: Mapping[str, int]) -> None:
+        own = vars(self)
         for name in self._owned:
-            getattr(self, name).resize(**sizes)
-        sizes = {name: sizes[name] for name in self._dimensions}
-        if sizes == self._sizes:
+            own[name]._resize(sizes)
+        new = tuple(map(sizes.__getitem__, self._dimensions))
+        if new == self._sizes:
             return
-        arrays, size = self._layout(**sizes)
-        memory = np.zeros(size // 8 + WIDTH)
-        address = _address(memory)
-        skipped = -address % _CACHE_LINE
-        table, own = self._table.tolist(), vars(self)
-        for name, field, shape, start in arrays:
-            array: np.ndarray = np.ndarray(shape, field.dtype, memory, skipped + start)
-            if isinstance(field.default, np.ndarray) or field.default:
-                array[...] = field.default
-            if field.stored and name in own and (old := own[name]).size:
-                common = tuple(map(slice, map(min, old.shape, shape)))
-                _raw(array)[common] = _raw(old)[common]
-            own[name] = array
-            table[field.offset : field.offset + 1 + len(shape)] = address + skipped + start, *shape
-        self._table[:] = table
-        self._sizes, self._memory = sizes, memory
+        table = self._wholes
+        for size, moves in self._moves(self._sizes, new):
+            memory = np.zeros(size + _CACHE_LINE, np.uint8)
+            address = _address(memory)
+            skipped = -address % _CACHE_LINE
+            for name, field, shape, start, kept, words in moves:
+                moved: np.ndarray = np.ndarray(shape, field.dtype, memory, skipped + start)
+                if field.is_filled:
+                    _raw(moved)[...] = _raw(np.asarray(field.default))
+                if kept is not None:
+                    _raw(moved)[kept] = _raw(own[name])[kept]
+                own[name], table[field.offset] = moved, address + skipped + start
+                table[field.offset + 1 : field.offset + 1 + len(shape)] = words
+        self._sizes = new
 
     @classmethod
     def cost(cls, **sizes: int) -> int:
         """The bytes that the arrays take at these sizes."""
-        return cls._layout(**sizes)[1] + sum(struct.cost(**sizes) for struct in cls._owned.values())
+        own = sum(
+            field.size(tuple(map(sizes.__getitem__, field.dimensions)))
+            for field in cls._fields.values()
+            if field.dimensions
+        )
+        return own + sum(struct.cost(**sizes) for struct in cls._owned.values())
 
     @classmethod
-    @functools.lru_cache(maxsize=1024)
-    def _layout(cls, **sizes: int) -> tuple[list[tuple[str, _Field, tuple[int, ...], int]], int]:
-        """Each array with its shape and first byte, and the bytes of them all."""
-        arrays, end = [], 0
+    @functools.lru_cache(maxsize=512)
+    def _moves(cls, old: tuple[int, ...] | None, new: tuple[int, ...]) -> list[tuple[int, list[_Move]]]:
+        """The arrays whose shape changes, in blocks with their bytes.
+
+        A block is freed only when all its arrays have moved on, so large arrays share one only if they change together.
+        """
+        sizes, before = (dict(zip(cls._dimensions, each or (), strict=False)) for each in (new, old))
+        blocks: dict[frozenset[str], tuple[int, list[_Move]]] = {}
         for name, field in cls._fields.items():
-            if field.dimensions:
-                shape = tuple(sizes[dimension] for dimension in field.dimensions)
-                arrays.append((name, field, shape, end))
-                end += -(-np.dtype(field.dtype).itemsize * math.prod(shape) // _CACHE_LINE) * _CACHE_LINE
-        return arrays, end
+            shape, earlier = (tuple(each.get(size, -1) for size in field.dimensions) for each in (sizes, before))
+            if shape != earlier:
+                size = field.size(shape)
+                end, moves = blocks.get(key := frozenset(field.dimensions if size > _SMALL else ()), (0, []))
+                kept = tuple(map(slice, map(min, earlier, shape))) if field.stored and min(earlier) > 0 else None
+                moves.append(_Move(name, field, shape, end, kept, array.array("q", shape)))
+                blocks[key] = end + size, moves
+        return list(blocks.values())
 
     def state(self) -> dict[str, Any]:
         return {name: state_of(getattr(self, name)) for name, field in self._fields.items() if field.stored}
@@ -208,7 +246,7 @@ def _raw(array: np.ndarray) -> np.ndarray:
 
 
 def _address(array: np.ndarray) -> int:
-    return array.__array_interface__["data"][0]
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
 
 
 def _number(field: _Field) -> property:
@@ -216,7 +254,7 @@ def _number(field: _Field) -> property:
         return struct._reals[field.offset]
 
     def write_real(struct: Struct, value: Any) -> None:
-        struct._reals[field.offset] = float(value)  # type: ignore[call-overload]
+        struct._reals[field.offset] = float(value)
 
     def read_whole(struct: Struct) -> int:
         return struct._wholes[field.offset]

@@ -43,7 +43,7 @@ _ROLE_KINDS |= {"factors": FactorView} | dict.fromkeys(("steady", "drifting", "s
 
 @dataclass(frozen=True)
 class Design:
-    """Without a stack, the views' evidence adds up by Bayes' rule. Where it rules out every class, the first goes."""
+    """Without a stack, the views' evidence adds up by Bayes' rule. The first is ignored if all classes fail."""
 
     views: tuple[View, ...]
     roles: Roles
@@ -64,6 +64,10 @@ class Design:
                 self._check_name(name, kind, f"the role {role}")
         if self.index(self.roles.factors) > 0:
             raise ValueError(f"the view {self.roles.factors!r} must come first, since the others use its projection")
+
+    def __hash__(self) -> int:
+        """Equal designs share the cached sizes of their arrays, which are looked up often."""
+        return hash(self.names[-1]) + len(self.views)
 
     def _check_name(self, name: str | None, kind: type[View], subject: str) -> None:
         fitting = [view.name for view in self.views if isinstance(view, kind)]

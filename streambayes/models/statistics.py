@@ -62,7 +62,12 @@ class Statistics:
         self._fitted = (-1, -1, -1, -1)
         self._sizes: dict[Struct, dict[str, int]] = {}
         self.fit()
+        self.engine.addresses[:] = [view.address for view in self.views.values()]
+        self.engine.lasting[:] = [view.is_lasting for view in design.views]
+        self.engine.kinds[:] = [KINDS.index(type(view)) for view in design.views]
         for place, view in enumerate(design.views[: self.stacked]):
+            self.stack.resting[place], self.stack.heirs[place] = view.resting, design.index(view.heir or view.name)
+            self.stack.first_weights[place], self.stack.first_variances[place] = view.weight, view.variance
             self.stack.weights[place], self.stack.covariance[place, place] = view.weight, view.variance
 
     def label_code(self, label: Hashable) -> int:
