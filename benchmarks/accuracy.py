@@ -176,7 +176,7 @@ def foreign_objects() -> None:
             if y != variety:
                 model.learn_one(x, y)
         areas.append(roc_auc_score([y == variety for _, y in tested], [model.novelty_one(x) for x, _ in tested]))
-    print(f"\nNovelty on dry_bean, each variety held out: mean AUC {statistics.fmean(areas):.3f} (target 0.95)")
+    print(f"\nNovelty on dry_bean, each variety held out: mean AUC {statistics.fmean(areas):.4f} (target 0.95)")
     for name in ("rice", "dry_bean"):
         scores = played(name, AdaptiveBayes(), LineSettings(false_alarm_rate=0.01))
         print(f"False alarms on {name}: {scores['foreign'] / scores['rows'] * 100:.2f} % for a requested 1 %")
