@@ -11,10 +11,11 @@ import numpy as np
 from streambayes.compiled.functions import exp
 from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_positive
+from streambayes.models.kernels.crowding import crowding
 from streambayes.models.kernels.glitches import screen
 from streambayes.models.kernels.novelty import BINS, oddness, rarity, share_odder
 from streambayes.models.kernels.sample import gather, has_number
-from streambayes.models.kernels.squashing import remoteness, squash
+from streambayes.models.kernels.squashing import squash
 from streambayes.models.kernels.stacking import blend, blend_unordered, doubt, drift
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
@@ -49,8 +50,8 @@ def assess(engine: Engine) -> None:
         if engine.projection.wide:
             coordinates = max(engine.projection.coordinates.live_count, 1)
             distance = min(FAR, max(distance / coordinates, engine.projection.distance) * dimensions)
-        elif stack.views:  # Between the classes, items are packed closely, so the same distance means more.
-            distance *= 3 / (2 + min(remoteness(sample, dimensions), 4.0))
+        elif stack.views:
+            distance *= crowding(sample, gaussians_at(engine.addresses[engine.steady]), dimensions)
     engine.odd = oddness(distance, max(dimensions, 1))
     engine.home = 1 + int(engine.odd * BINS) if dimensions else 0
     engine.fresh, engine.inferred = 1, -1

@@ -4,8 +4,6 @@ A number `x` becomes `c + s asinh((x - c) / s)`, where `c` is the feature's cent
 unit and leaves ordinary numbers almost as they are, so a view's statistics stay valid while `c` and `s` settle.
 """
 
-import math
-
 from streambayes.compiled.functions import log
 from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import (
@@ -16,9 +14,7 @@ from streambayes.compiled.lanes import (
     load,
     root,
     smaller,
-    spread,
     store,
-    total,
     where_positive,
 )
 from streambayes.models.kernels.sample import Sample
@@ -72,15 +68,3 @@ def track(sample: Sample, run: float, clock: int) -> None:
         off = larger(_size(centres - anchors), _size(wanted - scales)) - _SLACK * smaller(wanted, scales)
         store(sample.anchors, slot, where_positive(off, centres, anchors))
         store(sample.scales, slot, where_positive(off, wanted, scales))
-
-
-@kernel
-def remoteness(sample: Sample, dimensions: int) -> float:
-    """The reading's squared distance from the centre of all classes, for each feature. It is about 1 as a rule."""
-    squares = spread(0.0)
-    for slot in range(0, sample.size, WIDTH):
-        spreads = load(sample.spreads, slot)
-        ratio = smaller(_size(load(sample.numbers, slot) - load(sample.centres, slot)) / spreads, 1e100)
-        square = where_positive(spreads, ratio * ratio * (2 / math.pi), 1.0)
-        squares = fma(square, load(sample.present, slot) * load(sample.live, slot), squares)
-    return total(squares) / dimensions
