@@ -24,6 +24,7 @@ COMMANDS = {
     "feed": "Send a recording to the readings topic.",
     "export": "Write a service's model to a file.",
     "reset": "Reset a line or a whole service, or replace a line's model.",
+    "rollback": "List a pipe's checkpoints, go back to one, or freeze a line.",
     "inspect": "Show what a model has learned.",
 }
 """Each is the function `command` in the module of its name. The summaries let `--help` list them with no import."""

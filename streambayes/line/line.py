@@ -148,7 +148,7 @@ class Line:
             queue = self._queue or self._new_queue()
         queue.add(values, code, PREDICT if code < 0 else PREDICT | LABELLED if predict else LEARN)
         if id is not None:
-            if self._waiting.free(self._holder, id):
+            if (code < 0 or self._waiting.waits) and self._waiting.free(self._holder, id):
                 self._stages.board.reused_ids += 1
             if code >= 0:
                 queue.keep(id, self._waiting.keep(self._holder, id, self._stages.layout.kept_size))
@@ -200,7 +200,6 @@ class Line:
         # The short memories keep the first label, so the second would only teach the model to distrust them.
         operations = LEARN | CORRECTED | ONE_SIDED * stages.teacher.take_back(values, old, serial, lesson)
         stages.teacher.corrections += 1
-        waiting.free(self._holder, name)
         records = waiting.keep(self._holder, name, layout.kept_size)
         self._new_queue().add_label(name, layout.header + row.tobytes(), code, records, operations)
 

@@ -17,7 +17,7 @@ from streambayes.line.intake.bounds import Bounds, clean
 from streambayes.line.predictions import OUTCOME_WORDS, Outcome
 from streambayes.line.scoring.scoreboard import Scoreboard, count_label, count_reading, score
 from streambayes.line.steps import CORRECTED, IF_ASKED, MISSED, SCORE
-from streambayes.line.teaching import Teaching, admit_label
+from streambayes.line.teaching import DOUBTED, Teaching, admit_label
 from streambayes.line.unlabelled import Unlabelled, keep, next_to_learn
 from streambayes.models.entry import LONG_RUN, SIGNATURE, Result, result_at
 from streambayes.models.steps import LABEL, LATE, LEARN, ONE_SIDED, OPERATIONS, PREDICT, REMEMBERED, ROW, UNLABELLED
@@ -84,10 +84,11 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
     if operations & IF_ASKED and outcome.ask <= 0:
         return
     if operations & CORRECTED:
-        if outcome.scored:
+        if outcome.scored and outcome.lesson != DOUBTED:
             check_candidate(state.purity, state.rules, outcome, chances, outcome.label, -1)
-            check_candidate(state.purity, state.rules, outcome, chances, label, 1)
         _teach(state, row, outcome, label, operations)
+        if outcome.scored and outcome.lesson != DOUBTED:
+            check_candidate(state.purity, state.rules, outcome, chances, label, 1)
         return
     repairs, is_new = checks.repairs, operations & PREDICT or operations & (LEARN | REMEMBERED) == LEARN
     if operations & (PREDICT | LEARN):
@@ -122,7 +123,8 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
     if operations & SCORE and outcome.prediction >= 0:
         score(board, outcome, chances, label)
         outcome.scored = board.totals.scored
-        check_candidate(state.purity, state.rules, outcome, chances, label, 1)
+        if outcome.lesson != DOUBTED:
+            check_candidate(state.purity, state.rules, outcome, chances, label, 1)
         try_correction(repairs, outcome.number - 1, outcome.prediction == label)
         check_score(checks, board.totals, board.strata)
     if operations & (SCORE | LEARN):

@@ -71,9 +71,8 @@ class Queue:
         layout, data, size = self._layout, self._rows, self._layout.size
         rows = np.ndarray((self.rows, layout.words), np.float64, data)
         stages.run(np.ndarray((len(self._steps) // _STEP.size, 3), np.int64, self._steps), rows, self._name)
-        header, kept = layout.kept_header, layout.kept_size
         for row, _, records in self._labelled:
-            records.append(header + data[row * size : row * size + kept])
+            records.append(layout.kept_header + data[row * size : row * size + layout.kept_size])
         for row, record in self._unfilled.values():
             record[:] = layout.header + data[row * size : row * size + size]
         results = rows[:, layout.results]

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 def earlier(model: "BayesClassifier", state: dict[str, Any]) -> "BayesClassifier":
     """A checkpoint's model, with the features and classes that the line has gained since."""
-    _check_kind(model, restore_model(state))
+    try:
+        stored = restore_model(state)
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"this checkpoint is damaged ({error!s:.200}): choose another") from error
+    _check_kind(model, stored)
     return revising.aligned(state, model.columns, model.labels)
 
 
@@ -36,7 +40,9 @@ def foreign(stages: Stages, model: "BayesClassifier") -> "BayesClassifier":
         for category in columns.categories(name)
         if category not in own.columns.categories(name)
     ]
-    stages.grow(cells, [label for label in labels if label not in own.labels])
+    new = [label for label in labels if label not in own.labels]
+    if cells or new:
+        stages.grow(cells, new)
     return revising.aligned(state, own.columns, own.labels)
 
 

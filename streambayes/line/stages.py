@@ -120,8 +120,7 @@ class Stages:
                 link.entry, link.engine, link.result = self.model.addresses()
                 step = loop.run.unchecked(state.address, steps, rows, step)
                 if state.teaching.attention:
-                    row = steps[step - 1, ROW]
-                    self.teacher.attend(rows, row, outcomes_of(rows[row : row + 1, self.layout.results])[0], names)
+                    self.teacher.attend(rows, steps[step - 1, ROW], self.layout.results, names)
                 if state.checks.changed:
                     self.watch.update()
 

@@ -9,9 +9,10 @@ from streambayes.line.checkpoints import Checkpoint, Checkpoints, next_due
 from streambayes.line.health.labels import meaning
 from streambayes.line.health.labels.contradictions import GROWN, SETTLED, SUSPECTS
 from streambayes.line.health.labels.doubt import LASTING, Doubt, Held, are_odd
-from streambayes.line.health.labels.movement import has_shifted
+from streambayes.line.health.labels.movement import CLEARLY, SOMEWHAT, shift
 from streambayes.line.health.watch import Watch
 from streambayes.line.ledger import Ledger
+from streambayes.line.predictions import outcomes_of
 from streambayes.line.teaching import Teaching
 from streambayes.migrations import is_absent
 from streambayes.models import revising
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 ALARM = "labels_doubted"
 _ASSUMED_RATES = 0.05, 0.02, 0.01
 """Of contradictions in each grade, for a model that was trained elsewhere."""
-_EARLY = 80
+_FEWEST = 16
+_EARLY = 120
 """In labels. Readings that move later than this in a burst do not explain it."""
 
 Names = Callable[[int], str | None]
@@ -38,7 +40,7 @@ class Teacher:
         self._model, self._check, self._watch = model, teaching.contradictions, watch
         self._ledger = Ledger()
         self._doubt: Doubt | None = None
-        self._names = [""] * SUSPECTS
+        self._names: list[str | None] = [None] * SUSPECTS
         teaching.stacked = bool(model.memo_views)
         self._check.anchor.stack = revising.stack(model).address
 
@@ -59,7 +61,7 @@ class Teacher:
             return
         self.corrections, self.doubted_labels = int(state["corrections"]), int(state["doubted_labels"])
         self._ledger.restore(state["ledger"], self.teaching.serial)
-        self._names = [str(state["names"][place]) for place in range(SUSPECTS)]
+        self._names = [state["names"][place] for place in range(SUSPECTS)]
         if state["doubt"]:
             self._doubt = Doubt.restore(state["doubt"], self._check.values.shape[1], len(self._check.learned))
         self._check.doubting = self._doubt is not None
@@ -70,20 +72,21 @@ class Teacher:
         check.anchor.stack = revising.stack(self._model).address
         check.seen, check.rates[:] = min(check.learned.sum(), SETTLED), _ASSUMED_RATES
 
-    def attend(self, rows: np.ndarray, row: int, outcome: Any, names: Names) -> None:
+    def attend(self, rows: np.ndarray, row: int, results: slice, names: Names) -> None:
         """Does what the loop left to Python, when it has stopped after a step on `row`."""
         check, teaching = self._check, self.teaching
         teaching.attention = 0
         if check.unnamed:
-            for place in np.flatnonzero(check.rows).tolist():
-                name = names((int(check.rows[place]) - rows.ctypes.data) // rows.strides[0])
-                self._names[place] = _named(name, check.suspects["number"][place])
-            check.rows[:] = check.unnamed = 0
+            places, start = check.rows.nonzero()[0].tolist(), rows.__array_interface__["data"][0]
+            for place in places:
+                self._names[place] = names((check.rows.item(place) - start) // rows.strides[0])
+                check.rows[place] = 0
+            check.unnamed = 0
         if not teaching.calls:
             return
         teaching.calls = 0
         if self._doubt:
-            serial, label, number = outcome[["serial", "label", "number"]].item()
+            serial, label, number = outcomes_of(rows[row : row + 1, results])[0][["serial", "label", "number"]].item()
             values, name = rows[row, : check.values.shape[1]].copy(), _named(names(row), number)
             self._hold(self._doubt, Held(serial, label, name, check.contradicts > 0, check.rarity, values))
         elif check.doubting:
@@ -107,8 +110,13 @@ class Teacher:
         check, suspects = self._check, []
         places = [count % SUSPECTS for count in range(max(0, check.suspected - SUSPECTS), check.suspected)]
         for place in places:
-            label, serial, _, lesson, rarity = check.suspects[place].item()
-            suspects.append((Held(serial, label, self._names[place], True, rarity, check.values[place].copy()), lesson))
+            label, serial, number, lesson, rarity = check.suspects[place].item()
+            suspects.append(
+                (
+                    Held(serial, label, _named(self._names[place], number), True, rarity, check.values[place].copy()),
+                    lesson,
+                )
+            )
         check.evidence = check.suspected = 0
         if self._have_moved([held for held, _ in suspects]):
             check.doubting = 0
@@ -116,6 +124,7 @@ class Teacher:
             return
         for held, lesson in reversed(suspects):
             self.take_back(held.values, held.label, held.serial, lesson)
+        check.rates[:] = check.usual
         if check.anchor.held:
             stack, views = revising.stack(self._model), slice(len(check.anchor.weights))
             stack.weights[views], stack.errors[views] = check.anchor.weights, check.anchor.errors
@@ -131,15 +140,28 @@ class Teacher:
         if doubt.is_over:
             self._learn([held for held in list(doubt.held)[-doubt.since :] if not held.contradicts])
             self._end_doubt("They were not learned, and labels agree with the model again.")
-        elif label.contradicts and len(doubt.held) <= _EARLY and self._have_moved(doubt.held):
+        elif not doubt.since and self._is_drift(doubt):
             self._learn(list(doubt.held))
+            self._check.seen = 0
             self._end_doubt("The readings have changed too, so they were learned after all.")
         elif doubt.review_is_due() and len(doubt.held) >= LASTING // 2:
             self._review(list(doubt.held))
 
     def _have_moved(self, held: Iterable[Held]) -> bool:
         contradicting = [label for label in held if label.contradicts]
-        return are_odd(contradicting) or has_shifted(self._check.sides, self._check.independence)
+        return are_odd(contradicting) or shift(self._check.sides, self._check.independence) > CLEARLY
+
+    def _is_drift(self, doubt: Doubt) -> bool:
+        """Early in a burst: whether the readings have clearly moved, or somewhat where no usual mistake fits."""
+        if len(doubt.held) > _EARLY:
+            return False
+        if self._have_moved(doubt.held):
+            return True
+        held, check = [label for label in doubt.held if label.serial > doubt.began], self._check
+        if len(held) < _FEWEST or shift(check.sides, check.independence) <= SOMEWHAT:
+            return False
+        values, labels = self._table(held)
+        return meaning.is_no_known_mistake(revising.chances(self._model, values), values, labels, check.rates.sum())
 
     def _review(self, held: list[Held]) -> None:
         """Follows a meaning that has lasted, if it is consistent."""
@@ -184,7 +206,7 @@ class Teacher:
         """Takes a label out of those that are held back, or out of the long memories. Says whether it was in those."""
         if self._doubt:
             self._doubt.remove(serial)
-        lesson = 0 if self.teaching.frozen else self._ledger.lesson(serial, lesson)
+        lesson = 0 if self.teaching.frozen else self._ledger.lesson(serial, max(lesson, 0))
         if lesson:
             revising.unlearn(self._model, values, label, lesson, self.teaching.serial - serial)
             self._ledger.note(serial, serial, 0)

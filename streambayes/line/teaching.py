@@ -9,6 +9,9 @@ from streambayes.line.health.labels.selection import SPANS, Selection, select
 from streambayes.line.predictions import ASKED_FOR_DOUBT, Outcome
 from streambayes.models.steps import LEARN
 
+DOUBTED = -1
+"""As an outcome's lesson."""
+
 SIZES = {"suspects": SUSPECTS, "spans": SPANS, "grades": len(GRADES)}
 
 
@@ -49,12 +52,12 @@ def admit_label(
     weigh_label(check, row, outcome, chances, memo, revision)
     teaching.attention |= check.unnamed | check.doubting
     if check.doubting:
-        teaching.calls = 1
+        teaching.calls, outcome.lesson = 1, DOUBTED
         return 0
-    outcome.lesson = LEARN
-    if teaching.stacked:
-        how = select(teaching.selection, chances, outcome.label, outcome.ask == ASKED_FOR_DOUBT)
+    outcome.lesson, late = LEARN, revision != teaching.revision
+    if teaching.stacked and chances[0] >= 0:  # They are NaN once a correction has emptied the model.
+        how = select(teaching.selection, chances, outcome.label, outcome.ask == ASKED_FOR_DOUBT, late)
         outcome.lesson |= how if check.learned[outcome.label] >= GROWN else 0
-    teaching.late = revision != teaching.revision
+    teaching.late = late
     teaching.revision += 1
     return outcome.lesson

@@ -99,6 +99,7 @@ def _merge_records(result: Statistics, parts: list[Part]) -> None:
     engine.learned[:] = engine.samples > 0
     sample.live_count = int(sample.live.sum())
     engine.classes = int(np.flatnonzero(engine.learned).max(initial=-1)) + 1
+    engine.previous *= engine.previous < engine.classes
 
 
 def _merge_guards(result: Statistics, parts: list[Part]) -> None:

@@ -197,7 +197,7 @@ class Statistics:
             and sorted(placed) == np.flatnonzero(engine.placed).tolist()
             and set(placed) <= set(self.columns.numbers.values())
             and sample.live_count == np.count_nonzero(sample.live) == np.count_nonzero(sample.live[: sample.size] == 1)
-            and engine.classes == (learned[-1] + 1 if len(learned) else 0) <= len(self.labels)
+            and (learned[-1] + 1 if len(learned) else 0) <= engine.classes <= len(self.labels)
             and len(learned) == np.count_nonzero(engine.learned == 1)
             and 0 <= engine.previous < max(1, engine.classes)
             and (len(self.coordinates.live) if self.projection.wide else 0) == self.coordinates.size

@@ -114,6 +114,7 @@ def score_table(scores: Mapping[str, Scores]) -> Table:
         if any(one[key] is not None for one in each):
             rows.append((title, ["-" if one[key] is None else f"{one[key]:.3f}" for one in each]))
     counts = {"foreign": "Foreign objects", "invalid_values": "Unusable values", "evicted": "Gave up waiting"}
+    counts |= {"doubted_labels": "Doubted labels", "corrections": "Corrected labels"}
     rows += [
         (title, [f"{one[key]:,}" for one in each]) for key, title in counts.items() if any(one[key] for one in each)
     ]

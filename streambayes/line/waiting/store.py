@@ -64,6 +64,8 @@ class Waiting:
         """For each line, how many of its readings left unlabelled to make room."""
         self._shelves: dict[str, _Shelf] = defaultdict(_Shelf)
         self._waiting, self._labelled = Sizes(), Sizes()
+        self.waits = self._waiting.of
+        """It is empty when no reading waits."""
         self._segments = Segments()
         self._pages: dict[int, tuple[str, Page]] = {}  # By number, as of the latest `segments`.
         self._reported = 0
@@ -114,8 +116,10 @@ class Waiting:
         return (name in shelf.ordinary or name in shelf.asked) and self.take(line, name) is not None
 
     def keep(self, line: str, name: str, size: int) -> list[bytes]:
-        """Makes room for a labelled reading whose id is free. Returns the list to which the line adds its record."""
+        """Makes room for a labelled reading whose id is not waiting. Returns the list for the line to add it to."""
         shelf, size = self._shelves[line], size + len(name) + OVERHEAD
+        if name in shelf.index:
+            shelf.forget(name)
         if opening := not shelf.pages or (page := shelf.pages[-1]).room < size:
             room = max(size, min(self._labelled.of.get(line, 0) // 8, self.budget_bytes // 64, _LARGEST_PAGE))
             shelf.pages.append(page := Page(room, room))

@@ -23,6 +23,3 @@ def unlearn(engine: Engine, label: int, age: int, one_sided: bool) -> None:
             unlearn_view(engine.kinds[index], engine.addresses[index], engine, index)
     engine.samples[label] -= 1
     engine.learned[label] = engine.samples[label] > 0
-    while engine.classes and not engine.learned[engine.classes - 1]:
-        engine.classes -= 1
-    engine.previous = max(0, min(engine.previous, engine.classes - 1))

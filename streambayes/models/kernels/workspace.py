@@ -33,7 +33,7 @@ class Engine(Struct):
 
     clock = whole()
     classes = whole()
-    """One more than the highest class code learned."""
+    """One more than the highest class code ever learned."""
     previous = whole()
     """The latest class learned."""
     samples = reals("classes")

@@ -161,6 +161,8 @@ function showDetails(status, { model, scores }) {
   const troubles = [
     ["Unusable values", scores.invalid_values, "counted as missing"],
     ["Gave up waiting", scores.evicted, "readings left before any label came"],
+    ["Doubted labels", scores.doubted_labels, "came in a burst that contradicted the model"],
+    ["Corrected labels", scores.corrections, "replaced an earlier one"],
     ["Reused ids", scores.reused_ids, "readings took the place of one that was waiting"],
     ["Unmatched labels", scores.unknown_labels, "found no waiting reading"],
   ];

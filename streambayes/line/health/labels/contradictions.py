@@ -31,7 +31,7 @@ _BURST = 0.1
 """The share of the labels that each grade gains in the burst which the CUSUM looks for."""
 _ENOUGH = 14.0
 """In nats. Independent labels reach it by chance less than once in a million."""
-_LEAST_TRUST = 0.1
+_LEAST_TRUST = 0.02
 _MEMORY = 1000.0
 
 
@@ -58,6 +58,8 @@ class Contradictions(Struct):
     """The revision at which each class had `GROWN` labels."""
 
     evidence = real()
+    usual = reals("grades")
+    """`rates` when the evidence was last 0."""
     independence = real()
     """When the evidence was last 0: 1 if labels came in random order, and near 0 if they came in long runs."""
     anchor = own(Anchor)
@@ -111,19 +113,23 @@ def weigh_label(
 
 @kernel
 def _weigh(check: Contradictions, row: np.ndarray, outcome: Outcome, grade: int) -> None:
-    rates, rest = check.rates, 1 - len(GRADES) * _BURST
+    rates, rest = check.usual, 1 - len(GRADES) * _BURST
+    for each in range(0 if check.evidence else len(GRADES)):
+        rates[each] = check.rates[each]
     if grade < 0 or check.seen < SETTLED or rates[0] + rates[1] + rates[2] > _MOST_RATE:
         check.evidence = max(0.0, check.evidence + math.log(rest))
         check.suspected *= check.evidence > 0
         return
     if not check.evidence:
-        hold_weights(check.anchor)
         check.independence, check.suspected = _independence(check), 0
+        if check.seen * check.independence < SETTLED / 2:
+            return
+        hold_weights(check.anchor)
         for side in check.sides:
             side.count = side.above = 0.0
     check.evidence = max(1e-9, check.evidence + math.log(rest + _BURST / max(rates[grade], LEAST_RATE)))
     # Where classes move or come in runs, the model's own mistakes come in bursts.
-    trust = check.independence * check.independence * (1 - 0.7 * check.anchor.drift)
+    trust = check.independence**3 * (1 - 0.7 * check.anchor.drift)
     check.doubting = check.evidence * max(trust, _LEAST_TRUST) >= _ENOUGH
     _note_suspect(check, row, outcome)
 

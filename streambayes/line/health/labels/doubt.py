@@ -43,6 +43,8 @@ class Doubt:
         """Up to the last label that belongs to the burst."""
         self.since = self.since_contradictions = 0
         """The labels after that."""
+        self.began = suspects[-1].serial
+        """Up to this serial, only the labels that contradict are held."""
         self.relief = 0.0
         self.review_at = LASTING
 

@@ -11,8 +11,8 @@ _MEMORY, _KNOWN = 1000.0, 50.0
 """In labels."""
 _MOST = 60.0
 """More suspect readings than this count no more, so that a small change stays small."""
-_ENOUGH = 9.0
-"""In nats, for one feature."""
+CLEARLY, SOMEWHAT = 6.0, 2.0
+"""Of `shift`. By chance it passes the first about once in a thousand tests, and the second once in twenty."""
 
 
 class Side(Struct):
@@ -45,11 +45,11 @@ def note_suspect(sides: np.ndarray, row: np.ndarray) -> None:
         side.above += row[column] > side.mean
 
 
-def has_shifted(sides: np.ndarray, independence: float) -> bool:
-    """`independence` is the share of a sample that each reading is worth."""
+def shift(sides: np.ndarray, independence: float) -> float:
+    """The evidence in nats that some feature has shifted. Readings count less where their `independence` is below 1."""
     sides = sides[(sides["seen"] >= _KNOWN) & (sides["count"] > 0)]
     now, usual = (sides["above"] / sides["count"]).clip(1e-9, 1 - 1e-9), sides["usual"].clip(0.1, 0.9)
     divergence = now * np.log(now / usual) + (1 - now) * np.log((1 - now) / (1 - usual))
     divergence[np.abs(now - sides["usual"]) < 0.2] = 0
-    evidence = np.minimum(sides["count"] * independence, _MOST) * divergence
-    return bool(evidence.max(initial=0) > _ENOUGH + math.log(max(len(sides), 1)))
+    evidence = np.minimum(sides["count"] * math.sqrt(independence), _MOST) * divergence
+    return float(evidence.max(initial=0)) - math.log(max(len(sides), 1))

@@ -17,6 +17,7 @@ _FAST, _SLOW = 24.0, 512.0
 _ON, _OFF = 4.0**2, 2.0**2
 """Squared standard errors."""
 _BACKLOG = 8.0
+_CALMING = 256.0
 _TINY = 1e-100
 """Keeps fading sums away from denormal numbers, which are slow."""
 _EXPECTED = 3.0
@@ -53,6 +54,8 @@ class Selection(Struct):
     """The share of predictions that repeat the one before."""
     backlog = real()
     """Roughly how many more readings than labels have come of late."""
+    unrest = real()
+    """How far the belt's own mix has changed of late. Labels that come late may differ from it by as much."""
     spans = records(Span, "spans")
     tallies = records(Tally, "spans", "classes")
     credits = reals("classes")
@@ -73,7 +76,7 @@ def note_reading(selection: Selection, chances: np.ndarray, prediction: int) -> 
 
 
 @kernel
-def select(selection: Selection, chances: np.ndarray, label: int, asked: bool) -> int:
+def select(selection: Selection, chances: np.ndarray, label: int, asked: bool, late: bool) -> int:
     """The operations that say how to learn a label. One that the line `asked` for is left out of the tests."""
     selection.backlog = max(0.0, (1 - 1 / _SLOW) * selection.backlog + selection.readings - 1)
     for span in range(SPANS):
@@ -87,12 +90,15 @@ def select(selection: Selection, chances: np.ndarray, label: int, asked: bool) -
     if selection.backlog < _BACKLOG or not fast.readings > 0:
         fast.biased = slow.biased = 0
         return 0
+    selection.unrest *= 1 - 1 / _CALMING
     for other in range(len(selection.mix)):
         selection.mix[other] = selection.tallies[0, other].belt / fast.readings
+        change = abs(selection.mix[other] - selection.tallies[1, other].belt / slow.readings)
+        selection.unrest = max(selection.unrest, change)
     if asked:
         return BELT_SHARES
     for span in range(SPANS):
-        selection.spans[span].biased = _bias(selection, span) > (_OFF if selection.spans[span].biased else _ON)
+        selection.spans[span].biased = _bias(selection, span, late) > (_OFF if selection.spans[span].biased else _ON)
     if not (fast.biased or slow.biased):
         return 0
     selection.credits[label] += _allowed_share(selection, 0 if fast.biased else 1, label)
@@ -131,14 +137,15 @@ def _kept(span: int) -> float:
 
 
 @kernel
-def _bias(selection: Selection, index: int) -> float:
+def _bias(selection: Selection, index: int, late: bool) -> float:
     """The largest difference in a class's mean probability, in squared standard errors."""
     span, chance, largest = selection.spans[index], 0.0, 0.0
     noise = span.squared_weights / (span.labels * span.labels) + max(0.0, 0.5 / span.readings - 0.5 / span.labels)
     for tally in selection.tallies[index]:
         belt, sampled = tally.belt / span.readings, tally.sampled / span.labels
         variance = max(0.0, tally.squares / span.readings - belt * belt) + 2 * noise  # A rare class's mean is skewed.
-        largest, chance = max(largest, (sampled - belt) ** 2 / variance), chance + belt * belt
+        difference = max(0.0, abs(sampled - belt) - selection.unrest * late)
+        largest, chance = max(largest, difference * difference / variance), chance + belt * belt
     in_runs = min(0.999, max(0.0, (selection.repeats - chance) / max(1 - chance, 0.01)))
     return largest / noise * (1 - in_runs) / (1 + in_runs)
 

@@ -18,13 +18,16 @@ from streambayes.models.views.gaussians.merging import merge_gaussians
 from streambayes.models.views.gaussians.mixtures import choose_unit, transpose_means, weigh_mixtures
 from streambayes.models.views.gaussians.projecting import follow_projection
 from streambayes.models.views.gaussians.shrinkage import build, pool
-from streambayes.models.views.gaussians.unlearning import unlearn_numbers
+from streambayes.models.views.gaussians.unlearning import note_outlier, unlearn_numbers
 from streambayes.models.views.gaussians.welford import forget, learn_numbers
 from streambayes.models.views.parts import Part
 from streambayes.models.views.view import Shape, View
 
 if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
+
+
+_OUTLIERS = 32
 
 
 @inlined
@@ -67,6 +70,7 @@ def _learn(view: Gaussians, engine: Engine, index: int) -> None:
     weight = engine.weight * (view.ease + engine.miss if view.ease else 1.0)
     if learn_numbers(view, sample, unit, 0 if view.tied else label, weight):
         engine.result.receipt |= CLIPPED << index
+        note_outlier(view, sample, unit, weight)
     if view.components > 1:
         transpose_means(view, sample, unit, unit + 1)
     if engine.woken and not projected:
@@ -122,9 +126,15 @@ class GaussianView(View):
         special = any(self.settings[name] for name in ("own_clock", "ease", "squashed", "wide"))
         return self.settings["components"] == 1 and not special
 
+    @property
+    def _unlearns(self) -> bool:
+        return self.is_lasting or (self.settings["ease"] > 0 and self.settings["components"] == 1)
+
     def sizes(self, shape: Shape) -> dict[str, int]:
         if self.settings["wide"] and not shape.wide:
-            return dict.fromkeys(("classes", "slots", "triangle", "scatters", "components", "units", "mixtures"), 0)
+            return dict.fromkeys(
+                ("classes", "slots", "triangle", "scatters", "components", "units", "mixtures", "outliers"), 0
+            )
         components, classes = self.settings["components"], shape.held
         return {
             "classes": shape.classes,
@@ -132,6 +142,7 @@ class GaussianView(View):
             "triangle": triangle_size(self.matrix_width(shape)),
             "scatters": 1 if self.settings["tied"] else classes,
             "components": components,
+            "outliers": _OUTLIERS if self.settings["reach"] < math.inf and self._unlearns else 0,
             "units": classes * components,
             "mixtures": classes if components > 1 else 0,
         }

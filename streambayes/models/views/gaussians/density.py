@@ -96,6 +96,11 @@ class Gaussians(Struct):
     priors_left = reals("scatters")
     """The share of the prior that has not faded since the factor was built. 0 asks for it to be built."""
 
+    outliers = reals("outliers", "slots")
+    """A ring of the latest samples that were held back at `reach`, as they were learned. A correction needs them."""
+    outlier_keys = reals("outliers")
+    outlier_count = whole()
+
     unbuilt = whole(stored=False)
     """Whether some factor asks to be built."""
     distances = reals("classes", stored=False)

@@ -1,4 +1,4 @@
-"""Welford's update backwards. It is exact for a complete reading that was learned as it was."""
+"""Welford's update backwards. It is exact for a complete reading, unless that was an outlier long ago."""
 
 import math
 
@@ -15,11 +15,48 @@ _DUST = 1e-9
 
 
 @kernel
+def _key(sample: Sample, unit: int) -> float:
+    """Tells one sample from another."""
+    key = unit + 1.0
+    for slot in range(sample.size):
+        key += sample.numbers[slot] * math.sqrt(sample.columns[slot] + 2.0)
+    return key
+
+
+@kernel
+def note_outlier(view: Gaussians, sample: Sample, unit: int, weight: float) -> None:
+    """Right after learning: works the numbers that were really learned out of the step in `sample.residual`."""
+    if len(view.outlier_keys):
+        place = view.outlier_count % len(view.outlier_keys)
+        view.outlier_count += 1
+        view.outlier_keys[place] = _key(sample, unit)
+        for slot in range(0, sample.size, WIDTH):
+            seen = load(view.seen[unit], slot)
+            beyond = load(sample.residual, slot) * root(larger(seen - weight, 0.0) / (weight * seen))
+            store(view.outliers[place], slot, load(view.means[unit], slot) + where_positive(seen, beyond, 0.0))
+
+
+@kernel
+def _recall_outlier(view: Gaussians, sample: Sample, unit: int) -> bool:
+    """Rewrites the residual as it was learned, if the ring still has the sample."""
+    key = _key(sample, unit)
+    for place in range(len(view.outlier_keys)):
+        if view.outlier_keys[place] == key:
+            for slot in range(0, sample.size, WIDTH):
+                learned = load(view.outliers[place], slot) - load(view.means[unit], slot)
+                store(sample.residual, slot, learned * load(sample.present, slot))
+            view.outlier_keys[place] = 0.0
+            return True
+    return False
+
+
+@kernel
 def unlearn_numbers(view: Gaussians, sample: Sample, unit: int, weight: float, faded: float, clipped: bool) -> None:
     """The reading has `weight` left in the mean, and `faded` times that in the scatter."""
     size, scatter = sample.size, 0 if view.tied else unit
     build(view, sample, scatter)
     residual(view, sample, unit)
+    clipped = clipped and not _recall_outlier(view, sample, unit)
     for slot in range(0, size, WIDTH):
         store(sample.shares, slot, load(sample.present, slot))
     if sample.gap_count and not view.diagonal:

@@ -35,7 +35,8 @@ def merge_forests(result: "Statistics", name: str, parts: list[Part]) -> None:
             ages[labels == label] = np.linspace(0, 1, np.count_nonzero(labels == label), endpoint=False)
         found.append((ages, rows, part.classes[labels]))
     ages, rows, labels = map(np.concatenate, zip(*found, strict=True))
-    kept = np.argsort(ages, kind="stable")[: len(forest.rows)][::-1]
+    order = np.argsort(ages, kind="stable")
+    kept = order[result.engine.learned[labels[order]] > 0][: len(forest.rows)][::-1]
     if len(kept):
         forest.rows[: len(kept), :size], forest.labels[: len(kept)] = rows[kept], labels[kept]
         forest.by_class.rows[:] = np.bincount(labels[kept], minlength=len(forest.by_class.rows))
