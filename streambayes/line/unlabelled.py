@@ -45,12 +45,15 @@ class Unlabelled(Struct):
     end = whole()
     classes = whole(stored=False)
 
-    def resize(self, **sizes: int) -> None:
-        super().resize(**sizes)
+    def _resize(self, sizes: Mapping[str, int]) -> None:
+        super()._resize(sizes)
         self.classes = sizes["classes"]
         self.first = max(self.first, self.end - len(self.guesses))
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        """The readings that were kept for another kind of model are dropped."""
+        if len(state["values"]) != len(self.values):
+            return
         super().restore(state)
         labels = self.guesses["label"]
         if not 0 <= self.end - self.first <= len(labels) or ((labels < 0) | (labels >= max(self.classes, 1))).any():
