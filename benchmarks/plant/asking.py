@@ -28,15 +28,15 @@ def rivers(each: Run, labels: int) -> tuple[float, int]:
             continue
         saved = labels * (row - each.given + 1) / len(each.truth) - asked
         sampler.discount_factor = 300 * 0.5 ** min(saved, 20)
-        prediction, ask = sampler.predict_one(x)
+        prediction, ask = sampler.query_one(x)
         errors += prediction != label
-        if ask and asked < labels:
+        if ask and saved > 0:
             sampler.learn_one(x, label)
             asked += 1
     return 100 * errors / len(each.truth), asked
 
 
-def main(with_river: bool = True) -> None:
+def main() -> None:
     print(f"\nError in %, over {SEEDS} seeds (river: 1). Five labels a class come first.")
     print("set                  random 2 %    4 %    8 %  asked 2 %  noise  labels   river  its labels")
     table, worse = [], []
@@ -44,7 +44,7 @@ def main(with_river: bool = True) -> None:
         runs = [run(name, seed, 5) for seed in range(SEEDS)]
         random = np.array([[ours(each, share)[0] for each in runs] for share in (BUDGET, 2 * BUDGET, 4 * BUDGET)])
         asked, labels = np.array([ours(each, budget=BUDGET) for each in runs]).T
-        peer, its_labels = rivers(runs[0], int(labels[0])) if with_river else (np.nan, 0)
+        peer, its_labels = rivers(runs[0], int(labels[0]))
         noise = 2 * (asked - random[0]).std(ddof=1) / SEEDS**0.5
         table.append([*random.mean(axis=1), asked.mean(), peer])
         worse += [name] * bool(asked.mean() > random[0].mean() + noise)
