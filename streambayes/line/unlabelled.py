@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.compiled.jit import kernel
+from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.structs import Struct, reals, records, whole
 from streambayes.line.health.checks import Checks
 from streambayes.line.predictions import BLIND, Outcome
@@ -65,7 +65,7 @@ def sizes(columns: int, stacked: bool) -> dict[str, int]:
     return {"unlabelled": _KEPT if stacked and columns <= _WIDEST else 0}
 
 
-@kernel
+@inlined
 def keep(
     kept: Unlabelled, checks: Checks, teaching: Teaching, row: np.ndarray, outcome: Outcome, chance: float, odd: float
 ) -> None:

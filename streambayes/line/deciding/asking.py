@@ -38,11 +38,15 @@ def sizes(asking: bool) -> dict[str, int]:
     return {"margins": GRADES * asking}
 
 
-@kernel
+@inlined
 def choose(asker: Asker, outcome: Outcome, chances: np.ndarray, rarity: float) -> None:
-    if not asker.budget:
-        outcome.ask = NO_BUDGET
-        return
+    outcome.ask = NO_BUDGET
+    if asker.budget:
+        _spend(asker, outcome, chances, rarity)
+
+
+@kernel
+def _spend(asker: Asker, outcome: Outcome, chances: np.ndarray, rarity: float) -> None:
     asker.readings += 1
     asker.saved = min(asker.saved + asker.budget, _MOST_SAVED + asker.lots)
     asker.lots += _random(2 * asker.readings) < _BY_LOT * asker.budget

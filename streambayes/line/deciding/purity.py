@@ -94,7 +94,7 @@ def sizes(actions: int, holding: bool) -> dict[str, int]:
     return {"sureness": GRADES, "held_bins": actions * holding, "holding": int(holding)}
 
 
-@kernel
+@inlined
 def sift(purity: Purity, rules: Rules, outcome: Outcome, chances: np.ndarray, learned: np.ndarray) -> bool:
     """Sends a candidate that is too doubtful to the fallback. Returns whether an alarm has changed.
 
@@ -108,6 +108,12 @@ def sift(purity: Purity, rules: Rules, outcome: Outcome, chances: np.ndarray, le
         purity.ranking[action, int(position)].readings += 1
     if not len(purity.bins) or not purity.bins[action].target:
         return False
+    return _hold(purity, rules, outcome, position, learned)
+
+
+@kernel
+def _hold(purity: Purity, rules: Rules, outcome: Outcome, position: float, learned: np.ndarray) -> bool:
+    action = outcome.decision
     held = purity.bins[action]
     unreachable = held.unreachable
     if not outcome.foreign:
@@ -131,7 +137,7 @@ def _is_candidate(outcome: Outcome) -> bool:
     return outcome.reason == BY_PREDICTION or outcome.reason == BY_COST
 
 
-@kernel
+@inlined
 def check_candidate(purity: Purity, rules: Rules, outcome: Outcome, chances: np.ndarray, label: int, sign: int) -> None:
     """Takes a scored reading's label as evidence. With the `sign` -1, takes it back for a correction."""
     action = intended(rules, outcome, chances) if outcome.reason == BY_PURITY else outcome.decision
@@ -140,8 +146,12 @@ def check_candidate(purity: Purity, rules: Rules, outcome: Outcome, chances: np.
         return
     grade, stray = int(sureness(chances[rules.owners[action]])), label != rules.owners[action]
     _count(purity.ranking[action, grade], stray, sign)
-    if not len(purity.bins) or not purity.bins[action].target:
-        return
+    if len(purity.bins) and purity.bins[action].target:
+        _check_held(purity, outcome, action, grade, stray, sign)
+
+
+@kernel
+def _check_held(purity: Purity, outcome: Outcome, action: int, grade: int, stray: bool, sign: int) -> None:
     held = purity.bins[action]
     _count(purity.recent[action, grade], stray, sign)
     _count(purity.all_recent[0, grade], stray, sign)

@@ -71,7 +71,7 @@ def _own_chance(strata: Strata, outcome: Outcome, chances: np.ndarray) -> float:
     return chances[owner] if owner >= 0 else 0.0
 
 
-@kernel
+@inlined
 def count_decision(strata: Strata, outcome: Outcome, chances: np.ndarray) -> None:
     slot, group = outcome.decision + 1, outcome.ask - NO_BUDGET
     strata.decisions[slot] += 1
@@ -83,7 +83,7 @@ def count_decision(strata: Strata, outcome: Outcome, chances: np.ndarray) -> Non
         group = POOL if group == DRAWN else -1
 
 
-@kernel
+@inlined
 def count_scored(strata: Strata, outcome: Outcome, chances: np.ndarray, label: int, window: int) -> None:
     slot, group = outcome.decision + 1, outcome.ask - NO_BUDGET
     while group >= 0:
