@@ -45,7 +45,10 @@ def assert_shows(page, scores):
     expect(page.locator("#recent-accuracy")).to_have_text(percent(scores["recent"]["estimated"]["accuracy"]))
     expect(page.locator("#rows")).to_have_text(f"{scores['rows']:,}")
     assert {name: rest for name, *rest in cells(page, "classes")} == {
-        name: [f"{each['count']:,}", percent(each["precision"]), percent(each["recall"])]
+        name: [
+            f"{each['count']:,}",
+            *(percent(scores["estimated"]["actions"][name][key]) for key in ("purity", "yield")),
+        ]
         for name, each in scores["per_class"].items()
     }
     matrix = cells(page, "confusion")
