@@ -8,7 +8,7 @@ import numpy as np
 
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.intake.values import label_text
-from streambayes.line.scoring.estimates import Estimate, is_corrected, whole_run
+from streambayes.line.scoring.estimates import Estimate, whole_run
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
@@ -37,7 +37,8 @@ def line_view(line: "Line") -> dict[str, Any]:
     board, scores = line.stages.board, line.scores()
     tracks = board.history.tracks(board.totals)
     readings, labels = (np.ptp(tracks["latest"][name][-_LABELLED_POINTS:]).item() for name in ("readings", "labels"))
-    selective = is_corrected(scores)
+    low, high = scores["estimated"]["accuracy_interval"] or (1, 0)
+    selective = scores["scored"] > 0 and not low <= scores["accuracy"] <= high
     return {
         "model": line.model.kind,
         "window": line.settings.window,
@@ -54,7 +55,7 @@ def line_view(line: "Line") -> dict[str, Any]:
 def _curves(track: dict[str, list[int]], window: int, selective: bool) -> dict[str, Any]:
     """Accuracies at each point. The recent ones look back a window, or less in a short run, to the nearest point.
 
-    Where the labels are `selective`, the line's own accuracy comes from the estimates that its alarm makes.
+    Where the labels are `selective`, the line's own accuracy is the estimate that its alarm makes.
     """
     scored = np.array(track["scored"])
     span = min(window, max(5 * _FEWEST_SCORED, scored[-1] // 5))

@@ -59,7 +59,7 @@ def assert_shows(page, scores):
     }
     assert shown == scores["confusion"]
     curves = page.evaluate("() => document.getElementById('accuracy').data.map(trace => [trace.name, trace.y.at(-1)])")
-    assert dict(curves)["Overall"] == pytest.approx(scores["estimated"]["accuracy"], abs=0.02)
+    assert dict(curves)["Overall"] == scores["accuracy"]
     assert curves[0][0] == f"Last {min(1000, max(50, scores['scored'] // 5)):,} labels"
 
 

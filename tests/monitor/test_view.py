@@ -1,9 +1,12 @@
 import numpy as np
+import pytest
 
 from streambayes import CategoricalBayes, GaussianBayes
 from streambayes.line.line import Line
+from streambayes.line.playback import Playback
 from streambayes.line.settings import LineSettings
 from streambayes.monitor.view import line_view
+from tests.line.streams import belt, trained
 
 
 def test_the_recent_curve_is_the_accuracy_over_the_window():
@@ -50,3 +53,12 @@ def test_a_model_of_categories_has_no_map():
     line = Line(CategoricalBayes())
     line.classify({"colour": "red"}, "apple")
     assert line_view(line)["map"] is None
+
+
+def test_the_accuracy_curve_is_that_of_the_belt_when_the_line_chooses_the_labels():
+    line = trained(LineSettings(label_budget=0.1))
+    playback = Playback(line)
+    playback.push(belt(30_000))
+    view = line_view(line)
+    assert view["scores"]["accuracy"] < 0.7
+    assert view["history"]["whole"]["overall"][-1] == pytest.approx(playback.all_rows()["accuracy"], abs=0.04)
