@@ -73,7 +73,7 @@ def _accuracy(name: str, **timing: int) -> float:
 
 
 def _loss(accuracy: Callable[[], float]) -> float:
-    with mock.patch.object(Repairer, "review", lambda repairer: setattr(repairer._repairs, "due", NEVER)):
+    with mock.patch.object(Repairer, "review", lambda repairer, _: setattr(repairer._repairs, "due", NEVER)):
         plain = accuracy()
     return 100 * (plain - accuracy())
 

@@ -12,7 +12,14 @@ from streambayes.line.deciding.purity import Purity, check_candidate, sift
 from streambayes.line.health.checks import Checks, check_label, check_reading, check_score, check_values, note_class
 from streambayes.line.health.labels.contradictions import GROWN, note_learned
 from streambayes.line.health.labels.selection import note_reading
-from streambayes.line.health.repairs import repair_to_learn, screen, to_predict, try_correction
+from streambayes.line.health.repairs import (
+    ask_for_survey,
+    is_blind,
+    repair_to_learn,
+    screen,
+    to_predict,
+    try_correction,
+)
 from streambayes.line.intake.bounds import Bounds, clean
 from streambayes.line.predictions import OUTCOME_WORDS, Outcome
 from streambayes.line.scoring.scoreboard import Scoreboard, count_label, count_reading, score
@@ -106,7 +113,7 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
         outcome.prediction, outcome.known = result.prediction, result.known
         outcome.sensors_alone = result.sensors_alone
         outcome.left_out = repairs.left_out
-        blind = not result.informed or (repairs.blind and state.rules.fallback >= 0)
+        blind = not result.informed or (state.rules.fallback >= 0 and is_blind(repairs, row))
         decide(state.rules, outcome, chances, 0.0 if state.bounds.outside else result.rarity, bool(blind))
         choose(state.asker, outcome, chances, result.rarity)
         checks.changed |= sift(state.purity, state.rules, outcome, chances, teaching.contradictions.learned)
@@ -129,6 +136,7 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
         check_score(checks, board.totals, board.strata)
     if operations & (SCORE | LEARN):
         count_label(board, label)
+        checks.changed |= ask_for_survey(repairs, board.seen[label])
     if operations & (SCORE | LEARN | MISSED):
         check_label(checks, operations & MISSED != 0)
     checks.changed |= repairs.due <= board.totals.readings

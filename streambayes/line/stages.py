@@ -122,7 +122,8 @@ class Stages:
                 if state.teaching.attention:
                     self.teacher.attend(rows, steps[step - 1, ROW], self.layout.results, names)
                 if state.checks.changed:
-                    self.watch.update()
+                    self.watch.update(may_adopt=not state.teaching.frozen)
+                    state.teaching.revision += self.watch.repairer.adopted
 
     def forget_idleness(self) -> None:
         """For a model that has just taken another's place."""

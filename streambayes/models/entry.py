@@ -22,7 +22,7 @@ class Result(Struct):
     known = whole(stored=False)
     """How many class codes the probabilities cover."""
     informed = whole(stored=False)
-    """Whether the reading has a usable value in some feature that was learned."""
+    """Whether the reading has a usable value in some learned feature that tells anything."""
     typicality = real(stored=False)
     """The share of the learned readings that were odder."""
     odd = real(stored=False)

@@ -34,6 +34,10 @@ def samples(model: "BayesClassifier") -> np.ndarray:
     return model._stats.engine.samples[: len(model.labels)].copy()
 
 
+def has_learned(model: "BayesClassifier", category: int) -> bool:
+    return bool(model._stats.categories.learned[category])
+
+
 def stack(model: "BayesClassifier") -> Stack:
     """The views' weights, for a caller that may change them."""
     model._stats.engine.fresh = 0

@@ -117,19 +117,19 @@ def test_a_feature_that_fills_up_with_categories_is_set_aside_however_it_is_batc
     assert played.watch.alarms == queued.watch.alarms and queued.watch.alarms[0]["reading"] == 751
 
 
-@pytest.mark.parametrize("place", [0, 1, 300])
-@pytest.mark.parametrize("name, stray", [("colour", 0), ("colour", "0"), ("length", "ERR")])
-def test_a_stray_value_of_either_type_changes_nothing(name, stray, place):
+@pytest.mark.parametrize("places", [[0], [1], [300], [0, 1], [100, 200, 300]])
+@pytest.mark.parametrize("name, stray", [("colour", int), ("colour", str), ("length", "E{}".format)])
+def test_a_stray_value_of_either_type_changes_nothing(name, stray, places):
     def accuracy(strays):
         draw, line, truth = random.Random(0), Line(), []
         for row in range(1000):
             a, b = draw.randrange(2), draw.randrange(2)
             x = {"colour": ["red", "green"][a], "length": draw.gauss(6 * b, 1)}
-            line.submit(x | ({name: stray} if row in strays else {}), 2 * a + b)
+            line.submit(x | ({name: stray(row)} if row in strays else {}), 2 * a + b)
             truth.append(2 * a + b)
         return np.mean(np.array(line.flush().prediction[500:]) == truth[500:])
 
-    assert accuracy([place]) == pytest.approx(accuracy(()), abs=0.005) and accuracy(()) > 0.98
+    assert accuracy(places) == pytest.approx(accuracy(()), abs=0.005) and accuracy(()) > 0.98
 
 
 def test_a_bare_model_does_not_take_an_error_code_for_a_new_level():
@@ -140,3 +140,11 @@ def test_a_bare_model_does_not_take_an_error_code_for_a_new_level():
         x, y = bean(draw)
         model.learn_one(x | {"hue": -9999}, y)
     assert model.means["variety 0"]["hue"] == pytest.approx(before["variety 0"]["hue"], abs=0.1)
+
+
+@pytest.mark.parametrize("constant", ["belt 2", 2.0])
+def test_a_constant_feature_does_not_keep_a_reading_from_being_blind(constant):
+    draw, line = random.Random(0), Line(settings=LineSettings(fallback="reject"))
+    for x, y in (bean(draw) for _ in range(100)):
+        line.submit(x | {"belt": constant}, y)
+    assert line.classify({"belt": constant}).reason == "blind"

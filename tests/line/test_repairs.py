@@ -164,10 +164,12 @@ def test_labels_that_contradict_a_correction_end_it():
     assert "contradict" in next(alarm for alarm in line.watch.alarms if alarm["kind"] == "shift_corrected")["outcome"]
 
 
-def test_a_loaded_model_needs_no_healthy_readings_first():
+@pytest.mark.parametrize("fault", ["shifted", "code", "stuck"])
+@pytest.mark.parametrize("start", [0, 40, 80])
+def test_a_loaded_model_needs_no_healthy_readings_first(fault, start):
     numbers, _ = later()
-    spoil(numbers, 4, "shifted")
-    assert set(push(Line(trained().model), numbers).left_out[SETTLED:]) == {("f4",)}
+    spoil(numbers[start:], 4, fault)
+    assert set(push(Line(trained().model), numbers).left_out[start + SETTLED :]) == {("f4",)}
 
 
 def test_missing_values_neither_hide_a_fault_nor_make_one():
@@ -247,6 +249,60 @@ def test_without_its_only_sensor_a_class_is_lost_and_items_go_to_the_fallback(va
     assert "metal cannot be told" in line.watch.log.active["class_lost", None]["message"]
     assert [line.classify(item(draw, False)) for _ in range(200)][-1].decision == "good"
     assert not line.watch.log.active
+
+
+@pytest.mark.parametrize("fallback", ["reject", None])
+@pytest.mark.parametrize("shift", [1, 600])
+def test_a_shifted_metal_detector_never_lets_metal_through(shift, fallback):
+    draw, line = metal_line(fallback=fallback)
+    items = [item(draw, row % 20 == 0) for row in range(800)]
+    decisions = [line.classify(x | {"detector": x["detector"] + shift}).decision for x in items]
+    assert "good" not in decisions[::20] and ("sensor_shifted", "detector") in line.watch.log.active
+    assert decisions.count("good") == (760 if shift == 1 else 0)
+
+
+def test_a_single_gap_in_an_essential_sensor_goes_to_the_fallback():
+    draw, line = metal_line(fallback="reject")
+    for each in (line, Line(line.model, line.settings)):
+        assert each.classify(item(draw, True) | {"detector": None}).reason == "blind"
+        assert each.classify(item(draw, False) | {"hue": None}).decision == "good"
+
+
+def test_an_essential_category_that_turns_into_an_error_is_dead():
+    draw, line = random.Random(0), Line(settings=LineSettings(fallback="reject"))
+    for metal in (draw.random() < 0.2 for _ in range(500)):
+        line.submit({"size": draw.gauss(), "flag": "yes" if metal else "no"}, "metal" if metal else "good")
+    answer = [line.classify({"size": draw.gauss(), "flag": "ERR"}) for _ in range(300)][-1]
+    assert (answer.reason, answer.left_out) == ("blind", ("flag",))
+
+
+def test_an_error_code_that_comes_and_goes_counts_as_missing():
+    numbers, labels = later()
+    clean, line = accuracy(push(trained(), numbers), labels), trained()
+    numbers[np.random.default_rng(0).random(len(numbers)) < 0.3, 4] = 0
+    assert accuracy(push(line, numbers), labels) > clean - 0.01
+    assert kinds(line) == [("sensor_error_code", "f4")]
+    push(line, next(later(PLAYED)))
+    assert ("sensor_error_code", "f4") not in line.watch.log.active
+
+
+def test_a_frozen_line_corrects_but_does_not_adopt():
+    numbers, labels = later()
+    line = trained()
+    line.freeze()
+    before = frozen(line.model.state())
+    push(line, SHIFTS["lamp"](numbers), labels)
+    assert ("shift_corrected", None) in line.watch.log.active and frozen(line.model.state()) == before
+
+
+def test_a_sensor_stays_out_until_a_class_that_came_during_its_fault_has_learned_it():
+    numbers, labels = later(count=2400)
+    line, early = Line(), stream()[1][:LEARNED] < 3
+    push(line, *(part[:LEARNED][early] for part in stream()))
+    spoil(numbers[:800], 4, "stuck")
+    push(line, numbers[:800], np.where(np.arange(800) < 50, -1, labels[:800]))
+    assert push(line, numbers[800:1400]).left_out[-1] == ("f4",)
+    assert push(line, numbers[1400:], labels[1400:]).left_out[-1] == ()
 
 
 def test_a_sensor_that_no_class_needs_sends_nothing_to_the_fallback():

@@ -69,6 +69,12 @@ KINDS = {
     "sensor_stuck": _of_sensors("Sensor stuck", STUCK, sensor_alarms.stuck, "moves again"),
     "sensor_missing": _of_sensors("Sensor missing", DEAD, sensor_alarms.missing, "is back"),
     "sensor_noisy": _of_sensors("Sensor noisy", NOISY, sensor_alarms.noisy, "agrees with the others again"),
+    "sensor_error_code": AlarmKind(
+        "Sensor gives an error code",
+        sensor_alarms.erring,
+        sensor_alarms.error_code,
+        lambda watch, name: sensor_alarms.recovered(watch, name, "has stopped giving its error code"),
+    ),
     "shift_corrected": AlarmKind(
         "Shift corrected",
         lambda watch: _line_if(len(watch.repairer.corrected)),

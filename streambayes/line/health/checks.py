@@ -46,6 +46,8 @@ class Recent(Struct):
     """The code of each reading's prediction, or of its label if it was only learned."""
     flags = wholes("recent")
     """1 for a foreign object."""
+    end = whole()
+    """The place after the latest reading."""
     foreign = reals("kept_foreign", "columns", default=np.nan)
 
 
@@ -63,6 +65,11 @@ class Checks(Struct):
     """The count of scored readings when the latest block ended."""
     usual = records(Usual, "columns", "slots")
     extremes = reals("extremes", stored=False)
+
+    def latest(self, column: int, count: int) -> np.ndarray:
+        """A column's values in the latest readings, oldest first, without the missing ones."""
+        values = self.recent.values[np.arange(self.recent.end - count, self.recent.end) % RECENT, column]
+        return values[~np.isnan(values)]
 
     def accept_levels(self, columns: np.ndarray) -> None:
         """Their present levels become the usual ones, from the next block on."""
@@ -103,7 +110,7 @@ def check_reading(checks: Checks, totals: Totals, values: np.ndarray, label: int
     """Takes a reading that `totals` already counts, with its predicted class."""
     recent, place = checks.recent, (totals.readings - 1) % RECENT
     checks.labelling.run += 1
-    recent.classes[place], recent.flags[place] = label, foreign
+    recent.classes[place], recent.flags[place], recent.end = label, foreign, place + 1
     _copy(values, recent.values[place])
     if foreign:
         _copy(values, recent.foreign[(totals.foreign - 1) % KEPT_FOREIGN])
@@ -129,8 +136,13 @@ def _judge_block(checks: Checks, totals: Totals, block: np.ndarray, classes: np.
     for column in range(len(checks.sensors)):
         sensor = checks.sensors[column]
         missing, shifted, streak = sensor.missing, sensor.shifted, sensor.streak
+        suspect = (
+            repairs.columns[column].unlearned_until
+            > totals.readings - BLOCK
+            > repairs.columns[column].unlearned_from - BLOCK
+        )
         vouched = 0 if checks.errors.risen or repairs.columns[column].fault else scored
-        judge_sensor(block, classes, column, sensor, checks.usual[column], checks.extremes, misled, vouched)
+        judge_sensor(block, classes, column, sensor, checks.usual[column], checks.extremes, misled, vouched, suspect)
         changed |= missing != sensor.missing or shifted != sensor.shifted or (sensor.blocks == 2 and not sensor.judged)
         if sensor.streak > streak == 0 and not repairs.searching and repairs.threshold < 2 * LEAST_THRESHOLD:
             repairs.searching, repairs.onset, repairs.due = 1, totals.readings - BLOCK, 0

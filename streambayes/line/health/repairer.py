@@ -4,17 +4,18 @@ A search begins when the readings stop fitting. For its first `_SURE` readings t
 suspect sensor is only kept out of learning. From then on the diagnosis is put in force, and is checked now and then.
 """
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from streambayes.line.health import adoption
 from streambayes.line.health.checks import RECENT, Checks
 from streambayes.line.health.faults import cases
 from streambayes.line.health.faults.corrections import Correction
 from streambayes.line.health.faults.diagnosis import WANDERING, Case, Diagnosis
-from streambayes.line.health.faults.impact import impact
-from streambayes.line.health.repairs import DEAD, LEAST_THRESHOLD, NEVER, NOISY, SHIFTED, SOUND, STUCK, TRIAL_LABELS
+from streambayes.line.health.faults.error_codes import error_codes
+from streambayes.line.health.faults.impact import Assessor
+from streambayes.line.health.repairs import DEAD, LEAST_THRESHOLD, NEVER, NOISY, SHIFTED, SOUND, STUCK
 from streambayes.line.scoring.history import Totals
 from streambayes.line.settings import LineSettings
 from streambayes.models import revising
@@ -24,11 +25,13 @@ if TYPE_CHECKING:
 
 _FEWEST, _SURE = 12, 100
 _LONGEST_WAIT = 2000
+_SETTLED = 1000
+"""After this many readings, a correction that still fits is no longer refined."""
 _ERRORS_BORNE, _MANY_LABELS = 10, 3000
 """A shifted sensor is corrected once leaving it out has cost this many errors, or after this many labels."""
 _VARYING = 0.05
 """A sensor that changes in a smaller share of its readings is too far from a bell curve to be diagnosed."""
-_TOLERANCE = 0.05
+_HISTORY = 200
 
 
 class Repairer:
@@ -61,24 +64,29 @@ class Repairer:
             if names[column] in self._settings.ignore:
                 faults[column], repairs.due, repairs.left_out = SOUND, 0, repairs.left_out + 1
         self._name_left_out()
+        if self._settings.fallback is None:
+            repairs.surveyed = 0
+        self._survey()
 
     def note_replacement(self) -> None:
         """Another model may know other classes, and may not have adopted the same corrections."""
         self._repairs.healthy[:], self._repairs.healthy_count, self._repairs.first_labels[:] = np.nan, 0, 0
+        self._repairs.surveyed = 0
         self.start()
 
     def forget_answered(self) -> None:
         if len(self.left_out) > 1:
             self.left_out = {self._repairs.left_out: self.left_out[self._repairs.left_out]}
 
-    def review(self) -> None:
+    def review(self, may_adopt: bool) -> None:
         repairs, now = self._repairs, self._totals.readings
-        self.adopted = False
+        self.adopted, self.lost = False, []
+        self._survey()
         if repairs.due > now:
             return
         before, repairs.holding = repairs.columns["fault"].copy(), 0
         with np.errstate(all="ignore"):
-            self._judge_trial()
+            self._judge_trial(may_adopt)
             span = min(now - repairs.onset if repairs.searching else now, RECENT)
             latest = self._checks.recent.values[np.arange(now - span, now) % RECENT]
             failed = self._failed()
@@ -86,8 +94,25 @@ class Repairer:
             for column, fault in failed.items():
                 run = (self._checks.sensors if fault == STUCK else self._checks.gaps)[column]["run"]
                 self._leave_out(column, fault, now - int(run) - 1)
+            if span >= _SURE:
+                repairs.columns["erring"] = (latest == repairs.columns["code"]).any(0)
+            repairs.columns["erring"] &= repairs.columns["fault"] == SOUND
             self._settle(before)
         self._schedule(span, explained)
+
+    def _survey(self) -> None:
+        """Finds the sensors without which a reading must go to the fallback."""
+        repairs = self._repairs
+        if self._settings.fallback is not None and not repairs.surveyed:
+            repairs.columns["essential"], repairs.surveyed = 0, 1
+            if len(self._model.classes) > 1:
+                with np.errstate(all="ignore"):
+                    repairs.columns["essential"][self._assessor([]).essential()] = 1
+
+    def _assessor(self, suspects: list[int]) -> Assessor:
+        healthy = self._healthy()
+        columns = cases.examined(self._numeric(), np.zeros((RECENT, healthy.shape[1])), healthy[:0], suspects)
+        return Assessor(self._model, cases.Frame(self._model, columns), healthy)
 
     def _usable(self) -> list[int]:
         names, aside = self._model.columns.names, self._checks.sensors["aside"]
@@ -110,6 +135,11 @@ class Repairer:
         usable = [column for column in self._usable() if columns.in_use(columns.names[column]) == column]
         failed = {column: DEAD for column in usable if self._checks.gaps[column]["dead"]}
         stuck = [column for column in usable if sensors[column]["stuck"] and column not in failed]
+        for column in [column for column in stuck if columns.categorical[column]]:
+            stuck.remove(column)
+            sensors[column]["excused"] = 1
+            if self._model.takes_categories and not revising.has_learned(self._model, int(sensors[column]["previous"])):
+                failed[column] = DEAD  # Such as "ERR": a category that was never learned tells nothing.
         if stuck:
             span = int(min(sensors["run"][stuck].min(), RECENT))
             latest = self.correction(self._checks.recent.values[np.arange(now - span, now) % RECENT])
@@ -122,11 +152,18 @@ class Repairer:
         return failed | dict.fromkeys(stuck, STUCK)
 
     def _diagnose(self, latest: np.ndarray, failed: dict[int, int]) -> bool:
-        """Returns whether the readings are explained."""
+        """Returns whether the readings are explained. A sensor that gives only its error code is added to `failed`."""
         repairs, faults = self._repairs, self._repairs.columns["fault"]
         suspects = np.flatnonzero(faults).tolist()
-        varies = (self._checks.sensors["changes"] >= _VARYING * self._checks.gaps["changes"]) | (faults > 0)
+        history = self._checks.gaps["changes"] - self._checks.sensors["run"]
+        varies = (self._checks.sensors["changes"] >= _VARYING * history) | (history < _HISTORY) | (faults > 0)
         numeric = [column for column in self._numeric() if varies[column] and column not in failed]
+        if self._model.classes:
+            for column, code in error_codes(self._case(latest, self._numeric(), suspects)[0], latest).items():
+                repairs.columns[column]["code"] = code
+        coded = latest == repairs.columns["code"]
+        failed |= dict.fromkeys(np.flatnonzero(coded[-_FEWEST:].all(0)).tolist(), STUCK)
+        latest = np.where(coded, np.nan, latest)
         frame, case = self._case(latest, numeric, suspects)
         if case is None:
             self._take_back(set(suspects) - failed.keys())
@@ -140,15 +177,8 @@ class Repairer:
             return found.explained
         found = self._chosen(case, frame, places)
         if found.explained:
-            left_out = frame.columns[found.left_out].tolist()
-            self._take_back({column for column in suspects if column not in left_out and column not in failed})
             correction = found.correction or Correction.none(case.size)
-            for column, place in zip(left_out, found.left_out, strict=True):
-                if self._checks.sensors[column]["run"] >= len(latest) / 3:
-                    self._leave_out(column, STUCK, onset)
-                elif faults[column] not in (SHIFTED, NOISY):
-                    shifted = case.after(correction).is_offset(place, found.left_out)
-                    self._leave_out(column, SHIFTED if shifted else NOISY, onset)
+            self._act_on(found.left_out, case.after(correction), frame, latest, list(failed))
             whole = frame.outside(correction, len(faults))
             if len(numeric) > cases.WIDEST and np.mean(correction.offset != 0) > 0.5:
                 means = self._model.class_means(range(len(faults)))
@@ -161,11 +191,32 @@ class Repairer:
             repairs.columns[column]["unlearned_until"] = self._totals.readings
         return found.explained
 
+    def _act_on(self, places: list[int], case: Case, frame: cases.Frame, latest: np.ndarray, failed: list[int]) -> None:
+        """Leaves out the faulty sensors, but for those that still do more good than harm, and takes back the rest."""
+        columns, sensors, onset = self._repairs.columns, self._checks.sensors, self._totals.readings - len(latest)
+        faulty, borne = frame.columns[places].tolist(), {}
+        for column, place in zip(faulty, places, strict=True):
+            if sensors[column]["run"] >= len(latest) / 3:
+                self._leave_out(column, STUCK, onset)
+            elif columns[column]["fault"] not in (SHIFTED, NOISY):
+                fault = columns[column]["borne"] or (SHIFTED if case.is_offset(place, places) else NOISY)
+                others = [each for each in faulty + failed if each != column and each not in borne]
+                if self._assessor(faulty).is_better_used(column, others, latest, self._settings.fallback is not None):
+                    borne[column] = fault
+                else:
+                    self._leave_out(column, fault, onset)
+        columns["borne"] = [borne.get(column, SOUND) for column in range(len(columns))]
+        self._take_back(set(np.flatnonzero(columns["fault"]).tolist()) - set(faulty + failed) | borne.keys())
+
     def _chosen(self, case: Case, frame: cases.Frame, suspects: list[int]) -> Diagnosis:
         """A correction that still fits is refined, not replaced. Labels let a shifted sensor be corrected."""
         repairs = self._repairs
-        found = case.diagnose(suspects, may_correct=not repairs.refuted)
         present = frame.inside(self.correction)
+        if len(self.corrected) and not repairs.searching and self._totals.readings - repairs.corrected_from > _SETTLED:
+            kept = case.after(present).diagnose(suspects, may_correct=False)
+            if kept.explained and case.is_helped_by(present) and not case.after(present).shifted(kept.left_out):
+                return Diagnosis(kept.left_out, present)
+        found = case.diagnose(suspects, may_correct=not repairs.refuted)
         if found.explained and not found.left_out and found.correction is None and not case.is_helped_by(present):
             repairs.refuted = 0
             return found
@@ -194,12 +245,26 @@ class Repairer:
     def _leave_out(self, column: int, fault: int, onset: int) -> None:
         if fault != DEAD:
             self._keep_from_learning(column, onset)
+        elif not self._repairs.columns[column]["fault"]:
+            self._repairs.columns[column]["since"] = onset
         self._repairs.columns[column]["fault"] = fault
 
     def _take_back(self, columns: set[int]) -> None:
         for column in columns:
             repair = self._repairs.columns[column]
-            repair["fault"], repair["unlearned_until"] = SOUND, min(repair["unlearned_until"], self._totals.readings)
+            repair["unlearned_until"] = min(repair["unlearned_until"], self._totals.readings)
+            if repair["fault"] in (SHIFTED, NOISY) or not self._is_unknown_to_a_class(column):
+                repair["fault"] = SOUND
+
+    def _is_unknown_to_a_class(self, column: int) -> bool:
+        """Whether a class that came during its fault has still to learn it. Its values would then mislead."""
+        model, repairs = self._model, self._repairs
+        newer = (
+            repairs.first_labels[[model.labels.index(label) for label in model.classes]]
+            > repairs.columns[column]["since"] + 1
+        )
+        unknown = np.isnan(model.class_means([column])[:, 0])
+        return bool((newer & unknown).any() and not unknown.all())
 
     def _correct(self, correction: Correction, onset: int) -> None:
         repairs, columns = self._repairs, self._repairs.columns
@@ -213,38 +278,20 @@ class Repairer:
             repairs.trial_from = self._totals.readings if wanted else NEVER
         columns["gain"], columns["offset"] = correction
 
-    def _judge_trial(self) -> None:
-        """Labels that agree with the corrected predictions hand the correction to the model. Many errors end it."""
-        repairs = self._repairs
-        if repairs.trial_from == NEVER or repairs.tried < TRIAL_LABELS:
-            return
-        errors = self._checks.errors
-        usual = max(1 - repairs.expected, errors.usual if errors.seen else 0.0) + _TOLERANCE
-        excess = (repairs.wrong / repairs.tried - usual) / math.sqrt(max(usual * (1 - usual), 1e-3) / repairs.tried)
-        if excess > 3:
-            repairs.refuted = 1
-            self._correct(Correction.none(len(repairs.columns)), repairs.corrected_from)
-        elif excess < 0.5 and not repairs.searching:
-            self._adopt()
-
-    def _adopt(self) -> None:
-        """The model corrects these sensors itself from now on, so what was kept from before is converted."""
-        repairs, columns, corrected = self._repairs, self._repairs.columns, self.corrected
-        correction = self.correction
-        revising.recalibrate(self._model, corrected.tolist(), correction.gain[corrected], correction.offset[corrected])
-        back = correction.inverse()
-        repairs.healthy[:] = back(repairs.healthy)
-        earlier = Correction(columns["earlier_gain"], columns["earlier_offset"]).then(back)
-        columns["earlier_gain"], columns["earlier_offset"] = earlier
-        columns["gain"], columns["offset"], columns["adopted"][corrected] = 1.0, 0.0, 1
-        repairs.trial_from, self.adopted = NEVER, True
-        self._checks.accept_levels(corrected)
+    def _judge_trial(self, may_adopt: bool) -> None:
+        confirmed = adoption.verdict(self._checks)
+        if confirmed is False:
+            self._repairs.refuted = 1
+            self._correct(Correction.none(len(self._repairs.columns)), self._repairs.corrected_from)
+        elif confirmed and may_adopt:
+            adoption.adopt(self._model, self._checks, self.correction, self.corrected)
+            self.adopted = True
 
     def _settle(self, before: np.ndarray) -> None:
         """Works out what follows from the repairs as they now stand."""
         repairs, faults = self._repairs, self._repairs.columns["fault"]
         left_out = np.flatnonzero(faults).tolist()
-        repairs.active = bool(left_out) or len(self.corrected) > 0
+        repairs.active = bool(left_out) or len(self.corrected) > 0 or not np.isnan(repairs.columns["code"]).all()
         touched = max(repairs.columns["unlearned_until"].max(initial=0), repairs.corrected_from)
         repairs.last_touched = NEVER if repairs.active else touched - 1
         if ((before == SOUND) & (faults != SOUND) & (faults != DEAD)).any():
@@ -252,12 +299,8 @@ class Repairer:
         if ((before > 0) != (faults > 0)).any():
             repairs.left_out, repairs.labels_before = repairs.left_out + 1, self._totals.labels
             self._name_left_out()
-        self.lost = []
-        if repairs.active and self._model.classes:
-            healthy = self._healthy()
-            numeric = cases.examined(self._numeric(), np.zeros((RECENT, len(faults))), healthy[:0], left_out)
-            found = impact(self._model, cases.Frame(self._model, numeric), healthy, left_out)
-            repairs.expected, repairs.expected_before, self.lost = found
+        if (left_out or len(self.corrected)) and self._model.classes:
+            repairs.expected, repairs.expected_before, self.lost = self._assessor(left_out).without(left_out)
         repairs.blind = bool(self.lost)
 
     def _name_left_out(self) -> None:
@@ -267,6 +310,7 @@ class Repairer:
 
     def _schedule(self, span: int, explained: bool) -> None:
         repairs, now = self._repairs, self._totals.readings
+        in_force = len(self.corrected) or any(repairs.columns[name].any() for name in ("fault", "borne", "erring"))
         if repairs.searching:
             age = now - repairs.onset
             unsettled = repairs.excess > repairs.threshold / 2 or not explained
@@ -275,8 +319,8 @@ class Repairer:
                 return
             if unsettled:  # The readings are odd, and nothing mends them. So the test is made less keen for a while.
                 repairs.usual = max(0.01, min(repairs.usual, repairs.lately))
-            if not repairs.active:
+            if not (in_force and explained):
                 repairs.threshold = min(2 * repairs.threshold, 16 * LEAST_THRESHOLD)
             repairs.searching, repairs.excess, repairs.onset = 0, 0.0, now
         began = repairs.columns["since"][repairs.columns["fault"] > 0].max(initial=repairs.corrected_from)
-        repairs.due = now + int(np.clip((now - began) // 8, RECENT, _LONGEST_WAIT)) if repairs.active else NEVER
+        repairs.due = now + int(np.clip((now - began) // 8, RECENT, _LONGEST_WAIT)) if in_force else NEVER

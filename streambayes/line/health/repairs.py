@@ -26,6 +26,13 @@ class Repair(Struct):
 
     fault = whole(SOUND)
     """Why the sensor is left out."""
+    borne = whole(SOUND)
+    """A fault with which it is still used, since sorting would be worse without it."""
+    essential = whole()
+    """Whether some class cannot be told without it."""
+    code = real(np.nan)
+    """Its error code, which counts as missing."""
+    erring = whole()
     since = whole()
     unlearned_from = whole(NEVER)
     unlearned_until = whole()
@@ -49,6 +56,8 @@ class Repairs(Struct):
     """When a sensor was last left out, or a correction begun or ended."""
     blind = whole()
     """Whether some class cannot be told with the sensors that are left."""
+    surveyed = whole()
+    """Whether `essential` is up to date. It is kept only on a line with a fallback."""
     left_out = whole()
     """The number of the present set of sensors that are left out."""
     first_labels = wholes("classes")
@@ -91,8 +100,32 @@ def to_predict(repairs: Repairs, values: np.ndarray) -> int:
         return address_of(values, 0)
     for column in range(len(repairs.columns)):
         repair = repairs.columns[column]
-        repairs.copy[column] = np.nan if repair.fault else _corrected(values[column], repair.gain, repair.offset)
+        coded = values[column] == repair.code
+        repairs.copy[column] = (
+            np.nan if repair.fault or coded else _corrected(values[column], repair.gain, repair.offset)
+        )
+        if coded and not (repair.erring or repair.fault or repairs.searching):
+            repairs.due = 0
     return address_of(repairs.copy, 0)
+
+
+@kernel
+def is_blind(repairs: Repairs, values: np.ndarray) -> bool:
+    """Whether some class cannot be told with the sensors that this reading has."""
+    blind = repairs.blind > 0
+    for column in range(len(repairs.columns)):
+        repair, value = repairs.columns[column], values[column]
+        blind |= (repair.essential > 0) & ((value != value) | (value == repair.code))
+    return blind
+
+
+@kernel
+def ask_for_survey(repairs: Repairs, labels: int) -> bool:
+    """Does so when a class has had 8, 32, 128 and so on labels."""
+    if repairs.surveyed and labels & (labels - 1) == 0 and labels & 0xAAAAAAA8:
+        repairs.surveyed = 0
+        return True
+    return False
 
 
 @kernel
@@ -109,7 +142,7 @@ def repair_to_learn(repairs: Repairs, values: np.ndarray, reading: int, label: i
     for column in range(len(repairs.columns)):
         repair, value = repairs.columns[column], values[column]
         excused = repairs.first_labels[label] > repair.since and repair.fault != STUCK and repair.since > 0
-        if repair.unlearned_from <= reading < repair.unlearned_until and not excused:
+        if value == repair.code or (repair.unlearned_from <= reading < repair.unlearned_until and not excused):
             value = np.nan
         elif reading < repairs.corrected_from:
             value = _corrected(value, repair.earlier_gain, repair.earlier_offset)
@@ -142,7 +175,7 @@ def screen(repairs: Repairs, values: np.ndarray, typicality: float, reading: int
     if wanted and repairs.excess < repairs.threshold / 2 and repairs.trial_from == NEVER and not _has_doubts(repairs):
         kept = repairs.healthy[repairs.healthy_count % HEALTHY_KEPT]
         for column in range(len(kept)):
-            kept[column] = values[column]
+            kept[column] = np.nan if values[column] == repairs.columns[column].code else values[column]
         repairs.healthy_count += 1
         repairs.credit = max(repairs.credit - 1, 0)
 

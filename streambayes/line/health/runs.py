@@ -16,6 +16,8 @@ class Gaps(Silence):
     """Times a sensor's runs of missing values. `changes` counts the values that it has had."""
 
     dead = whole()
+    outside = whole()
+    """How many values in a row were outside its valid range."""
 
 
 @kernel
@@ -35,14 +37,14 @@ def follow_runs(sensors: np.ndarray, gaps: np.ndarray, values: np.ndarray) -> bo
         end_run(gap, _LONG_RUN)
         if value == sensor.previous:
             sensor.run += 1
-            if sensor.numeric and not sensor.stuck and _is_too_long(sensor, moved and sensor.dependence < 2):
+            if not sensor.stuck and _is_too_long(sensor, moved and sensor.dependence < 2):
                 sensor.stuck, changed = 1, True
         else:
             end_run(sensor, _LONG_RUN)
             changed |= sensor.stuck > 0
-            sensor.previous, sensor.stuck = value, 0
+            sensor.previous, sensor.stuck, sensor.excused = value, 0, 0
         changed |= gap.dead > 0
-        gap.dead = 0
+        gap.dead = gap.outside = 0
     return changed
 
 

@@ -22,9 +22,13 @@ def faulty(watch: "Watch", fault: int) -> Iterator[Any]:
     sensors, faults = watch.checks.sensors, watch.checks.repairs.columns["fault"]
     flags = {DEAD: sensors["missing"], SHIFTED: sensors["shifted"], STUCK: sensors["stuck"] > sensors["excused"]}
     shown = (flags[fault] > 0) & ((faults == 0) | (fault == DEAD)) if fault in flags else False
+    if fault == SHIFTED:
+        shown = shown & np.isnan(watch.checks.repairs.columns["code"])  # An error code moves the level too.
     if fault == SHIFTED and len(corrected := watch.repairer.corrected) <= MOST_LEFT_OUT:
         shown = shown | np.isin(range(len(faults)), corrected)
-    for column in np.flatnonzero(((faults == fault) | shown) & (sensors["aside"] == 0)).tolist():
+    for column in np.flatnonzero(
+        ((faults == fault) | (watch.checks.repairs.columns["borne"] == fault) | shown) & (sensors["aside"] == 0)
+    ).tolist():
         name = watch.columns.names[column]
         if watch.columns.in_use(name) == column and name not in watch.settings.ignore:
             yield name
@@ -34,6 +38,8 @@ def missing(watch: "Watch", name: Any) -> str:
     column = watch.columns.in_use(name)
     if watch.checks.gaps[column]["dead"]:
         seen = f"it has had no usable value for {watch.checks.gaps[column]['run']:,.0f} readings"
+    elif watch.checks.sensors[column]["stuck"] and watch.columns.categorical[column]:
+        seen = "it keeps giving a category that was never learned"
     else:
         seen = f"it had a value in {len(watch.latest(name))} of the last {BLOCK} readings"
     return f"Sensor {name} went missing: {seen}.{_measures(watch, name)}"
@@ -58,6 +64,16 @@ def shifted(watch: "Watch", name: Any) -> str:
 
 def noisy(watch: "Watch", name: Any) -> str:
     return f"Sensor {name} is noisy: its values no longer agree with the other sensors.{_measures(watch, name)}"
+
+
+def erring(watch: "Watch") -> list[Any]:
+    names = (watch.columns.names[column] for column in np.flatnonzero(watch.checks.repairs.columns["erring"]))
+    return [name for name in names if name not in watch.settings.ignore]
+
+
+def error_code(watch: "Watch", name: Any) -> str:
+    code = watch.checks.repairs.columns[watch.columns.numbers[name]]["code"]
+    return f"Sensor {name} sometimes reads {code:.15g}, which looks like an error code. That value counts as missing."
 
 
 def recovered(watch: "Watch", name: Any, usual_words: str) -> str:
@@ -114,6 +130,8 @@ def class_lost(watch: "Watch", _: None) -> str:
 
 def _measures(watch: "Watch", name: Any) -> str:
     repairs, column = watch.checks.repairs, watch.columns.in_use(name)
+    if repairs.columns[column]["borne"]:
+        return " It is still used, since sorting would be worse without it."
     if not repairs.columns[column]["fault"]:
         return " It is corrected." if column in watch.repairer.corrected else ""
     done = (

@@ -112,6 +112,7 @@ def judge_sensor(
     ends: np.ndarray,
     misled: bool,
     vouched: int,
+    suspect: bool,
 ) -> None:
     """Sets and clears `missing` and `shifted`. A sensor that has never had a value is left as it is."""
     centre, reach = usual[OVERALL].mean, 6 * sensor.spread
@@ -156,7 +157,7 @@ def judge_sensor(
         calm = True
     wanders = sensor.bar > _LEAST_BAR
     everything = wanders or sensor.learned < _ALL_BLOCKS
-    if wanders or (calm and (everything or young > 0)):
+    if not suspect and (wanders or (calm and (everything or young > 0))):
         _learn(block, classes, column, sensor, usual, ends, everything)
 
 

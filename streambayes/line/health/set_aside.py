@@ -12,15 +12,11 @@ KINDS = (None, ID, ROW_NUMBER, TIMESTAMP)
 _FEWEST_VALUES = 50
 
 
-def set_aside(checks: Checks, columns: Columns, readings: int, settings: LineSettings) -> None:
+def set_aside(checks: Checks, columns: Columns, settings: LineSettings) -> None:
     """Judges each feature once, by replay's rule, when it has filled the ring of recent readings."""
     sensors = checks.sensors
     for column in np.flatnonzero((sensors["blocks"] >= 2) & (sensors["judged"] == 0)).tolist():
-        name, values = (
-            columns.names[column],
-            checks.recent.values[np.arange(readings, readings + RECENT) % RECENT, column],
-        )
-        values, sensors[column]["judged"] = values[~np.isnan(values)], 1
+        name, values, sensors[column]["judged"] = columns.names[column], checks.latest(column, RECENT), 1
         if len(values) >= _FEWEST_VALUES and name not in settings.keep and not sensors[column]["aside"]:
             if columns.categorical[column]:
                 categories = {code: category for category, code in columns.codes[column].items()}

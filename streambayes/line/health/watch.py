@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streambayes.line.health.alarms import KINDS
-from streambayes.line.health.checks import RECENT, Checks
+from streambayes.line.health.checks import Checks
 from streambayes.line.health.log import Alarm, AlarmLog
 from streambayes.line.health.repairer import Repairer
 from streambayes.line.health.sensors import BLOCK
@@ -60,11 +60,11 @@ class Watch:
         taken, self.log.untaken = self.log.untaken, []
         return taken
 
-    def update(self) -> None:
+    def update(self, may_adopt: bool) -> None:
         """Acts on what the checks have found, and brings the log up to date."""
         self.checks.changed, reading, left_out = 0, self.totals.readings, self.checks.repairs.left_out
-        set_aside(self.checks, self.columns, reading, self.settings)
-        self.repairer.review()
+        set_aside(self.checks, self.columns, self.settings)
+        self.repairer.review(may_adopt)
         holding = {(name, subject) for name, kind in KINDS.items() for subject in kind.subjects(self)}
         for name, subject in [key for key in self.log.active if key not in holding]:
             self.log.close(name, subject, reading, KINDS[name].cleared(self, subject))
@@ -78,9 +78,7 @@ class Watch:
 
     def latest(self, name: Any) -> np.ndarray:
         """A feature's values in the latest `BLOCK` readings, without the missing ones."""
-        rows = np.arange(self.totals.readings - BLOCK, self.totals.readings) % RECENT
-        values = self.checks.recent.values[rows, self.columns.in_use(name)]
-        return values[~np.isnan(values)]
+        return self.checks.latest(self.columns.in_use(name), BLOCK)
 
     def learned_level(self, column: int) -> float:
         """A sensor's mean over all that the model has learned."""

@@ -27,5 +27,6 @@ def clean(bounds: Bounds, values: np.ndarray, gaps: np.ndarray) -> int:
         if values[column] < lowest[column] or values[column] > highest[column]:
             values[column] = np.nan
             invalid += 1
-            bounds.outside |= bounds.ranged[column] and gaps[column].run < _LONG_RUN
+            bounds.outside |= bounds.ranged[column] and gaps[column].outside < _LONG_RUN
+            gaps[column].outside += 1
     return invalid

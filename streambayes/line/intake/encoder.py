@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
 _PLAIN = frozenset({str, int, float})
-_STRAYS = 4
+_STRAYS, _LATEST = 4, 10
 _SPELLINGS = 4
 """For each class, on average, the spellings that are remembered."""
 
@@ -153,20 +153,27 @@ class Intake:
             raise InputError(f"the feature {shown(name)}: {error}") from None
 
     def _number_among_texts(self, name: str, number: float) -> Cell:
-        """A number is one more category, until the feature has as many numbers among its categories as texts."""
+        """A number is one more category, until most of the feature's categories and latest values are numbers."""
         known, text = self._columns.categories(name), f"{number:.15g}"
-        if text not in known and 2 * sum(isinstance(read_value(each), float) for each in known) >= len(known):
-            return Cell(name, False, number)
-        return Cell(name, True, text)
+        if text in known:
+            return Cell(name, True, text)
+        numeric = [code for each, code in known.items() if isinstance(read_value(each), float)]
+        if 2 * len(numeric) < len(known):
+            return Cell(name, True, text)
+        if known:
+            self.used_checks = True
+            latest = self._checks.latest(self._columns.texts[name], _LATEST)
+            if 2 * np.isin(latest, numeric).sum() < len(latest):
+                return Cell(name, True, text)
+        return Cell(name, False, number)
 
     def _began_with_a_stray_number(self, name: str) -> bool:
-        """Whether a feature has only ever had one number, and has since had more texts or gaps than that."""
-        column = self._columns.numbers[name]
-        if self._checks.sensors[column]["changes"] > 1 or name in self._columns.texts or name in self._ranges:
+        """Whether a feature has had only a few numbers, and has since had more texts or gaps than that."""
+        gaps = self._checks.gaps[self._columns.numbers[name]]
+        if gaps["changes"] >= _STRAYS or name in self._columns.texts or name in self._ranges:
             return False
         self.used_checks = True
-        gaps = self._checks.gaps[column]
-        return 0 < gaps["changes"] < min(gaps["run"], _STRAYS)
+        return 0 < gaps["changes"] < gaps["run"]
 
     def _category(self, name: str, value: object, listed: Container[object] | None) -> Cell | None:
         category = read_category(value, self._columns.categories(name), listed or ())

@@ -85,7 +85,9 @@ def _class_on_that_side(gate: Gate, sample: Sample, classes: int, slot: int, sid
         if other != slot and sample.present[other] and counts[outer, other] and counts[common, other] >= 3:
             lowest, highest = gate.lowest[outer, other], gate.highest[outer, other]
             room = 0.5 * max(highest - lowest, high[common, other] - low[common, other])
-            if not lowest - room <= sample.numbers[other] <= highest + room:
+            number, fence = sample.numbers[other], FENCE * gate.yardsticks[other]
+            ordinary = gate.floors[other] + fence <= number <= gate.ceilings[other] - fence
+            if ordinary and not lowest - room <= number <= highest + room:
                 return -1
     return outer
 

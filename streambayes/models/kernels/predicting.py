@@ -33,10 +33,11 @@ def assess(engine: Engine) -> None:
     if stack.views and not engine.projection.wide:
         squash(sample)
     dimensions = sample.live_count - sample.gap_count
-    engine.result.informed = dimensions > 0 or has_number(sample)
+    engine.varying, engine.telling, engine.usable = sample.live_count, dimensions, dimensions > 0 or has_number(sample)
     for index in range(len(engine.kinds)):
         engine.silent[index] = 0
         score_view(engine.kinds[index], engine.addresses[index], engine, index)
+    engine.result.informed = engine.telling > 0 or (engine.usable and not engine.varying)
     for label in range(len(engine.fixed_priors)):
         evidence[engine.shares, label] = engine.fixed_priors[label]
     doubt(stack, evidence, engine.silent, engine.learned, classes)

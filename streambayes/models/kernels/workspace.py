@@ -51,6 +51,12 @@ class Engine(Struct):
     """1 for a view that has nothing to say, and so has written no evidence."""
     screened = whole(stored=False)
     """Whether some absurd numbers were left out."""
+    varying = whole(stored=False)
+    """Not 0 if some learned feature has varied. A constant one tells nothing."""
+    telling = whole(stored=False)
+    """Not 0 if the reading has a usable value in such a feature."""
+    usable = whole(stored=False)
+    """The same for any learned feature."""
     odd = real(stored=False)
     home = whole(stored=False)
     """The bin of `odd` plus 1, or 0 if the reading had nothing to measure."""

@@ -49,6 +49,7 @@ def _score(view: Tables, engine: Engine, index: int) -> None:
         store(products, start, 1.0)
     taken = 0
     for column in sample.categorical:
+        engine.varying |= view.distinct[column] > 1
         if 0 <= values[column] < len(view.learned) and view.learned[int(values[column])]:
             counts, totals, distinct = view.counts[int(values[column])], view.totals[column], view.distinct[column]
             for start in range(0, classes, WIDTH):
@@ -56,9 +57,10 @@ def _score(view: Tables, engine: Engine, index: int) -> None:
                 share = where_positive(weight, (load(counts, start) + alpha) / weight, 1 / distinct)
                 store(products, start, load(products, start) * share)
             taken += 1
+            engine.telling |= distinct > 1
             if taken % 12 == 0:  # A product of 12 shares does not underflow, so they need only one logarithm.
                 _add_logs(products, classes, evidence)
-    engine.result.informed |= taken > 0
+    engine.usable |= taken > 0
     if taken % 12:
         _add_logs(products, classes, evidence)
 

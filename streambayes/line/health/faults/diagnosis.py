@@ -9,7 +9,8 @@ from streambayes.line.health.faults import corrections
 from streambayes.line.health.faults.corrections import Correction, Fitted
 from streambayes.line.health.faults.densities import Densities, Fit
 
-MOST_LEFT_OUT = 3
+MOST_LEFT_OUT, _MOST_OF_MANY = 3, 8
+"""Or a third of the sensors, up to the second number. It is never more than half of them."""
 _FAR = 3.0
 _SURE = 5.0
 """Standard errors."""
@@ -45,6 +46,7 @@ class Case:
         self._margin = _ABSURD * np.sqrt(np.maximum(1.0, 20 * dependence / densities.counts.sum()))
         self.wanders = dependence > WANDERING
         self.size = latest.shape[1]
+        self._most = min(max(MOST_LEFT_OUT, min(self.size // 3, _MOST_OF_MANY)), self.size // 2)
         self._known: dict[tuple[int, ...], tuple[np.ndarray, Densities, Fit]] = {}
 
     def after(self, correction: Correction) -> "Case":
@@ -57,7 +59,8 @@ class Case:
         """`suspects` were left out before, and need less evidence to stay out."""
         alone = self._isolate(suspects)
         plain = alone.explained and not self.shifted(alone.left_out)
-        if not may_correct or self.wanders.mean() >= 0.5 or (plain and len(alone.left_out) < 2):
+        known = len(alone.left_out) < 2 or set(alone.left_out) <= set(suspects)
+        if not may_correct or self.wanders.mean() >= 0.5 or (plain and known):
             return alone
         correction = self._correction([], alone.left_out if plain else [])
         if correction is None:
@@ -135,16 +138,14 @@ class Case:
         absurd = (self._beyond(self.latest) > 1).sum(0) > 0.75 * (~np.isnan(self.latest)).sum(0)
         left_out = np.flatnonzero(absurd & self.wanders).tolist()
         while (worst := self._worst(left_out, suspects)) is not None:
-            if len(left_out) > min(MOST_LEFT_OUT, self.size - 2):
+            if len(left_out) > min(self._most, self.size - 2):
                 return Diagnosis([], None, False)
             left_out.append(worst)
         for sensor in [each for each in left_out[:-1] if not self.wanders[each]]:
             others = [each for each in left_out if each != sensor]
             if self._worst(others, suspects) is None:
                 left_out = others
-        return (
-            Diagnosis(left_out) if len(left_out) <= min(MOST_LEFT_OUT, self.size // 2) else Diagnosis([], None, False)
-        )
+        return Diagnosis(left_out) if len(left_out) <= self._most else Diagnosis([], None, False)
 
     def _worst(self, left_out: list[int], suspects: list[int]) -> int | None:
         kept, densities, usual = self._without(left_out)
