@@ -1,6 +1,6 @@
 """How much AdaptiveBayes owes to its constants, by leaving sets out.
 
-Each constant in its table of views is halved and doubled in turn. For each set, the best of those designs on the other
+Each constant of its narrow views is halved and doubled in turn. For each set, the best of those designs on the other
 ten is then scored on the one left out. If the defaults were fitted to the eleven, that would be clearly worse.
 """
 
@@ -19,7 +19,7 @@ CONSTANTS += ("mean_fading", "scatter_fading", "fading", "smoothing")
 
 def neighbours() -> Iterator[Design]:
     for place, view in enumerate(DESIGN.views):
-        for name in (name for name in CONSTANTS if name in view.given):
+        for name in (name for name in CONSTANTS if name in view.given and not view.given.get("wide")):
             for factor in (0.5, 2):
                 changed = view.changed(**{name: view.given[name] * factor})
                 yield replace(DESIGN, views=(*DESIGN.views[:place], changed, *DESIGN.views[place + 1 :]))
