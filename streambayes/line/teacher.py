@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 ALARM = "labels_doubted"
 _ASSUMED_RATES = 0.05, 0.02, 0.01
 """Of contradictions in each grade, for a model that was trained elsewhere."""
+_IN_RUNS = 0.45
+"""Below this independence, labels come in such long runs that their readings are always on the move."""
 _FEWEST = 16
 _EARLY = 120
 """In labels. Readings that move later than this in a burst do not explain it."""
@@ -148,6 +150,8 @@ class Teacher:
             self._review(list(doubt.held))
 
     def _have_moved(self, held: Iterable[Held]) -> bool:
+        if self._check.independence < _IN_RUNS:
+            return True
         contradicting = [label for label in held if label.contradicts]
         return are_odd(contradicting) or shift(self._check.sides, self._check.independence) > CLEARLY
 
