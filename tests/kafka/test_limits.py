@@ -86,7 +86,7 @@ def test_something_new_in_every_message_cannot_exhaust_the_worker(plant):
 
 
 def test_new_categories_in_every_message(plant):
-    service = ServiceSettings(model="categorical")
+    service = ServiceSettings(model="categorical", keep=("tag",))  # Or it would be set aside as an id.
     plant.create()
     plant.send(encoded({"x": {"tag": f"tag {n}"}, "y": n % 2} for n in range(limits.CATEGORIES + 100)))
     plant.work(service, client="confluent")

@@ -88,6 +88,8 @@ def test_snapshots_come_on_time_after_a_burst_and_never_crowd_out_the_work():
     assert [schedule.due(6, handled) for handled in (50_000, 100_000, 100_020)] == [False, False, True]
     schedule.taken(6, 2)
     assert [schedule.due(now, 100_020) for now in (12, 25.9, 26.1)] == [False, False, True]
+    schedule.taken(30, 40)
+    assert [schedule.due(now, 100_020) for now in (129, 131)] == [False, True]
 
 
 def test_topics_are_named_after_the_service_unless_overridden():

@@ -2,6 +2,8 @@
 
 SHARE = 0.1
 """The largest share of the time that snapshots may take."""
+LONGEST_PAUSE = 60
+"""Seconds between slow snapshots, whatever their share. It bounds what a restore has to catch up."""
 BACKLOG, SMALL_STEP = 20_000, 1000
 """A backlog is cleared when BACKLOG readings and labels came since the last snapshot, and the last step was small."""
 
@@ -20,4 +22,5 @@ class Schedule:
         return now >= self._not_before and (now >= self._due or (small and handled - self._saved >= BACKLOG))
 
     def taken(self, began: float, spent: float) -> None:
-        self._due, self._not_before, self._saved = began + self._seconds, began + spent / SHARE, self._seen
+        cycle = min(spent / SHARE, spent + LONGEST_PAUSE)
+        self._due, self._not_before, self._saved = began + self._seconds, began + cycle, self._seen
