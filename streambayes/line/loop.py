@@ -8,7 +8,7 @@ from streambayes.compiled.pointers import address_of, caller, table_finder
 from streambayes.compiled.structs import Struct, finder, own, whole, wholes
 from streambayes.line.deciding.asking import Asker, choose
 from streambayes.line.deciding.policy import Rules, decide
-from streambayes.line.deciding.purity import Purity, check_candidate, sift
+from streambayes.line.deciding.purity import NAMES_CHECKED_EVERY, Purity, check_candidate, sift
 from streambayes.line.health.checks import Checks, check_label, check_reading, check_score, check_values, note_class
 from streambayes.line.health.labels.contradictions import GROWN, note_learned
 from streambayes.line.health.labels.selection import note_reading
@@ -121,6 +121,7 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
         screen(repairs, row, result_at(link.result).typicality if operations & PREDICT else 0.5, board.totals.readings)
         count_reading(board, outcome, chances)
         outcome.number = board.totals.readings
+        checks.changed |= len(state.purity.bins) > 0 and outcome.number % NAMES_CHECKED_EVERY == 0
         check_reading(checks, board.totals, row, outcome.prediction if operations & PREDICT else label, outcome.foreign)
     if operations & (PREDICT | LEARN) == PREDICT and outcome.prediction >= 0:
         keep(state.unlabelled, checks, teaching, row, outcome, chances[outcome.prediction], result_at(link.result).odd)

@@ -97,6 +97,8 @@ class LineSettings(BaseModel):
                     raise ValueError(
                         f"min-purity names the fallback {name!r}, which takes all doubtful items: remove it"
                     )
+                if self.classes and key not in map(ClassNames(self.classes).key, self.classes):
+                    raise ValueError(f"min-purity names the bin {name!r}, which is not among the classes: check it")
                 if keys.count(key) > 1:
                     raise ValueError(f"min-purity names the bin {name!r} twice: remove one")
         return self

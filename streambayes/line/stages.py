@@ -54,7 +54,9 @@ class Stages:
         self._state.asker.budget = settings.label_budget or 0.0
         self._fit_to_model()
         if state:
-            self.watch.settle("purity_unreachable")
+            self.watch.settle_purity()
+            if self._holding and not state["holding"]:
+                self.purity.pool_evidence()
         self.teacher.restore(state and state["teacher"])
         self.watch.repairer.start()
 
@@ -122,6 +124,8 @@ class Stages:
                 if state.teaching.attention:
                     self.teacher.attend(rows, steps[step - 1, ROW], self.layout.results, names)
                 if state.checks.changed:
+                    if self.board.totals.readings >= purity.NAMES_CHECKED_EVERY:
+                        self.watch.unknown_bins = self.policy.unknown_bins(state.teaching.contradictions.learned)
                     self.watch.update(may_adopt=not state.teaching.frozen)
                     state.teaching.revision += self.watch.repairer.adopted
 

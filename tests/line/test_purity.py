@@ -93,6 +93,48 @@ def test_a_target_out_of_reach_raises_an_alarm_with_the_best_purity():
     assert "a" in played(line, belt(100))[0].decision
 
 
+def active(line):
+    return {key for key in line.watch.log.active if key[0].startswith("purity")}
+
+
+def test_a_bin_that_a_new_class_starves_raises_an_alarm():
+    line = trained(HELD)
+    played(line, belt(3000))
+    assert not active(line)
+    mixed = belt(2400, seed=2)
+    codes = np.where((mixed.labels.codes == 0) & (np.arange(2400) % 3 == 0), 3, mixed.labels.codes)
+    played(line, Readings(mixed.numeric, mixed.numbers, {}, Coded(codes, list("abcd"))))
+    assert ("purity_unreachable", "a") in active(line)
+
+
+def test_labels_that_show_too_many_strays_raise_an_alarm_until_the_bin_is_pure_again():
+    line = trained(HELD, 20_000)
+    played(line, belt(3000))
+    played(line, belt(600, seed=2, gap=1.0))
+    assert ("purity_low", "a") in active(line)
+    played(line, belt(6000, seed=3))
+    assert not active(line)
+
+
+def test_a_bin_with_too_few_labels_to_check_it_raises_an_alarm():
+    line = trained(HELD)
+    played(line, belt(3000), share=0.01)
+    assert active(line) == {("purity_unproven", name) for name in "abc"}
+    played(line, belt(1000, seed=2))
+    assert not active(line)
+
+
+def test_a_misspelled_bin_raises_an_alarm_and_a_restore_changes_nothing():
+    line = trained(LineSettings(min_purity={"aa": 0.98}, fallback="reject"))
+    played(line, belt(1000))
+    assert active(line) == {("purity_bin_unknown", "aa")}
+    assert frozen(pickle.loads(pickle.dumps(line)).state()) == frozen(line.state())
+    line.reconfigure(LineSettings(min_purity={"A": 0.98}, fallback="reject"))
+    assert not active(line)
+    played(line, belt(1000, seed=2))
+    assert not active(line)
+
+
 def test_a_target_can_be_set_and_removed_on_a_running_line_and_a_restore_changes_nothing():
     line = trained()
     played(line, belt(3000))
@@ -125,6 +167,7 @@ def test_the_trade_off_is_that_of_the_best_thresholds(share, slack):
         ({"min_purity": 98, "fallback": "reject"}, "less than 1"),
         ({"min_purity": {"Reject": 0.9}, "fallback": "reject"}, "names the fallback"),
         ({"min_purity": {"a": 0.9, "A": 0.8}, "fallback": "reject"}, "twice"),
+        ({"min_purity": {"bas": 0.9}, "fallback": "reject", "classes": ["bass"]}, "not among the classes"),
         ({"label_budget": 2}, "less than or equal to 1"),
     ],
 )

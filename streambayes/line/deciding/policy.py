@@ -78,6 +78,14 @@ class Policy:
         shares = {key(name.strip()): share for name, share in table.items()} | {key(self.fallback): 0.0}
         return [shares.get(key(action), default) for action in self.actions]
 
+    def unknown_bins(self, learned: np.ndarray) -> list[str]:
+        """The names in a table of purities that fit no class with a count in `learned`."""
+        if not isinstance(self._min_purity, dict):
+            return []
+        key = ClassNames(self._classes).key
+        known = {key(label) for label, count in zip(self._classes, learned, strict=False) if count}
+        return [name for name in self._min_purity if key(name.strip()) not in known]
+
     def write_to(self, rules: Rules) -> None:
         rules.fallback, rules.foreign_action = self._fallback, self._foreign_action
         rules.false_alarm_rate, rules.offered[:] = self._false_alarm_rate, self._offered

@@ -15,7 +15,7 @@ from streambayes.compiled.structs import Struct, real, reals, records, whole
 from streambayes.line.deciding.calibration import LEVERS, Curve, refit, stray_rate
 from streambayes.line.deciding.policy import Rules, intended
 from streambayes.line.deciding.ranking import GRADES, Grade, sureness
-from streambayes.line.predictions import BY_COST, BY_PREDICTION, BY_PURITY, Outcome
+from streambayes.line.predictions import ASKED_FOR_DOUBT, BY_COST, BY_PREDICTION, BY_PURITY, Outcome
 
 _REVIEW_EVERY = 16
 """In a bin's candidates."""
@@ -32,8 +32,16 @@ _WORSE, _BETTER = 3.5, 1.5
 """The log-likelihood ratios at which the strays have tripled or fallen to a third, and old labels count half."""
 _LEAST_SHARE = 0.08
 """A bin that can take less of its candidates is closed: too few labels would come to check them."""
-_PATIENCE = 500
-"""A bin raises its alarm when it has been closed for this many candidates more than it has been open."""
+_PATIENCE, _RELIEF = 500, 24
+"""A target is out of reach when the bin has turned away this many candidates, less `_RELIEF` for each that it took.
+So it also counts when the bin is open, but the new candidates are too doubtful for its threshold."""
+_IMPURE = 6.5
+"""The log-likelihood ratio at which a bin has four times the strays that its target allows."""
+_CHECKED, _UNCHECKED, _FEW_TESTS = 2.0, 10.0, 0.05
+"""A target counts as checked once the bin's labelled items could hold two allowed strays. Before that it raises an
+alarm, if all its items could hold ten and under this share of them have labels."""
+NAMES_CHECKED_EVERY = 1000
+"""In readings. From the first time on, a target for a class that the model lacks raises an alarm."""
 CLOSED = float(GRADES)
 
 
@@ -57,8 +65,16 @@ class Bin(Struct):
 
     best = real()
     """The estimated purity of the surest candidates."""
-    closed_for = whole()
+    turned_away = whole()
     unreachable = whole()
+
+    sent = whole()
+    """The readings taken since the target was set, and those of them that have labels."""
+    tested = whole()
+    unproven = whole()
+    excess = real()
+    """A CUSUM of those labels against the target."""
+    impure = whole()
 
 
 class Purity(Struct):
@@ -77,13 +93,15 @@ class Purity(Struct):
     all_recent = records(Grade, "holding", "sureness")
     rates = reals("sureness", stored=False)
 
+    def pool_evidence(self) -> None:
+        """For a running line that gets its first target: the shared curve starts from all bins' labels so far."""
+        for name in ("labelled", "strays"):
+            self.all_recent[0][name] = np.cumsum(self.ranking[name], axis=0)[-1]
+
     def hold(self, targets: list[float]) -> None:
         """A bin whose target is new starts from the whole run's evidence, with an empty account."""
         if not len(self.bins):
             return
-        if not self.bins["candidates"].any():
-            for name in ("labelled", "strays"):
-                self.all_recent[0][name] = np.cumsum(self.ranking[name], axis=0)[-1]
         for action in np.flatnonzero(self.bins["target"] != targets).tolist():
             fadings = self.bins[action]["fadings"] + 10_000  # Labels of earlier readings get no weight in the account.
             self.bins[action], self.recent[action], self.unchecked[action] = Bin.blank(), self.ranking[action], 0
@@ -115,21 +133,32 @@ def sift(purity: Purity, rules: Rules, outcome: Outcome, chances: np.ndarray, le
 def _hold(purity: Purity, rules: Rules, outcome: Outcome, position: float, learned: np.ndarray) -> bool:
     action = outcome.decision
     held = purity.bins[action]
-    unreachable = held.unreachable
     if not outcome.foreign:
         purity.recent[action, int(position)].readings += 1
         if held.candidates < _REVIEW_EVERY or held.candidates % _REVIEW_EVERY == 0:
             _review(purity, action, learned)
         held.candidates += 1
-        held.closed_for = max(0, min(_PATIENCE, held.closed_for + (1 if held.threshold == CLOSED else -1)))
-        held.unreachable = held.closed_for >= (_PATIENCE // 2 if unreachable else _PATIENCE)
+        held.turned_away = max(0, min(_PATIENCE, held.turned_away + (1 if position < held.threshold else -_RELIEF)))
     if outcome.foreign or position < held.threshold:
         outcome.decision, outcome.reason = rules.fallback, BY_PURITY
     else:
-        held.taken += 1
+        held.taken, held.sent = held.taken + 1, held.sent + 1
         purity.unchecked[action, int(position)] += 1
         outcome.fadings = held.fadings
-    return held.unreachable != unreachable
+    return _set_alarms(held)
+
+
+@kernel
+def _set_alarms(held: Bin) -> bool:
+    """Returns whether one has changed."""
+    before, allowed = (held.unreachable, held.unproven, held.impure), 1 - held.target
+    held.unreachable = held.turned_away > 0 if held.unreachable else held.turned_away >= _PATIENCE
+    seldom_tested = held.sent * allowed >= _UNCHECKED and held.tested < _FEW_TESTS * held.sent
+    held.unproven = held.tested * allowed < _CHECKED and (held.unproven != 0 or seldom_tested)
+    if held.unreachable:  # No more labels can come to clear the bin.
+        held.excess = 0.0
+    held.impure = held.excess > 0 if held.impure else held.excess >= _IMPURE
+    return before != (held.unreachable, held.unproven, held.impure)
 
 
 @inlined
@@ -155,11 +184,15 @@ def _check_held(purity: Purity, outcome: Outcome, action: int, grade: int, stray
     held = purity.bins[action]
     _count(purity.recent[action, grade], stray, sign)
     _count(purity.all_recent[0, grade], stray, sign)
+    rate = min(1.0, stray_rate(purity.curves[action], grade) + held.floor)
     if outcome.fadings >= 0:
         weight = sign * _FADE ** float(max(held.fadings - outcome.fadings, 0))
         purity.unchecked[action, grade] = max(0.0, purity.unchecked[action, grade] - weight)
         held.strays += weight * stray
-    rate = min(1.0, stray_rate(purity.curves[action], grade) + held.floor)
+        if weight:
+            allowed = max(1 - held.target, rate if outcome.ask == ASKED_FOR_DOUBT else 0.0)
+            evidence = sign * (stray * math.log(4) - math.log(1 + 3 * allowed))
+            held.tested, held.excess = held.tested + sign, max(0.0, min(held.excess + evidence, _IMPURE + 1))
     held.worse = max(0.0, held.worse + sign * (stray * math.log(3) - math.log(1 + 2 * rate)))
     held.better = max(0.0, held.better - sign * (stray * math.log(3) + math.log(1 - 2 * rate / 3)))
     if sign > 0 and (held.worse > _WORSE or held.better > _BETTER):

@@ -52,10 +52,27 @@ def _of_sensors(title: str, fault: int, raised: Callable[["Watch", Any], str], c
 def _purity_unreachable(watch: "Watch", name: Any) -> str:
     target, best = watch.bins[name]["target"], watch.bins[name]["best"]
     digits = max(1, math.ceil(-math.log10(1 - target) - 1e-9) - 1)
+    message = f"Bin {name} cannot be held at {_target(watch, name)} purity, so its items go to the fallback."
+    if best >= target:
+        return f"{message} The model is less sure of them than it was."
+    shown = math.floor(best * 10 ** (digits + 2)) / 10**digits
+    return f"{message} The best that the labels so far support is about {shown:.10g} %."
+
+
+def _purity_unproven(watch: "Watch", name: Any) -> str:
+    held = watch.bins[name]
     return (
-        f"Bin {name} cannot be held at {100 * target:.10g} % purity, so its items go to the fallback. The best that "
-        f"the labels so far support is about {math.floor(best * 10 ** (digits + 2)) / 10**digits:.10g} %."
+        f"Bin {name} may be below {_target(watch, name)} purity: only {held['tested']:,} of its {held['sent']:,} "
+        "items have labels, which is too few to tell. Have more of them tested."
     )
+
+
+def _target(watch: "Watch", name: Any) -> str:
+    return f"{100 * watch.bins[name]['target']:.10g} %"
+
+
+def _bins_with(flag: str) -> Callable[["Watch"], list[str]]:
+    return lambda watch: [name for name, held in watch.bins.items() if held[flag]]
 
 
 KINDS = {
@@ -101,9 +118,27 @@ KINDS = {
     ),
     "purity_unreachable": AlarmKind(
         "Purity out of reach",
-        lambda watch: [name for name, held in watch.bins.items() if held["unreachable"]],
+        _bins_with("unreachable"),
         _purity_unreachable,
         lambda _, name: f"Bin {name} takes items again.",
+    ),
+    "purity_low": AlarmKind(
+        "Purity below target",
+        _bins_with("impure"),
+        lambda watch, name: f"The latest labels show that bin {name} is below {_target(watch, name)} purity.",
+        lambda _, name: f"Bin {name} no longer takes too many strays.",
+    ),
+    "purity_unproven": AlarmKind(
+        "Purity not checked",
+        _bins_with("unproven"),
+        _purity_unproven,
+        lambda _, name: f"Bin {name} has had enough labels for a first check.",
+    ),
+    "purity_bin_unknown": AlarmKind(
+        "Purity for an unknown class",
+        lambda watch: watch.unknown_bins,
+        lambda _, name: f"There is a least purity for {name}, but no such class has been learned. Check its spelling.",
+        lambda _, name: f"The class {name} has now been learned.",
     ),
     "labels_stopped": AlarmKind(
         "Labels stopped",

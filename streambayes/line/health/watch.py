@@ -29,6 +29,8 @@ class Watch:
         self.log = AlarmLog()
         self.bins: dict[str, Any] = {}
         """The records of the bins that are held at a purity, by name."""
+        self.unknown_bins: list[str] = []
+        """The names that have a least purity but are no class."""
         checks.foreign.expected = settings.false_alarm_rate
 
     def restore(self, log: Mapping[str, Any]) -> None:
@@ -40,11 +42,13 @@ class Watch:
             if ("feature_set_aside", name) in self.log.active:
                 self.log.close("feature_set_aside", name, self.totals.readings, f"The feature {name} is used again.")
 
-    def settle(self, kind: str) -> None:
-        """Clears the alarms of one kind that new settings have ended."""
-        holding = set(KINDS[kind].subjects(self))
-        for _, name in [key for key in self.log.active if key[0] == kind and key[1] not in holding]:
-            self.log.close(kind, name, self.totals.readings, "Its setting has changed.")
+    def settle_purity(self) -> None:
+        """Clears the alarms about purity that new settings have ended."""
+        named = self.settings.min_purity if isinstance(self.settings.min_purity, dict) else {}
+        self.unknown_bins = [name for name in named if ("purity_bin_unknown", name) in self.log.active]
+        for kind, name in list(self.log.active):
+            if kind.startswith("purity_") and name not in KINDS[kind].subjects(self):
+                self.log.close(kind, name, self.totals.readings, "Its setting has changed.")
 
     def add_features(self) -> None:
         """Take in the features that the model has gained."""
