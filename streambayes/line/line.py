@@ -319,6 +319,8 @@ class Line:
         """The counts and every score, ready for JSON. `recent` has the scores of the latest scored readings."""
         stages = self.stages
         names = stages.classes, stages.actions, stages.policy.table
+        labelling = stages.watch.checks.labelling
+        since_stop = labelling.run if labelling.stopped else 0
         return {
             **self.counts(),
             "features": [
@@ -327,9 +329,9 @@ class Line:
             "classes": stages.classes.copy(),
             **scores_of(stages.board.overall(), *names),
             "sensors_alone_accuracy": stages.board.sensors_alone_accuracy(),
-            **belt_scores(stages.board.strata, stages.actions),
+            **belt_scores(stages.board.strata, stages.actions, since_stop),
             "recent": scores_of(stages.board.recent(), *names)
-            | {"estimated": recent_estimates(stages.board, stages.actions)},
+            | {"estimated": recent_estimates(stages.board, stages.actions, since_stop)},
         }
 
     def trade_off(self) -> dict[str, dict[str, float | None]]:

@@ -105,3 +105,15 @@ def test_a_change_in_what_is_inspected_raises_no_alarm_and_a_real_fall_still_doe
     swapped.labels.codes[::2] = (swapped.labels.codes[::2] + 1) % 3
     inspected(line, swapped, chosen)
     assert line.watch.log.raised["accuracy_fell"]
+
+
+def test_the_intervals_widen_for_the_readings_since_labels_stopped():
+    line, drifted = trained(), belt(3000, seed=2, gap=1.5)
+    first = Playback(line).push(belt(3000))
+    right = np.sum(np.array(first.prediction) == np.array(list("abc"))[belt(3000).labels.codes])
+    answers, labels = inspected(line, drifted, lambda _: False)
+    right += np.sum([answer.prediction for answer in answers] == labels)
+    scores = line.scores()
+    low, high = scores["estimated"]["accuracy_interval"]
+    assert 0.4 < low < right / 6000 < high < 0.95
+    assert scores["recent"]["estimated"]["actions"]["a"]["purity_interval"][0] < 0.4

@@ -62,7 +62,7 @@ def _purity_unreachable(watch: "Watch", name: Any) -> str:
 def _purity_unproven(watch: "Watch", name: Any) -> str:
     held = watch.bins[name]
     return (
-        f"Bin {name} may be below {_target(watch, name)} purity: only {held['tested']:,} of its {held['sent']:,} "
+        f"Bin {name} may be below {_target(watch, name)} purity: {held['tested']:,} of its {held['sent']:,} "
         "items have labels, which is too few to tell. Have more of them tested."
     )
 

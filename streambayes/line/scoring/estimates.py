@@ -76,8 +76,11 @@ class Estimate:
     def accuracy(self) -> float | None:
         return float(self._total(self._sample.right, "right").sum() / self._readings.sum()) if self._told else None
 
-    def scores(self, actions: Sequence[Label]) -> dict[str, Any]:
-        """Ready for JSON. An action that is no class's bin has neither purity nor yield."""
+    def scores(self, actions: Sequence[Label], unsampled: float = 0.0) -> dict[str, Any]:
+        """Ready for JSON. An action that is no class's bin has neither purity nor yield.
+
+        `unsampled` is the share of the readings for which no label stands. The intervals allow them any result.
+        """
         owners, accuracy = self._sample.owners, self.accuracy()
         own, true = self._own, self.class_totals()
         by_slot = np.stack([each.sum(axis=0) for each in (own, self._readings, self._labelled, self._squares)], 1)
@@ -93,10 +96,10 @@ class Estimate:
             total = true[owner] if true and owner >= 0 and (labelled or not readings) else 0
             figures[name] = {
                 "purity": purity,
-                "purity_interval": _interval(purity, readings, labelled, squares),
+                "purity_interval": _interval(purity, unsampled, readings, labelled, squares),
                 "yield": min(pure / total, 1.0) if total else None,
             }
-        interval = _interval(accuracy, *by_slot[:, 1:].sum(axis=0).tolist())
+        interval = _interval(accuracy, unsampled, *by_slot[:, 1:].sum(axis=0).tolist())
         return {"accuracy": accuracy, "accuracy_interval": interval, "actions": figures}
 
     def _lots_are_followed(self) -> np.ndarray | None:
@@ -146,19 +149,20 @@ class Estimate:
         return (spread.sum(axis=(0, 1)) + own.sum(axis=0) @ is_own).tolist()
 
 
-def belt_scores(strata: Strata, actions: Sequence[Label]) -> dict[str, Any]:
-    """The keys of a line's scores that describe all its readings."""
+def belt_scores(strata: Strata, actions: Sequence[Label], since_stop: float = 0) -> dict[str, Any]:
+    """The keys of a line's scores that describe all its readings. `since_stop` of them came after labels stopped."""
     counts = strata.counts[:DRAWN]
     readings = counts["readings"].sum()
     return {
         "decisions": decision_counts(strata, actions),
-        "estimated": Estimate(whole_run(strata)).scores(actions),
+        "estimated": Estimate(whole_run(strata)).scores(actions, since_stop / max(readings, since_stop, 1)),
         "expected_accuracy": min(float(counts["expected_right"].sum() / readings), 1.0) if readings else None,
     }
 
 
-def recent_estimates(board: Scoreboard, actions: Sequence[Label]) -> dict[str, Any]:
-    return Estimate(_recent(board)).scores(actions)
+def recent_estimates(board: Scoreboard, actions: Sequence[Label], since_stop: float = 0) -> dict[str, Any]:
+    sample = _recent(board)
+    return Estimate(sample).scores(actions, since_stop / max(sample.means["readings"][:DRAWN].sum(), since_stop, 1))
 
 
 def is_corrected(scores: Mapping[str, Any]) -> bool:
@@ -175,13 +179,16 @@ def decision_counts(strata: Strata, actions: Sequence[Label]) -> dict[str, int]:
     return counts
 
 
-def _interval(share: float | None, readings: float, labelled: float, squares: float) -> list[float] | None:
+def _interval(
+    share: float | None, unsampled: float, readings: float, labelled: float, squares: float
+) -> list[float] | None:
     """With a continuity correction for the unlabelled part, since a pure bin's few labels hold one stray or none."""
     if share is None:
         return None
     size = readings**2 / squares
     step = 0.5 * (1 - labelled / readings) / size
-    return [wilson(max(share - step, 0.0), size)[0], wilson(min(share + step, 1.0), size)[1]]
+    low, high = wilson(max(share - step, 0.0), size)[0], wilson(min(share + step, 1.0), size)[1]
+    return [float(low * (1 - unsampled)), float(high + (1 - high) * unsampled)]
 
 
 def _ratio(part: Any, whole: Any) -> np.ndarray:
