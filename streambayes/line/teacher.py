@@ -139,7 +139,13 @@ class Teacher:
 
     def _hold(self, doubt: Doubt, label: Held) -> None:
         self.doubted_labels += doubt.add(label, float(self._check.rates.sum()))
-        if doubt.is_over:
+        if self.teaching.frozen:
+            doubt.held.pop()  # It is never learned, even after the line has resumed.
+            if doubt.is_over:
+                self._end_doubt("They were not learned, and labels agree with the model again.")
+            elif not doubt.since and self._is_drift(doubt):
+                self._end_doubt("The readings have changed too, but the line is frozen. They were not learned.")
+        elif doubt.is_over:
             self._learn([held for held in list(doubt.held)[-doubt.since :] if not held.contradicts])
             self._end_doubt("They were not learned, and labels agree with the model again.")
         elif not doubt.since and self._is_drift(doubt):

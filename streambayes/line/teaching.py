@@ -47,7 +47,7 @@ def admit_label(
     check = teaching.contradictions
     teaching.serial += 1
     outcome.serial, outcome.lesson = teaching.serial, 0
-    if teaching.frozen:
+    if teaching.frozen and not check.doubting:
         return 0
     weigh_label(check, row, outcome, chances, memo, revision)
     teaching.attention |= check.unnamed | check.doubting

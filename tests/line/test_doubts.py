@@ -160,3 +160,18 @@ def test_cuts_restores_and_playback_change_nothing(delay):
         line = Line.restore(unpack("line", pack("line", line.state())))
     assert answers == expected
     assert frozen(line.state() | {"waiting": 0}) == frozen(whole.state() | {"waiting": 0})
+
+
+def test_a_line_that_is_frozen_during_a_burst_goes_on_doubting_and_learns_nothing():
+    numbers, labels = belt(2500, apart=5)
+    given, line = (
+        spoiled(labels, "swapped", 2000, 2400, later=True),
+        Line(None, LineSettings(min_purity=0.95, fallback="reject")),
+    )
+    play(line, numbers[:2050], given[:2050])
+    line.freeze()
+    revision, counts = line.revision, line.model.counts
+    answers = play(line, numbers[2050:], given[2050:])
+    assert list(answers.decision).count("reject") < 10 and line.counts()["doubted_labels"] > 390
+    assert "agree with the model again" in doubts(line)[0]["outcome"]
+    assert (line.revision, line.model.counts) == (revision, counts)
