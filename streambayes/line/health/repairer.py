@@ -222,7 +222,13 @@ class Repairer:
             return found
         if len(self.corrected):
             kept = case.after(present).diagnose(suspects, may_correct=False)
-            if kept.explained and not case.after(present).shifted(kept.left_out):
+            needless = (
+                found.explained
+                and not found.correction
+                and found.left_out
+                and set(found.left_out) <= set(kept.left_out)
+            )
+            if kept.explained and not needless and not case.after(present).shifted(kept.left_out):
                 better = found.correction if found.correction and not repairs.searching else None
                 refined = present.towards(better, 0.3) if better else found.correction or present
                 if len(kept.left_out) <= len(found.left_out) or not found.explained:
