@@ -11,6 +11,8 @@ from benchmarks.harness import simulated
 from streambayes import AdaptiveBayes, GaussianBayes, Line, LineSettings
 from streambayes.formats.state import pack, unpack
 from streambayes.line.health.faults.densities import FREEDOM, Densities
+from streambayes.line.health.repairer import Repairer
+from streambayes.line.health.repairs import NEVER
 from streambayes.line.playback import Playback
 from streambayes.line.readings import Coded, Readings
 from tests.line.streams import frozen
@@ -284,6 +286,32 @@ def test_an_error_code_that_comes_and_goes_counts_as_missing():
     assert kinds(line) == [("sensor_error_code", "f4")]
     push(line, next(later(PLAYED)))
     assert ("sensor_error_code", "f4") not in line.watch.log.active
+
+
+def test_a_class_that_reads_zero_ends_that_error_code():
+    (numbers, labels), line = later(), trained()
+    new = np.random.default_rng(0).random(len(numbers)) < 0.3
+    numbers[new, 4], labels[new] = 0, 4
+    playback = Playback(line, delay=300)
+    answers = playback.push(Readings([f"f{n}" for n in range(10)], numbers, {}, Coded(labels, [0, 1, 2, 3, 4])))
+    assert np.isnan(line.watch.checks.repairs.columns["code"]).all()
+    assert np.mean(np.array(answers.prediction)[new][-100:] == 4) > 0.95
+
+
+@pytest.mark.parametrize("name, timing", [("occupancy", {"delay": 500}), ("electricity", {"train": 20390})])
+def test_slow_real_sensors_get_no_harmful_repair(shared, monkeypatch, name, timing):
+    rows = np.genfromtxt(shared / "data" / f"{name}.csv", str, delimiter=",")[:, int(name == "occupancy") :]
+
+    def scored():
+        playback = Playback(Line(), **timing)
+        classes, codes = np.unique(rows[1:, -1], return_inverse=True)
+        playback.push(Readings(rows[0, :-1].tolist(), rows[1:, :-1].astype(float), {}, Coded(codes, classes.tolist())))
+        playback.finish()
+        return playback.line.scores()["accuracy"]
+
+    repaired = scored()
+    monkeypatch.setattr(Repairer, "review", lambda repairer, _: setattr(repairer._repairs, "due", NEVER))
+    assert repaired > scored() - 0.005
 
 
 def test_a_frozen_line_corrects_but_does_not_adopt():

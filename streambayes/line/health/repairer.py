@@ -127,7 +127,9 @@ class Repairer:
 
     def _case(self, latest: np.ndarray, columns: list[int], suspects: list[int]) -> tuple[cases.Frame, Case | None]:
         frame = cases.Frame(self._model, cases.examined(columns, latest, self._healthy(), suspects))
-        return frame, cases.case_of(frame, latest, self._healthy(), self._checks.sensors["dependence"])
+        sensors = self._checks.sensors
+        dependence = np.where(sensors["roughness"] > 0, sensors["dependence"], np.nan)
+        return frame, cases.case_of(frame, latest, self._healthy(), dependence)
 
     def _failed(self) -> dict[int, int]:
         """The sensors that are dead, or stuck with no excuse."""
@@ -154,13 +156,15 @@ class Repairer:
     def _diagnose(self, latest: np.ndarray, failed: dict[int, int]) -> bool:
         """Returns whether the readings are explained. A sensor that gives only its error code is added to `failed`."""
         repairs, faults = self._repairs, self._repairs.columns["fault"]
-        suspects = np.flatnonzero(faults).tolist()
+        suspects, onset = np.flatnonzero(faults).tolist(), self._totals.readings - len(latest)
         history = self._checks.gaps["changes"] - self._checks.sensors["run"]
         varies = (self._checks.sensors["changes"] >= _VARYING * history) | (history < _HISTORY) | (faults > 0)
         numeric = [column for column in self._numeric() if varies[column] and column not in failed]
         if self._model.classes:
-            for column, code in error_codes(self._case(latest, self._numeric(), suspects)[0], latest).items():
-                repairs.columns[column]["code"] = code
+            known = repairs.columns["code"]
+            codes = error_codes(self._case(latest, self._numeric(), suspects)[0], latest, known)
+            repairs.columns["since"][np.isnan(known) & ~np.isnan(codes) & (faults == SOUND)] = onset
+            known[:] = codes
         coded = latest == repairs.columns["code"]
         failed |= dict.fromkeys(np.flatnonzero(coded[-_FEWEST:].all(0)).tolist(), STUCK)
         latest = np.where(coded, np.nan, latest)
@@ -168,7 +172,7 @@ class Repairer:
         if case is None:
             self._take_back(set(suspects) - failed.keys())
             return True
-        onset, places = self._totals.readings - len(latest), frame.places(suspects)
+        places = frame.places(suspects)
         if len(latest) < _SURE:
             found = case.after(frame.inside(self.correction)).diagnose(places, may_correct=False)
             for column in frame.columns[found.left_out].tolist():

@@ -142,7 +142,8 @@ def repair_to_learn(repairs: Repairs, values: np.ndarray, reading: int, label: i
     for column in range(len(repairs.columns)):
         repair, value = repairs.columns[column], values[column]
         excused = repairs.first_labels[label] > repair.since and repair.fault != STUCK and repair.since > 0
-        if value == repair.code or (repair.unlearned_from <= reading < repair.unlearned_until and not excused):
+        coded = value == repair.code and not (excused and value == 0)
+        if coded or (repair.unlearned_from <= reading < repair.unlearned_until and not excused):
             value = np.nan
         elif reading < repairs.corrected_from:
             value = _corrected(value, repair.earlier_gain, repair.earlier_offset)

@@ -84,7 +84,10 @@ def _suspicion(latest: np.ndarray, healthy: np.ndarray, anchors: np.ndarray) -> 
 
 
 def case_of(frame: Frame, latest: np.ndarray, healthy: np.ndarray, dependence: np.ndarray) -> Case | None:
-    """`None` while the model knows too little. A loaded model has no healthy readings, so they are simulated."""
+    """`None` while the model knows too little. A loaded model has no healthy readings, so they are simulated.
+
+    `dependence` is NaN for a sensor that has never varied while all was well. The latest readings then give it.
+    """
     counts = frame.densities.counts
     if not len(frame.columns) or counts.sum() < _FEWEST_LABELS:
         return None
@@ -92,8 +95,19 @@ def case_of(frame: Frame, latest: np.ndarray, healthy: np.ndarray, dependence: n
     if len(usual) < _FEWEST_HEALTHY:
         random = np.random.default_rng(0)
         usual = frame.simulated(random.choice(len(counts), 200, p=counts / counts.sum()), random)
-    zeros = -frame.centres / frame.spreads
-    return Case(frame.densities, frame.scaled(latest), usual, zeros, np.maximum(dependence[frame.columns], 1.0))
+    zeros, scaled, known = -frame.centres / frame.spreads, frame.scaled(latest), dependence[frame.columns]
+    return Case(
+        frame.densities, scaled, usual, zeros, np.fmax(np.where(np.isnan(known), _dependence(scaled), known), 1)
+    )
+
+
+def _dependence(rows: np.ndarray) -> np.ndarray:
+    """From the variance and the steps between readings. It is NaN for a sensor that keeps one value."""
+    centred = rows - np.nansum(rows, 0) / (~np.isnan(rows)).sum(0)
+    steps = np.diff(rows, axis=0)
+    roughness = np.nansum(steps**2, 0) / (~np.isnan(steps)).sum(0) / 2
+    variance = np.nansum(centred**2, 0) / (~np.isnan(rows)).sum(0)
+    return np.where(roughness > 0, 2 * variance / roughness - 1, np.nan)
 
 
 def extended(correction: Correction, case: Case, frame: Frame, means: np.ndarray, latest: np.ndarray) -> Correction:

@@ -43,7 +43,7 @@ class Case:
         self.densities, self.latest, self.healthy = densities, latest, healthy
         self.zeros, self.dependence = zeros, dependence
         # A model that has seen few independent values of a sensor does not yet know its range.
-        self._margin = _ABSURD * np.sqrt(np.maximum(1.0, 20 * dependence / densities.counts.sum()))
+        self._margin = _ABSURD * np.maximum(1.0, 20 * dependence / densities.counts.sum())
         self.wanders = dependence > WANDERING
         self.size = latest.shape[1]
         self._most = min(max(MOST_LEFT_OUT, min(self.size // 3, _MOST_OF_MANY)), self.size // 2)

@@ -4,20 +4,38 @@ import numpy as np
 
 from streambayes.line.health.faults.cases import Frame
 
-_FEWEST, _FAR = 8, 4.0
+_FEWEST, _FEWEST_RUNS = 8, 4
+_FAR, _TYPICAL = 4.0, 0.5
+"""In a class's standard deviations."""
 
 
-def error_codes(frame: Frame, latest: np.ndarray) -> dict[int, float]:
+def error_codes(frame: Frame, latest: np.ndarray, known: np.ndarray) -> np.ndarray:
     """By column: a value that recurs exactly, is far from every class, and is written as such codes are.
 
-    A large positive value may be a sensor's saturation on a foreign object, so it counts only if it is all nines.
+    A `known` code holds until it proves to be some class's typical value.
     """
-    codes, densities = {}, frame.densities
+    codes, densities = known.copy(), frame.densities
     for place, column in enumerate(frame.columns.tolist()):
-        values, counts = np.unique(latest[:, column], return_counts=True, equal_nan=False)
-        value = float(values[counts.argmax()])
-        if counts.max() >= _FEWEST and value.is_integer() and (value <= 0 or set(f"{value:.0f}") == {"9"}):
-            steps = (value - frame.centres[place]) / frame.spreads[place] - densities.means[:, place]
-            if (abs(steps) > _FAR * np.sqrt(densities.covariances[:, place, place])).all():
-                codes[column] = value
+        both = np.array([[known[column]], [_candidate(latest[:, column])]])
+        steps = (both - frame.centres[place]) / frame.spreads[place] - densities.means[:, place]
+        old, new = (abs(steps) / np.sqrt(densities.covariances[:, place, place])).min(1)
+        if new > _FAR:
+            codes[column] = both[1, 0]
+        elif old < _TYPICAL:
+            codes[column] = np.nan
     return codes
+
+
+def _candidate(values: np.ndarray) -> float:
+    """The commonest value if it looks like a code, or else NaN.
+
+    A large positive value may be a sensor's saturation on a foreign object, so it counts only if it is all nines.
+    A long run of zeros may be a sensor at rest, like a light meter at night, so 0 counts only if it comes and goes.
+    """
+    distinct, counts = np.unique(values, return_counts=True, equal_nan=False)
+    value = float(distinct[counts.argmax()])
+    if counts.max() < _FEWEST or not value.is_integer():
+        return np.nan
+    if value == 0:
+        return value if ((values[1:] == 0) & (values[:-1] != 0)).sum() >= _FEWEST_RUNS else np.nan
+    return value if value < 0 or set(f"{value:.0f}") == {"9"} else np.nan
