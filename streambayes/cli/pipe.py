@@ -88,6 +88,8 @@ def _station(settings: "ServiceSettings", file: "StateFile | None") -> "Station"
     else:
         station.reconfigure(settings, start)
         log.info("Resuming after %s messages.", f"{station.counters.messages:,}")
+        for name in [name for name, line in station.lines.items() if line.frozen]:
+            log.warning("The line %s is frozen, and learns nothing. See streambayes rollback --help.", printable(name))
     if file is not None:
         file.save(station)
     warm_up(station.settings, start)

@@ -193,6 +193,8 @@ class Line:
             raise InputError(
                 f"no reading with the id {shown(name)} is waiting for a label: it was labelled before, as this class"
             )
+        if self.frozen:
+            raise InputError(f"the line is frozen, so resume it and then correct the label of {shown(name)} again")
         row = np.frombuffer(layout.row(record))
         outcome, chances = outcomes_of(row[None, layout.results])[0], row[layout.results][OUTCOME_WORDS:]
         rescore(stages.board, outcome, chances, code, SCORED_BLOCK)

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from streambayes.transports.pipe.state_file import StateFile
-from tests.cli.running import call
+from tests.cli.running import call, run
 from tests.service.streams import labelled, send, station
 
 X = {"tail": 11.0, "light": 4.0}
@@ -37,6 +37,7 @@ def test_it_goes_back_and_freezes(capfd, state):
     answers, causes = send(service, {"x": X}, {"id": "waits", "y": "cod"}, {"x": X})
     assert (answers[0]["proba"], causes) == (send(then, {"x": X})[0][0]["proba"], [])
     assert [answer["revision"] for answer in answers] == [602, 602]
+    assert b"default is frozen" in run("pipe", "--state", state).stderr
     assert "is learning" in call(capfd, "rollback", state, "--line", "default", "--resume")[1]
     assert not _resumed(state).lines["default"].frozen
 

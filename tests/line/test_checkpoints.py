@@ -40,6 +40,8 @@ def test_a_frozen_line_scores_and_does_not_learn():
     line = pickle.loads(pickle.dumps(line))
     line.classify({"length": 2}, "bass", id="a")
     assert (line.frozen, line.model.counts["bass"], line.counts()["scored"]) == (True, 3, 6)
+    with pytest.raises(InputError, match="frozen"):
+        line.label("a", "salmon")
     line.resume()
     line.label("a", "salmon")
     assert line.model.counts == {"bass": 3, "salmon": 4}
