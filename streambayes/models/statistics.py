@@ -132,7 +132,7 @@ class Statistics:
     def fit(self) -> None:
         """Makes room for what has been registered since the last call."""
         columns, engine = self.columns, self.engine
-        dense = 0 if self.projection.wide else self._dense
+        dense = self._dense if self._dense and not self.factors.seeded else 0  # Seeding reads the full covariances.
         counts = len(columns.names), len(self.labels), rounded_up(columns.category_count), dense
         if counts == self._fitted:
             return

@@ -8,6 +8,7 @@ import pytest
 
 from streambayes import AdaptiveBayes, GaussianBayes, Line
 from streambayes.formats.state import pack, unpack
+from streambayes.migrations import Older
 from streambayes.models.kinds import restore_model
 from streambayes.models.views.factors.scoring import INFLATIONS
 from tests.models.streams import accuracy, chances, frozen, named, paired, progressive, recording, taught
@@ -141,6 +142,44 @@ def test_a_model_stored_with_full_covariances_predicts_as_it_did_and_then_become
     assert accuracy(model, samples[301:]) > 0.95
     assert model.means[0] == pytest.approx(taught(old, [samples[300]]).means[0])
     assert restore_model(model.state())._stats.steady.means.shape[1] == 64
+
+
+def test_models_stored_with_full_covariances_merge():
+    samples, halves = paired(*spectra(700, bands=120)), []
+    for start in (0, 300):
+        old = AdaptiveBayes()
+        old._stats.engine.factors, old._stats._dense = -1, 120  # As release 0.1.0 kept it.
+        state = taught(old, samples[start : start + 300]).state()
+        state["statistics"]["views"]["trees"] = Older()
+        halves.append(restore_model(state))
+    merged = halves[0].merge(halves[1])
+    sums = sum(half.counts[0] * half.means[0]["f100"] for half in halves)
+    assert merged.means[0]["f100"] == pytest.approx(sums / merged.counts[0], rel=1e-9)
+    assert np.mean([merged.novelty_one(x) > 0.99 for x, _ in samples[600:]]) < 0.05
+    assert accuracy(taught(merged, samples[600:620]), samples[620:]) > 0.95
+
+
+def test_ordinary_readings_are_not_novel_once_a_model_has_become_wide():
+    numbers, labels = sensors(500, 65, telling=65)
+    numbers[:400, 64] = math.nan
+    samples = paired(numbers, labels)
+    model = taught(AdaptiveBayes(), samples[:401])
+    assert np.mean([model.novelty_one(x) > 0.99 for x, _ in samples[401:]]) < 0.05
+    assert model.novelty_one(named(numbers[-1] * 10)) > 0.99
+
+
+def test_sensors_are_learned_though_most_are_absent_from_each_reading():
+    numbers, labels = sensors(1500, 200, telling=200)
+    numbers[np.random.default_rng(2).random(numbers.shape) < 0.7] = math.nan
+    assert score(numbers, labels, 1000) > score(numbers, labels, 1000, lambda: GaussianBayes("diagonal")) - 0.12
+
+
+def test_a_narrow_model_of_more_samples_does_not_spoil_a_wide_one_in_a_merge():
+    numbers, labels = sensors(900, 200, telling=200)
+    wide = taught(AdaptiveBayes(), paired(numbers, labels)[:300])
+    narrow = taught(AdaptiveBayes(), paired(numbers[:, :20], labels)[300:620])
+    unseen = paired(numbers, labels)[620:]
+    assert accuracy(narrow.merge(wide), unseen) > accuracy(wide, unseen) - 0.03
 
 
 def test_half_of_the_sensors_may_be_absent():

@@ -14,6 +14,8 @@ _LEAST_EDGE = BINS * 2 // 3
 _TAIL_POWER = 6
 _MEMORY = 20_000.0
 """The histogram is halved whenever it holds this much, so that it follows the stream."""
+_ASSUMED = 100.0
+"""The most samples that an assumed histogram counts as."""
 
 
 class Calibration(Struct):
@@ -74,3 +76,17 @@ def calibrate(calibration: Calibration, home: int, weight: float) -> None:
         for counts in (calibration.bins, calibration.groups):
             for start in range(0, counts.size, WIDTH):
                 store(counts, start, load(counts, start) * 0.5)
+
+
+@kernel
+def assume_usual(calibration: Calibration) -> None:
+    """For a model that becomes wide, whose oddness is a new measure: takes its squared distances to be log-normal."""
+    weight = min(calibration.learned, _ASSUMED)
+    calibration.held = calibration.learned = 0.0
+    for home in range(BINS):
+        calibration.bins[home] = calibration.groups[home // _GROUP] = 0.0
+    for home in range(1, BINS if weight else 0):
+        odd = (home + 0.5) / BINS
+        score = 4 * math.log(odd / (1 - odd))  # The log of the squared distance has a standard deviation of 0.5.
+        density = math.exp(-0.5 * score * score) / math.sqrt(2 * math.pi) * 4 / (odd * (1 - odd))
+        calibrate(calibration, home, weight * density / BINS if abs(score) < 5 else 0.0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.lanes import WIDTH
+from streambayes.models.kernels.novelty import assume_usual
 from streambayes.models.kernels.projection import DIRECTIONS
 from streambayes.models.kernels.sample import drop
 from streambayes.models.kernels.triangles import triangle_size
@@ -86,6 +87,7 @@ def _refresh(view: Factors, engine: Engine, index: int) -> None:
     if widening:
         steady = gaussians_at(engine.addresses[engine.steady])
         seed(view, steady, projection, engine.sample, engine.samples, engine.classes)
+        assume_usual(engine.calibration)
         kept = view.clock / (view.clock + _EXPERIENCED)
         for other in range(stack.views):
             if engine.kinds[other] == engine.kinds[engine.steady]:

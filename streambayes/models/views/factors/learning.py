@@ -32,6 +32,8 @@ def learn_deviation(view: Factors, sample: Sample, small: Sample, label: int, we
         fill(view, sample, small, label)
     reach = _REACH if view.age > _YOUNG else 1e300
     counted = unscaled = spread(0.0)
+    # Filled numbers only confirm the loadings, so they count less where they outnumber the measured ones.
+    most = min(1.0, (sample.live_count - sample.gap_count) / max(sample.gap_count, 1)) ** 2
     for slot in range(0, size, WIDTH):
         present, scales, old = load(sample.present, slot), load(view.scales, slot), class_mean(view, label, slot)
         deviation, share = load(sample.numbers, slot) - old, present
@@ -39,7 +41,7 @@ def learn_deviation(view: Factors, sample: Sample, small: Sample, label: int, we
             whiteners = load(view.whiteners, slot)
             unexplained = where_positive(whiteners, scales / whiteners, 1.0)
             deviation = where_positive(present, deviation, load(step, slot))
-            share = larger(present, 1 - unexplained * unexplained)
+            share = larger(present, (1 - unexplained * unexplained) * most)
         before, added = load(seen, slot), share * weight
         deviation = where_positive(before, clipped(deviation, reach / scales), deviation)
         rate = where_positive(added, added / (before + added), 0.0)
@@ -72,7 +74,7 @@ def _admit_features(view: Factors, sample: Sample, label: int, weight: float, co
     view.due = min(view.due, view.clock + _SOON)
     if 8 * count < sample.live_count:
         return
-    view.age = view.due = 0
+    view.age = view.due = view.judged = 0
     fade(view, sample.size, min(1.0, _YOUNG * weight / (view.mass + 1e-290)))
     for slot in range(sample.size):
         if not view.scales[slot] and view.row[slot] ** 2 > 1e-290:

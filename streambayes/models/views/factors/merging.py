@@ -11,9 +11,14 @@ if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
 
+def _experience(part: Part) -> int:
+    """Features count too, since the directions of a narrow model say nothing of the features that it lacks."""
+    return int(part.stats.engine.clock) * len(part.slots)
+
+
 def share_probes(parts: list[Part], size: int) -> None:
     """Moves each part to the coordinates of the one that has learned most. The parts must be copies."""
-    lead, *others = sorted(parts, key=lambda part: -part.stats.engine.clock)
+    lead, *others = sorted(parts, key=_experience, reverse=True)
     probes, centre = np.zeros((len(lead.stats.factors.probes), size)), np.zeros(size)
     probes[:, lead.slots] = lead.stats.factors.probes[:, : len(lead.slots)]
     centre[lead.slots] = lead.stats.factors.centre[: len(lead.slots)]
@@ -27,7 +32,7 @@ def share_probes(parts: list[Part], size: int) -> None:
 def merge_factors(result: "Statistics", name: str, parts: list[Part]) -> None:
     """The means are exact. The scatter fades at a pace that is not known, so a common ancestor stays in it twice."""
     view: Factors = result.views[name]
-    size, lead = result.sample.size, max(parts[:2], key=lambda part: part.stats.engine.clock)
+    size, lead = result.sample.size, max(parts[:2], key=_experience)
     first: Factors = lead.stats.views[name]
     view.probes[:, lead.slots], view.centre[lead.slots] = (
         first.probes[:, : len(lead.slots)],
@@ -39,7 +44,7 @@ def merge_factors(result: "Statistics", name: str, parts: list[Part]) -> None:
         first.usual,
         first.deviation,
     )
-    view.clock, view.age, view.seeded = result.engine.clock, first.age, 1
+    view.clock, view.age, view.judged, view.seeded = result.engine.clock, first.age, first.judged, 1
     result.coordinates.size = first.probes.shape[0]
     for part in parts:
         other, count = part.stats.views[name], len(part.slots)

@@ -38,6 +38,8 @@ _COOLING = 0.4
 _LOSS_KEPT = 1 - 1 / 500
 _LEAST_CHANCE = 0.01
 """Bounds the loss from one wrong label."""
+_SETTLED = 16
+"""In samples. Fewer do not tell what a usual distance is."""
 
 
 class Factors(Struct):
@@ -88,6 +90,8 @@ class Factors(Struct):
     usual = real()
     """The mean log-distance of a sample from its own class."""
     deviation = real()
+    judged = whole()
+    """The samples behind these two."""
 
     imposed = whole(stored=False)
     """For a merge: `spare` holds the next probes, and `row` the next centre."""
@@ -223,7 +227,8 @@ def judge(view: Factors, sample: Sample, small: Sample, classes: int, label: int
     for candidate in range(CANDIDATES):
         view.powers[candidate] /= weight
 
-    rate, excess = max(8 / (view.age + 8), 1 / 500), view.logs[0, label] - view.usual
+    rate, excess = max(8 / (view.judged + 8), 1 / 500), view.logs[0, label] - view.usual
+    view.judged += 1
     view.usual += rate * excess
     view.deviation += rate * (abs(excess) - view.deviation)
 
@@ -231,4 +236,6 @@ def judge(view: Factors, sample: Sample, small: Sample, classes: int, label: int
 @inlined
 def scaled_distance(view: Factors) -> float:
     """A measured reading's squared distance from the likeliest class, spread about 1 as in a narrow model."""
+    if view.judged < _SETTLED:
+        return 0.0
     return math.exp(min(50.0, 0.4 * (view.logs[0, view.best] - view.usual) / (view.deviation + 1e-9)))
