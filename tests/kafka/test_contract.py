@@ -22,6 +22,7 @@ from streambayes.transports.kafka.clients.contract import (
 )
 from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.topics import wait_for
+from streambayes.transports.kafka.transactions import LONGEST_SECONDS
 from tests.kafka.broker import free_port
 from tests.kafka.plant import CLIENTS
 from tests.waiting import until
@@ -216,6 +217,15 @@ def test_the_largest_record_passes_and_a_refused_send_fails_the_commit(each_plan
         writer.commit()
     make("Writer", "large", 30)
     assert len(each_plant.read(topic)[0]) == 1
+
+
+def test_a_transaction_may_take_as_long_as_the_brokers_allow(make, each_plant):
+    writer = make("Writer", each_plant.given["name"], LONGEST_SECONDS)
+    writer.begin()
+    writer.send(Records(each_plant.topics.predictions, 0, [None], [b"1"]))
+    writer.commit()
+    each_plant.settle()
+    assert each_plant.values(each_plant.topics.predictions) == [1]
 
 
 def test_no_thread_outlives_its_object(each_plant):

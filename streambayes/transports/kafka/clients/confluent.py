@@ -341,7 +341,7 @@ class Writer:
         sending = {
             "transactional.id": transactional_id,
             "transaction.timeout.ms": int(seconds * 1000) or None,
-            "socket.timeout.ms": int(seconds * 1000) or None,
+            "socket.timeout.ms": min(int(seconds * 1000), 300_000) or None,  # librdkafka refuses more.
             "enable.idempotence": True,
             "message.max.bytes": 64 << 20,
             "batch.size": 900_000,
