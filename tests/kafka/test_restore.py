@@ -82,7 +82,8 @@ def test_a_restore_after_compaction_with_either_client(plant, feed):
     hurried = {"segment.ms": "100", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "100"}
     configure(plant, plant.topics.state, hurried)
     until(lambda: plant.send([b"rolls the segment"], key=b"other", topic=plant.topics.state) or has_empty_marker(plant))
-    assert sum(each.key() != b"other" for each in plant.read(plant.topics.state)[0]) < written / 2
+    keys = [each.key() for each in plant.records(plant.topics.state) if each.key() != b"other"]
+    assert len(keys) == len(set(keys)) < written
     for client in CLIENTS:
         feed(100)
         plant.work(client=client)
