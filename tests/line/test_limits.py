@@ -95,6 +95,9 @@ def test_the_default_budget_holds_100000_readings_of_16_features_and_counts_them
     x = {f"f{number}": 0.5 for number in range(16)}
     for label in range(classes):
         line.classify(x, label)
+    other = Line(AdaptiveBayes())
+    for _ in range(300):  # The sensor checks import parts of NumPy when they first run.
+        other.classify(x)
     tracemalloc.start()
     for number in range(3000):
         line.submit(x, id=f"{number:036}")

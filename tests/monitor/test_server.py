@@ -45,7 +45,7 @@ def test_the_status_has_each_line_in_brief_and_one_in_full():
     assert first["lines"][0]["view"]["scores"] == stations[0].scores()["default"]
     for brief in first["lines"]:
         scores = stations[brief["partition"]].scores()[brief["name"]]
-        assert (brief["readings"], brief["accuracy"]) == (scores["rows"], scores["accuracy"])
+        assert (brief["readings"], brief["accuracy"]) == (scores["rows"], scores["estimated"]["accuracy"])
     assert [["view" in line for line in lines].index(True) for lines in views] == [1, 2, 0]
 
 
