@@ -120,7 +120,7 @@ class _Cache(FunctionCache):
 
 @functools.cache
 def _announce() -> None:
-    logging.getLogger("streambayes.compiling").warning("Compiling for this machine. It takes 15 to 20 seconds, once.")
+    logging.getLogger("streambayes.compiling").warning("Compiling for this machine. It takes about 30 seconds, once.")
 
 
 def _stamp(module: str) -> str:
