@@ -15,7 +15,7 @@ x-streambayes: &streambayes
 
 services:
   kafka:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.2.2
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t streambayes .
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # Numba reads its cache only from a folder that it can write to, and only on the kind of processor that wrote it.
 # So the kernels are compiled for each level of processor, and entrypoint.sh copies the best that runs to /tmp.

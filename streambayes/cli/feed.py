@@ -110,7 +110,7 @@ def _as_it_is(data: bytes) -> _Outgoing:
     return _Outgoing(DEFAULT_LINE, data, 0)
 
 
-def _warn_of_codes(recording: "Recording") -> None:
+def _warn_of_codes(recording: Recording) -> None:
     """A message cannot say that a number is a code, or that a class was declared."""
     from streambayes.line.intake.values import read_value
     from streambayes.recordings.choices import listed

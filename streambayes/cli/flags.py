@@ -28,7 +28,7 @@ def flag(kind: Any, metavar: str, text: str) -> Any:
     return Annotated[kind | None, Option(metavar=metavar, help=text, show_default=False)]
 
 
-def flags_of(settings: "type[BaseModel]") -> Group:
+def flags_of(settings: type[BaseModel]) -> Group:
     """A flag for each field, with the field's docstring as its help. Secrets get none: other users can see flags."""
     fields = settings.model_fields.items()
     return {name: _flag_of(name, field) for name, field in fields if "Secret" not in str(field.annotation)}
@@ -61,7 +61,7 @@ def takes(group: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return extend
 
 
-def _flag_of(name: str, field: "FieldInfo") -> Any:
+def _flag_of(name: str, field: FieldInfo) -> Any:
     """What is not a switch, a number, a path or a list goes on as text, which is read as a variable's text is."""
     from streambayes.service.sources import alternatives, flag_name
 

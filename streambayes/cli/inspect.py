@@ -34,7 +34,7 @@ def command(
         print_description(description(model))
 
 
-def _model_in(file: Path, line: str | None) -> "BayesClassifier":
+def _model_in(file: Path, line: str | None) -> BayesClassifier:
     from streambayes.formats.messages import line_name
     from streambayes.formats.model_file import model_from, read_stored
     from streambayes.formats.state import kind_of

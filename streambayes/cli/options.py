@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from streambayes.cli.flags import Flags, Group, Json, flag, flags_of, only, takes
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.service.settings import LearningSettings, ServiceSettings
-from streambayes.service.sources import Settings, read_settings
+from streambayes.service.sources import read_settings
 from streambayes.transports.kafka.settings import KafkaSettings
 
 __all__ = ["Flags", "Group", "Json", "flag", "takes"]
@@ -16,6 +18,6 @@ SERVICE = LEARNING | flags_of(ServiceSettings)
 HTTP = only(SERVICE, "http")
 
 
-def settings(kind: type[Settings], flags: Flags) -> Settings:
+def settings[Settings: BaseModel](kind: type[Settings], flags: Flags) -> Settings:
     """A command's settings of one kind, from its flags, the variables and the file that all commands may share."""
     return read_settings(kind, flags, others=(ServiceSettings, KafkaSettings))

@@ -78,7 +78,7 @@ def command(
         raise Exit(130)
 
 
-def _station(settings: "ServiceSettings", file: "StateFile | None") -> "Station":
+def _station(settings: ServiceSettings, file: StateFile | None) -> Station:
     from streambayes.service.station import Station, warm_up
 
     start = settings.loaded_model()
@@ -96,7 +96,7 @@ def _station(settings: "ServiceSettings", file: "StateFile | None") -> "Station"
     return station
 
 
-def _summary(station: "Station") -> str:
+def _summary(station: Station) -> str:
     counters = station.counters
     text = f"Readings: {counters.readings:,}. Labels: {counters.labels:,}. Dead letters: {counters.dead_letters:,}."
     if len(station.lines) == 1:

@@ -62,10 +62,10 @@ _FOR_TABLES = ("label", "label_from_name", "labels", "no_labels", "shuffle", "de
 def open_recording(
     files: list[str],
     flags: Flags,
-    settings: "LineSettings",
-    model: "BayesClassifier | None" = None,
+    settings: LineSettings,
+    model: BayesClassifier | None = None,
     learns: bool = False,
-) -> "Iterator[Recording]":
+) -> Iterator[Recording]:
     """The recording, once its options have been checked against each other and against its columns.
 
     `learns` says that the caller learns from it, and so needs labels or a model.
@@ -95,7 +95,7 @@ def open_recording(
         yield recording
 
 
-def _check_options(recording: "Recording", flags: Flags, settings: "LineSettings") -> None:
+def _check_options(recording: Recording, flags: Flags, settings: LineSettings) -> None:
     from streambayes.recordings.inference.schema import LABEL
 
     if recording.columns is None:

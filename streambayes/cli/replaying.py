@@ -109,7 +109,7 @@ def _remedy_for_no_labels(flags: options.Flags, settings: ServiceSettings) -> st
 
 
 def line_for(
-    recording: Recording, columns: TableSchema, settings: ServiceSettings, start: "BayesClassifier | None"
+    recording: Recording, columns: TableSchema, settings: ServiceSettings, start: BayesClassifier | None
 ) -> Line:
     """A line whose settings name the columns as the recording does."""
     model = start or settings.new_model()
@@ -148,7 +148,7 @@ def _play_messages(
     recording: Recording,
     flags: options.Flags,
     settings: list[ServiceSettings],
-    starts: "list[BayesClassifier | None]",
+    starts: list[BayesClassifier | None],
     table: PredictionsFile | None,
 ) -> ReplayResult:
     """As `pipe` would: what the service refuses is counted, and the rest goes on."""

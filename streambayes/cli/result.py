@@ -35,7 +35,7 @@ class ReplayResult:
             for name, line in lines.items()
         }
 
-    def only_model(self) -> "BayesClassifier":
+    def only_model(self) -> BayesClassifier:
         [lines] = self.played.values()
         if len(lines) > 1:
             raise InputError(f"--save keeps one model, and there are the lines {listed(lines)}. Choose with --line")

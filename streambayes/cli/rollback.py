@@ -47,7 +47,7 @@ def command(
     print("\n\n".join(map(_described, chosen)))
 
 
-def _described(line: "Line") -> str:
+def _described(line: Line) -> str:
     learning = "is frozen" if line.frozen else "is learning"
     title = printable(f"The line {line.name!r} {learning}, at revision {line.revision}.")
     rows = [f"{each.revision:>12}{each.rows:>14,}{each.labels:>14,}" for each in line.checkpoints()]

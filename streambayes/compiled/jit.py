@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
@@ -17,25 +17,24 @@ from numba.extending import intrinsic
 
 from streambayes.compiled.linking import LinkOnly, ignore_constants
 
-F = TypeVar("F", bound=Callable[..., Any])
 instruction: Any = intrinsic
 """For a function that writes LLVM code. Compiled callers leave out its first argument."""
 _njit: Any = numba.njit
 _PACKAGE = __name__.partition(".")[0]
 
 
-def kernel(function: F, **options: Any) -> F:
+def kernel[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """For a function that only compiled code calls. It counts no references, so it cannot allocate."""
     options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
     return ignore_constants(_njit(function, error_model="numpy", _nrt=False, **options))
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """For a kernel whose code goes into each caller."""
     return kernel(function, forceinline=True)
 
 
-def expanded(function: F) -> F:
+def expanded[F: Callable[..., Any]](function: F) -> F:
     """For a short kernel that returns one of a struct's arrays, which a function of its own may not do."""
     return kernel(function, inline="always")
 

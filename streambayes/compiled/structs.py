@@ -10,7 +10,7 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numba
 import numpy as np
@@ -23,8 +23,6 @@ from streambayes.migrations import is_absent
 _CACHE_LINE = 8 * WIDTH
 _SMALL = 2048
 
-S = TypeVar("S", bound="Struct")
-
 
 @dataclass
 class _Field:
@@ -32,7 +30,7 @@ class _Field:
     dimensions: tuple[str, ...]
     stored: bool
     default: Any = 0
-    struct: "type[Struct] | None" = None
+    struct: type[Struct] | None = None
     offset: int = 0
     is_setting: bool = False
 
@@ -84,7 +82,7 @@ def whole(default: int = 0, stored: bool = True, dtype: type = np.int64) -> int:
     return _Field(dtype, (), stored, default)  # type: ignore[return-value]
 
 
-def records(struct: "type[Struct]", *dimensions: str, stored: bool = True) -> np.ndarray:
+def records(struct: type[Struct], *dimensions: str, stored: bool = True) -> np.ndarray:
     """An array of structs that hold only numbers. Kernels write `array[index].name`, and Python `array["name"]`."""
     blank = struct.blank()
     return _Field(blank.dtype, dimensions, stored, blank if any(blank.tobytes()) else 0)  # type: ignore[return-value]
@@ -95,12 +93,12 @@ def setting(default: Any) -> Any:
     return _Field(np.float64 if isinstance(default, float) else np.int64, (), False, default, is_setting=True)
 
 
-def part(struct: "type[Struct]") -> Any:
+def part(struct: type[Struct]) -> Any:
     """A struct that is given to this one. Its owner sizes and stores it."""
     return _Field(np.int64, (), False, struct=struct)
 
 
-def own(struct: type[S]) -> S:
+def own[S: Struct](struct: type[S]) -> S:
     """A struct that this one makes, sizes and stores."""
     return _Field(np.int64, (), True, struct=struct)  # type: ignore[return-value]
 
@@ -114,7 +112,7 @@ class Struct:
     _fields: ClassVar[dict[str, _Field]] = {}
     _words: ClassVar[int] = 0
     _dimensions: ClassVar[tuple[str, ...]]
-    _owned: ClassVar[dict[str, "type[Struct]"]]
+    _owned: ClassVar[dict[str, type[Struct]]]
 
     def __init_subclass__(cls) -> None:
         added = {name: field for name, field in vars(cls).items() if isinstance(field, _Field)}
@@ -198,7 +196,11 @@ class Struct:
             if shape != earlier:
                 size = field.size(shape)
                 end, moves = blocks.get(key := frozenset(field.dimensions if size > _SMALL else ()), (0, []))
-                kept = tuple(map(slice, map(min, earlier, shape))) if field.stored and min(earlier) > 0 else None
+                kept = (
+                    tuple(map(slice, map(min, earlier, shape, strict=False)))
+                    if field.stored and min(earlier) > 0
+                    else None
+                )
                 moves.append(_Move(name, field, shape, end, kept, array.array("q", shape)))
                 blocks[key] = end + size, moves
         return list(blocks.values())

@@ -89,7 +89,7 @@ def _proba(answers: Predictions) -> Iterable[object]:
     """A struct is encoded as a dict would be, and takes a third of the time to build and encode."""
     keys, known = tuple(map(label_text, answers.classes)), answers.outcomes["known"]
     if len(answers) >= _MANY and known.min() == len(keys) and (struct := _struct_with(keys)):
-        return map(struct, *answers.probabilities.T.tolist())
+        return map(struct, *answers.probabilities.T.tolist(), strict=False)
     rows = zip(answers.probabilities.tolist(), known.tolist(), strict=True)
     return [dict(zip(keys, row[:count], strict=False)) for row, count in rows]
 

@@ -120,7 +120,7 @@ def _parsed(data: bytes) -> Message | list[Any]:
     """A message, or an array's elements as bytes or as values."""
     try:
         parsed = _parse(data if data[0] == _BRACE else _unwrapped(data))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = _value(data, in_array=DEEPEST + 1)
         return value if isinstance(value, list) else _message(value)
     if type(parsed) is Message:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 KIND = "model"
 
 
-def save(model: "BayesClassifier", path: FilePath) -> None:
+def save(model: BayesClassifier, path: FilePath) -> None:
     """Writes a model to a file that is versioned, checksummed and holds no pickle.
 
     The file is replaced in one step, so a crash leaves either the old model or the new one.
@@ -26,16 +26,16 @@ def save(model: "BayesClassifier", path: FilePath) -> None:
         file.write(data)
 
 
-def load(path: FilePath) -> "BayesClassifier":
+def load(path: FilePath) -> BayesClassifier:
     """The model that `save` wrote, which goes on as if it had never stopped. A damaged file raises `ValueError`."""
     return model_from(read_stored(path), str(path))
 
 
-def model_bytes(model: "BayesClassifier") -> bytes:
+def model_bytes(model: BayesClassifier) -> bytes:
     return pack(KIND, model.state())
 
 
-def model_from(data: bytes, name: str) -> "BayesClassifier":
+def model_from(data: bytes, name: str) -> BayesClassifier:
     state = unpack(KIND, data, name)
     from streambayes.models.kinds import restore_model
 

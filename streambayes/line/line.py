@@ -62,7 +62,7 @@ class Line:
 
     def __init__(
         self,
-        model: "BayesClassifier | None" = None,
+        model: BayesClassifier | None = None,
         settings: LineSettings | None = None,
         *,
         name: str = "default",
@@ -284,7 +284,7 @@ class Line:
         return self._stages
 
     @property
-    def model(self) -> "BayesClassifier":
+    def model(self) -> BayesClassifier:
         return self.stages.model
 
     @property
@@ -345,7 +345,7 @@ class Line:
         """Use other settings from here on. What was learned, scored and is waiting stays."""
         self._restage(self.model, settings)
 
-    def _restage(self, model: "BayesClassifier", settings: LineSettings) -> None:
+    def _restage(self, model: BayesClassifier, settings: LineSettings) -> None:
         old = self.stages
         self._stages = Stages(model, settings, self._memory, old.state())
         self._stages.watch.repairer.left_out |= old.watch.repairer.left_out
@@ -387,14 +387,14 @@ class Line:
             raise InputError(f"the line {shown(self.name)} has no checkpoint of revision {shown(revision)}: {choice}")
         self._change_model(replacing.earlier(self.model, kept[revision].model()), kept[revision].ledger)
 
-    def replace_model(self, model: "BayesClassifier") -> None:
+    def replace_model(self, model: BayesClassifier) -> None:
         """Go on with a copy of `model`. Scores and waiting readings stay. The present model becomes a checkpoint.
 
         Raises `InputError` if the model does not fit the line's features, classes or settings.
         """
         self._change_model(replacing.foreign(self.stages, model), None)
 
-    def _change_model(self, model: "BayesClassifier", ledger: Mapping[str, Any] | None) -> None:
+    def _change_model(self, model: BayesClassifier, ledger: Mapping[str, Any] | None) -> None:
         self._stages.teacher.save_checkpoint()
         if ledger is None or not revising.adopt(self._stages.model, model):
             self._restage(model, self.settings)
@@ -449,7 +449,7 @@ class Line:
         return partial(Line.restore, name=self.name), (self.state(), self.settings)
 
 
-def warm_up(model: "BayesClassifier") -> None:
+def warm_up(model: BayesClassifier) -> None:
     """Compile everything that a line runs for a model of this kind. The model itself is left alone."""
     line = Line(model.clone())
     line.classify({})

@@ -104,7 +104,7 @@ class Predictions:
         return len(self._results)
 
     def __iter__(self) -> Iterator[Answer]:
-        return map(Answer, *(getattr(self, name) for name in Answer._fields))
+        return map(Answer, *(getattr(self, name) for name in Answer._fields), strict=False)
 
     def __getitem__(self, row: int) -> Answer:
         result = self._results[row]

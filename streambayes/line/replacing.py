@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
 
-def earlier(model: "BayesClassifier", state: dict[str, Any]) -> "BayesClassifier":
+def earlier(model: BayesClassifier, state: dict[str, Any]) -> BayesClassifier:
     """A checkpoint's model, with the features and classes that the line has gained since."""
     try:
         stored = restore_model(state)
@@ -24,7 +24,7 @@ def earlier(model: "BayesClassifier", state: dict[str, Any]) -> "BayesClassifier
     return revising.aligned(state, model.columns, model.labels)
 
 
-def foreign(stages: Stages, model: "BayesClassifier") -> "BayesClassifier":
+def foreign(stages: Stages, model: BayesClassifier) -> BayesClassifier:
     """A copy of a model from elsewhere. The line gains the features and classes that only this model has."""
     own, columns, state = stages.model, model.columns, model.state()
     _check_kind(own, model)
@@ -46,7 +46,7 @@ def foreign(stages: Stages, model: "BayesClassifier") -> "BayesClassifier":
     return revising.aligned(state, own.columns, own.labels)
 
 
-def _check_kind(holder: "BayesClassifier", model: "BayesClassifier", subject: str = "this model") -> None:
+def _check_kind(holder: BayesClassifier, model: BayesClassifier, subject: str = "this model") -> None:
     """Refuses a `model` that cannot take all the features and classes of `holder`."""
     columns = holder.columns
     unfit = [name for name in columns.numbers if not model.takes_numbers]

@@ -40,7 +40,7 @@ class Schema(NamedTuple):
 class RowLayout:
     """Where each part lies in a row of the model as it stands."""
 
-    def __init__(self, model: "BayesClassifier", schemas: Sequence[Schema]) -> None:
+    def __init__(self, model: BayesClassifier, schemas: Sequence[Schema]) -> None:
         self._model = model
         current = Schema(list(OUTCOME_FIELDS), list(model.memo_views))
         self.schemas = list(schemas) if schemas and schemas[-1] == current else [*schemas, current]

@@ -48,7 +48,7 @@ class ModelSettings(BaseModel):
                 raise ValueError(f"the {self.model} model has no {name.replace('_', '-')}: use {takers}")
         return self
 
-    def new_model(self) -> "BayesClassifier":
+    def new_model(self) -> BayesClassifier:
         from streambayes.models.kinds import KINDS
 
         return KINDS[self.model](**self.parameters())

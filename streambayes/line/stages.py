@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 class Stages:
     def __init__(
-        self, model: "BayesClassifier", settings: LineSettings, memory: Memory, state: Mapping[str, Any] | None = None
+        self, model: BayesClassifier, settings: LineSettings, memory: Memory, state: Mapping[str, Any] | None = None
     ) -> None:
         """`state` is what `state()` gave, under any settings. The memory is not yet claimed."""
         self.model, self.settings = model, settings

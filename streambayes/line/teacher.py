@@ -35,7 +35,7 @@ Names = Callable[[int], str | None]
 
 
 class Teacher:
-    def __init__(self, model: "BayesClassifier", teaching: Teaching, watch: Watch) -> None:
+    def __init__(self, model: BayesClassifier, teaching: Teaching, watch: Watch) -> None:
         self.teaching = teaching
         self.checkpoints: Checkpoints | None = None
         self.corrections = self.doubted_labels = 0

@@ -17,7 +17,7 @@ FORMAT = 2
 class Older(dict[Any, Any]):
     """A branch of an upgraded tree. A key that it lacks gives an empty branch, for which `is_absent` is true."""
 
-    def __missing__(self, key: Any) -> "Older":
+    def __missing__(self, key: Any) -> Older:
         return Older()
 
 

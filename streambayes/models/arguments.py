@@ -24,7 +24,7 @@ def checked_weights(weights: Any, size: int) -> np.ndarray:
         given = np.asarray(weights)
         casting: Any = "unsafe" if given.dtype == object else "same_kind"
         spread = np.broadcast_to(given, size).astype(np.float64, casting=casting)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ValueError(f"the weight must be a number, or one for each of the {size} samples") from None
     if (counted := spread[spread != 0]).size:
         checked_weight(counted.min().item())

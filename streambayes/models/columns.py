@@ -191,10 +191,10 @@ class Columns:
         if len(numeric) == len(self.names):
             return numbers
         if len(coded) == len(self.names):
-            return lambda x: map(getitem, codes, texts(x))
+            return lambda x: map(getitem, codes, texts(x), strict=False)
         places = {column: place for place, column in enumerate([*numeric.values(), *coded.values()])}
         arrange = _getter([places.get(column, -1) for column in range(len(self.names))])
-        return lambda x: arrange((*numbers(x), *map(getitem, codes, texts(x)), math.nan))
+        return lambda x: arrange((*numbers(x), *map(getitem, codes, texts(x), strict=False), math.nan))
 
     def state(self) -> dict[str, Any]:
         owners, categories = np.zeros(self.category_count, np.int64), [None] * self.category_count

@@ -53,4 +53,4 @@ def _shown(value: object) -> str:
 def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [list(heading), *([_shown(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("   ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in cells)

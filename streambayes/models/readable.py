@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,12 @@ from streambayes.models.kernels.triangles import cells
 from streambayes.models.statistics import Statistics
 from streambayes.models.views.factors import dense_covariance
 
-T = TypeVar("T")
 
-
-def _locked(read: Callable[[Any], T]) -> Callable[[Any], T]:
+def _locked[T](read: Callable[[Any], T]) -> Callable[[Any], T]:
     """Keeps other threads from teaching the model while it is read."""
 
     @functools.wraps(read)
-    def locked(model: "Readable") -> T:
+    def locked(model: Readable) -> T:
         with model._stats.lock:
             model._stats.fit()
             return read(model)

@@ -28,43 +28,43 @@ if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
 
-def samples(model: "BayesClassifier") -> np.ndarray:
+def samples(model: BayesClassifier) -> np.ndarray:
     """How many samples of each class it has learned."""
     model._stats.fit()
     return model._stats.engine.samples[: len(model.labels)].copy()
 
 
-def has_learned(model: "BayesClassifier", category: int) -> bool:
+def has_learned(model: BayesClassifier, category: int) -> bool:
     return bool(model._stats.categories.learned[category])
 
 
-def stack(model: "BayesClassifier") -> Stack:
+def stack(model: BayesClassifier) -> Stack:
     """The views' weights, for a caller that may change them."""
     model._stats.engine.fresh = 0
     return model._stats.stack
 
 
-def learn(model: "BayesClassifier", values: np.ndarray, labels: np.ndarray) -> None:
+def learn(model: BayesClassifier, values: np.ndarray, labels: np.ndarray) -> None:
     model._stats.run(_steps(labels, LEARN), values)
 
 
-def unlearn(model: "BayesClassifier", values: np.ndarray, label: int, lesson: int, age: int) -> None:
+def unlearn(model: BayesClassifier, values: np.ndarray, label: int, lesson: int, age: int) -> None:
     """`lesson` has the operations and the receipt with which it was learned, `age` samples ago."""
     operations = UNLEARN | lesson & (BELT_SHARES | ONE_SIDED | RECEIPT)
     model._stats.run(_steps(np.array([label]), operations), values[None].copy(), idle=age)
 
 
-def chances(model: "BayesClassifier", values: np.ndarray) -> np.ndarray:
+def chances(model: BayesClassifier, values: np.ndarray) -> np.ndarray:
     return _run(model._stats, np.zeros(len(values), np.int64), PREDICT | LATE, values)
 
 
-def tested_then_trained(model: "BayesClassifier", values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def tested_then_trained(model: BayesClassifier, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The predictions of a new model of the same kind."""
     new = _registered(Statistics(model._stats.design), model.columns, model.labels)
     return _run(new, labels, PREDICT | LEARN, values).argmax(axis=1)
 
 
-def recalibrate(model: "BayesClassifier", columns: Sequence[int], gains: np.ndarray, offsets: np.ndarray) -> None:
+def recalibrate(model: BayesClassifier, columns: Sequence[int], gains: np.ndarray, offsets: np.ndarray) -> None:
     """From now on a value `x` of these columns means what `gain * x + offset` meant until now."""
     stats, sample = model._stats, model._stats.sample
     slots = {column: slot for slot, column in enumerate(sample.columns[: sample.size].tolist())}
@@ -76,21 +76,21 @@ def recalibrate(model: "BayesClassifier", columns: Sequence[int], gains: np.ndar
     stats.engine.fresh = 0
 
 
-def rename(model: "BayesClassifier", codes: Sequence[int]) -> None:
+def rename(model: BayesClassifier, codes: Sequence[int]) -> None:
     """Gives what each class has learned to the class in `codes`."""
     state = model.state()
     state["statistics"]["labels"] = [model.labels[code] for code in codes]
     _adopt(model._stats, _recoded(restore_model(state)._stats, model.columns, model.labels))
 
 
-def adopt(model: "BayesClassifier", other: "BayesClassifier") -> bool:
+def adopt(model: BayesClassifier, other: BayesClassifier) -> bool:
     """Makes `model` take over what `other` has learned under the same codes, if their kinds and settings match."""
     if alike := model._stats.design == other._stats.design:
         _adopt(model._stats, other._stats)
     return alike
 
 
-def aligned(state: dict[str, Any], columns: Columns, labels: Sequence[Hashable]) -> "BayesClassifier":
+def aligned(state: dict[str, Any], columns: Columns, labels: Sequence[Hashable]) -> BayesClassifier:
     """The model of a `state`, with exactly these columns and class codes, which include its own."""
     model = restore_model(state)
     _registered(model._stats, columns, labels)

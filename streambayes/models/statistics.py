@@ -220,7 +220,7 @@ class Statistics:
         state["covariance"][np.ix_(own, own)] = stored["covariance"][np.ix_(theirs, theirs)]
         return state
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Statistics":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Statistics:
         twin = Statistics(self.design)
         twin.restore(self.state())
         return twin

@@ -20,7 +20,7 @@ _MOST_CATEGORIES = 3
 _COLUMN_WIDTH = 22
 
 
-def description(model: "BayesClassifier") -> dict[str, Any]:
+def description(model: BayesClassifier) -> dict[str, Any]:
     """All that can be read of a model, ready for JSON. What its kind lacks is empty."""
     numeric = list(model.numeric_features)
     return _plain(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def write_report(
     path: FilePath,
-    lines: Mapping[str, "Line"],
+    lines: Mapping[str, Line],
     *,
     source: str,
     roles: Mapping[str, Sequence[str]] | None = None,

@@ -56,7 +56,7 @@ class Monitor:
 
     def beat(
         self,
-        stations: Mapping[int, "Station"],
+        stations: Mapping[int, Station],
         ready: bool = True,
         lag: Mapping[int, int] | None = None,
         partitioned: bool = False,

@@ -21,12 +21,12 @@ _CAUSES = 10
 class Service:
     """A service as of one beat. `stations` and `lag` are by partition."""
 
-    stations: Mapping[int, "Station"] = field(default_factory=dict)
+    stations: Mapping[int, Station] = field(default_factory=dict)
     ready: bool = False
     lag: Mapping[int, int] | None = None
     partitioned: bool = False
 
-    def lines(self) -> Iterator[tuple[int, str, "Line"]]:
+    def lines(self) -> Iterator[tuple[int, str, Line]]:
         for partition in sorted(self.stations):
             for name, line in self.stations[partition].lines.items():
                 yield partition, name, line

@@ -28,7 +28,7 @@ _MOST_MIX_UPS = 8
 
 
 def print_summary(
-    lines: Mapping[str, "Line"],
+    lines: Mapping[str, Line],
     *,
     source: str,
     roles: Mapping[str, Sequence[str]] | None = None,
@@ -151,7 +151,7 @@ def class_table(scores: Mapping[str, Scores], classes: Counter[str]) -> Table:
     return _table(("class", "scored", *headings), rows)
 
 
-def alarm_lines(line: "Line", subject: str = "") -> Iterator[Text]:
+def alarm_lines(line: Line, subject: str = "") -> Iterator[Text]:
     """The first alarms kept and the last. Those of one kind that came at the same reading share a row."""
     raised, alarms = sum(line.watch.log.raised.values()), line.watch.alarms
     if not raised:

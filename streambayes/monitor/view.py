@@ -21,7 +21,7 @@ _FEWEST_SCORED = 10
 _LABELLED_POINTS = 20
 
 
-def line_brief(line: "Line") -> dict[str, Any]:
+def line_brief(line: Line) -> dict[str, Any]:
     """A line's entry in a list of them. It is cheap enough for thousands."""
     board = line.stages.board
     return {
@@ -32,7 +32,7 @@ def line_brief(line: "Line") -> dict[str, Any]:
     }
 
 
-def line_view(line: "Line") -> dict[str, Any]:
+def line_view(line: Line) -> dict[str, Any]:
     """Ready for `msgspec.json.encode`, which writes what is not finite as null."""
     board, scores = line.stages.board, line.scores()
     tracks = board.history.tracks(board.totals)
@@ -82,7 +82,7 @@ def _curves(track: dict[str, list[int]], window: int, selective: bool) -> dict[s
     }
 
 
-def _class_map(model: "BayesClassifier", watched: dict[str, Any]) -> dict[str, Any] | None:
+def _class_map(model: BayesClassifier, watched: dict[str, Any]) -> dict[str, Any] | None:
     """Each class's mean and covariance, and the latest readings. `None` until a number has been learned."""
     names, classes = list(model.numeric_features), list(model.classes)
     if not names or not classes:

@@ -4,14 +4,13 @@ import queue
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
 _DEPTH = 4
 
 
 @contextmanager
-def ahead(items: Iterable[Item]) -> Iterator[Iterator[Item]]:
+def ahead[Item](items: Iterable[Item]) -> Iterator[Iterator[Item]]:
     """Gives the same items, made in a background thread. An error there is raised here, in its turn."""
     ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(_DEPTH)
     stop = threading.Event()

@@ -35,7 +35,7 @@ def as_messages(batches: Iterable[RowBatch], line: str | None, delay: int) -> It
     yield from _labels(coming, line)
 
 
-def asked_only(batches: Iterable[RowBatch], twin: "Line", delay: int) -> Iterator[RowBatch]:
+def asked_only(batches: Iterable[RowBatch], twin: Line, delay: int) -> Iterator[RowBatch]:
     """Without the labels that `twin` does not ask for. A new line with its settings asks for the same."""
     from streambayes.line.playback import Playback
 

@@ -4,13 +4,11 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 IN_MEMORY = 64 << 20
-Item = TypeVar("Item")
 
 
-class Spool(Generic[Item]):
+class Spool[Item]:
     """Items in order, in memory at first and then in a temporary file that has no name."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 20
 
 
-def merged_model(stations: Iterable[Station], line: str) -> "BayesClassifier":
+def merged_model(stations: Iterable[Station], line: str) -> BayesClassifier:
     """What all partitions have learned of a line. A saved model that several of them started from counts once."""
     names: set[str] = set()
     models: dict[bytes | None, list[BayesClassifier]] = {}
@@ -45,7 +45,5 @@ def no_such_line(line: str, names: Iterable[str]) -> str:
     return f"there is no line {line!r}. Give --line one of {', '.join(map(repr, known[:_NAMES_SHOWN]))}{more}"
 
 
-def _merged(
-    one: "BayesClassifier", other: "BayesClassifier", common: "BayesClassifier | None" = None
-) -> "BayesClassifier":
+def _merged(one: BayesClassifier, other: BayesClassifier, common: BayesClassifier | None = None) -> BayesClassifier:
     return one.merge(other, common=common)

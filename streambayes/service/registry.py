@@ -42,7 +42,7 @@ class LineRegistry:
         self.lines[name], self.origins[name] = line, origin
         return line
 
-    def replace(self, name: str, model: "BayesClassifier") -> None:
+    def replace(self, name: str, model: BayesClassifier) -> None:
         """A line keeps its scores and waiting readings. If the model does not fit and none waits, it starts over."""
         if line := self.lines.get(name):
             try:
@@ -59,20 +59,20 @@ class LineRegistry:
         self.lines.pop(name).close()
         del self.origins[name]
 
-    def keep(self, model: "BayesClassifier") -> str:
+    def keep(self, model: BayesClassifier) -> str:
         """Keeps a copy of a model for lines to start from, and returns its digest."""
         data = model_bytes(model)
         origin = digest(data)
         self.starts[origin] = data
         return origin
 
-    def starting_model(self, origin: str) -> "BayesClassifier":
+    def starting_model(self, origin: str) -> BayesClassifier:
         return model_from(self.starts[origin], "the stored starting model")
 
     def starts_in_use(self) -> list[str]:
         return sorted(self.starts.keys() & {self.start, *self.origins.values()})
 
-    def reconfigure(self, settings: ServiceSettings, start: "BayesClassifier | None") -> None:
+    def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | None) -> None:
         """Applies new settings. Those of the model stay as they were unless some are given, and must fit the lines."""
         if not self.lines or start is not None or settings.model_choices():
             self._check_models(settings)

@@ -27,7 +27,7 @@ class LearningSettings(ModelSettings, LineSettings):
         """The settings of the model that the user gave."""
         return self.parameters() | ({"model": self.model} if "model" in self.model_fields_set else {})
 
-    def at_odds_with(self, model: "BayesClassifier") -> str | None:
+    def at_odds_with(self, model: BayesClassifier) -> str | None:
         """The first given setting that the model does not have, in words."""
         for name, wanted in self.model_choices().items():
             found = model.kind if name == "model" else getattr(model, name, None)
@@ -36,7 +36,7 @@ class LearningSettings(ModelSettings, LineSettings):
                 return f"was made with {f'no {flag}' if found is None else f'{flag} {found}'}, not {flag} {wanted}"
         return None
 
-    def loaded_model(self) -> "BayesClassifier | None":
+    def loaded_model(self) -> BayesClassifier | None:
         """The model that `load` names, if it names one."""
         if self.load is None:
             return None

@@ -9,7 +9,7 @@ import types
 import typing
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,7 +18,6 @@ from streambayes.errors import InputError
 PREFIX = "STREAMBAYES_"
 LARGEST_FILE = 4 << 20
 
-Settings = TypeVar("Settings", bound=BaseModel)
 log = logging.getLogger(__name__)
 
 
@@ -27,7 +26,9 @@ class _Given(NamedTuple):
     source: str
 
 
-def read_settings(kind: type[Settings], flags: Mapping[str, Any], others: Iterable[type[BaseModel]] = ()) -> Settings:
+def read_settings[Settings: BaseModel](
+    kind: type[Settings], flags: Mapping[str, Any], others: Iterable[type[BaseModel]] = ()
+) -> Settings:
     """The settings of one kind. `flags` holds the flags that were given, with the file's path under `config`.
 
     One file may serve several commands, so it may also hold the settings of `others`. Any other name is refused.

@@ -29,7 +29,7 @@ class Station:
     b'{"id":7,"line":"default","prediction":"bass","proba":{"bass":1.0},"decision":"bass","foreign":false,"revision":2}'
     """
 
-    def __init__(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
+    def __init__(self, settings: ServiceSettings, start: BayesClassifier | None = None) -> None:
         self.registry = LineRegistry(settings)
         self.registry.start = None if start is None else self.registry.keep(start)
         self.counters = Counters()
@@ -85,7 +85,7 @@ class Station:
         self._tracker.changed_lines.update(alarm["line"] for alarm in alarms)
         return alarms
 
-    def reconfigure(self, settings: ServiceSettings, start: "BayesClassifier | None" = None) -> bool:
+    def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | None = None) -> bool:
         """Says whether the settings or the starting model differ from those before."""
         before = snapshot.configuration(self.registry)
         self.registry.reconfigure(settings, start)
@@ -100,7 +100,7 @@ class Station:
             self.registry.close(line)
         return known
 
-    def replace(self, line: str, model: "BayesClassifier") -> None:
+    def replace(self, line: str, model: BayesClassifier) -> None:
         """Gives a line a copy of `model`, or starts a new line from one."""
         self.registry.replace(line, model)
         self._touch([line])
@@ -130,6 +130,6 @@ class Station:
         self._tracker.changed_lines.update(touched)
 
 
-def warm_up(settings: ServiceSettings, start: "BayesClassifier | None" = None) -> None:
+def warm_up(settings: ServiceSettings, start: BayesClassifier | None = None) -> None:
     """Compiles or loads the kernels, so that the first message does not wait for them."""
     lines.warm_up(settings.new_model() if start is None else start)

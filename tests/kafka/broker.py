@@ -16,7 +16,7 @@ from pathlib import Path
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-IMAGE = "apache/kafka:4.1.1"
+IMAGE = "apache/kafka:4.2.2"
 POM = Path(__file__).with_name("pom.xml")
 CLUSTER_ID = "c3RyZWFtYmF5ZXMtdGVzdA"
 USERS = {"plant": "s3cret of the plant", "visitor": "s3cret of the visitor"}
@@ -58,7 +58,7 @@ def free_port():
 def java(main, *arguments):
     """The command that runs one of Kafka's classes. Maven collects the jars the first time."""
     if not (shutil.which("java") and shutil.which("mvn")):
-        raise NoBroker("a Kafka broker needs a Docker engine, or Java 17 and Maven: install either")
+        raise NoBroker("a Kafka broker needs a Docker engine, or Java 25 and Maven 3.10: install either")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streambayes"
     jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
     cache.mkdir(parents=True, exist_ok=True)

@@ -7,9 +7,9 @@
   <version>1</version>
   <packaging>pom</packaging>
   <properties>
-    <!-- 4.4.0 can drop transaction markers when its only node restarts: see docs/operations.md. -->
-    <kafka.version>4.1.1</kafka.version>
-    <log4j.version>2.25.3</log4j.version>
+    <!-- 4.3.0 to 4.4.0 can drop transaction markers when a broker restarts: see docs/operations.md. -->
+    <kafka.version>4.2.2</kafka.version>
+    <log4j.version>2.26.1</log4j.version>
   </properties>
   <dependencies>
     <dependency>

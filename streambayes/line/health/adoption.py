@@ -26,7 +26,7 @@ def verdict(checks: Checks) -> bool | None:
     return False if excess > 3 else True if excess < 0.5 and not repairs.searching else None
 
 
-def adopt(model: "BayesClassifier", checks: Checks, correction: Correction, corrected: np.ndarray) -> None:
+def adopt(model: BayesClassifier, checks: Checks, correction: Correction, corrected: np.ndarray) -> None:
     """The model corrects these sensors itself from now on, so what was kept from before is converted."""
     repairs, columns, back = checks.repairs, checks.repairs.columns, correction.inverse()
     revising.recalibrate(model, corrected.tolist(), correction.gain[corrected], correction.offset[corrected])

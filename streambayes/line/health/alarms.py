@@ -16,31 +16,31 @@ class AlarmKind(NamedTuple):
     """A subject is a feature's or a bin's name, or `None` for the whole line."""
 
     title: str
-    subjects: Callable[["Watch"], Iterable[Any]]
+    subjects: Callable[[Watch], Iterable[Any]]
     """Those for which the alarm holds now."""
-    raised: Callable[["Watch", Any], str]
-    cleared: Callable[["Watch", Any], str]
+    raised: Callable[[Watch, Any], str]
+    cleared: Callable[[Watch, Any], str]
 
 
 def _line_if(holds: int) -> list[None]:
     return [None] if holds else []
 
 
-def _labels_doubted(watch: "Watch") -> list[None]:
+def _labels_doubted(watch: Watch) -> list[None]:
     return _line_if(("labels_doubted", None) in watch.log.active)
 
 
-def _accuracy_fell(watch: "Watch", _: None) -> str:
+def _accuracy_fell(watch: Watch, _: None) -> str:
     errors = watch.checks.errors
     return f"Accuracy fell from {percent(1 - errors.usual)} to about {percent(1 - errors.latest)}."
 
 
-def _foreign_rose(watch: "Watch", _: None) -> str:
+def _foreign_rose(watch: Watch, _: None) -> str:
     foreign = watch.checks.foreign
     return f"Foreign objects rose from {percent(foreign.usual)} to about {percent(foreign.latest)} of the readings."
 
 
-def _of_sensors(title: str, fault: int, raised: Callable[["Watch", Any], str], cleared: str) -> AlarmKind:
+def _of_sensors(title: str, fault: int, raised: Callable[[Watch, Any], str], cleared: str) -> AlarmKind:
     return AlarmKind(
         title,
         lambda watch: sensor_alarms.faulty(watch, fault),
@@ -49,7 +49,7 @@ def _of_sensors(title: str, fault: int, raised: Callable[["Watch", Any], str], c
     )
 
 
-def _purity_unreachable(watch: "Watch", name: Any) -> str:
+def _purity_unreachable(watch: Watch, name: Any) -> str:
     target, best = watch.bins[name]["target"], watch.bins[name]["best"]
     digits = max(1, math.ceil(-math.log10(1 - target) - 1e-9) - 1)
     message = f"Bin {name} cannot be held at {_target(watch, name)} purity, so its items go to the fallback."
@@ -59,7 +59,7 @@ def _purity_unreachable(watch: "Watch", name: Any) -> str:
     return f"{message} The best that the labels so far support is about {shown:.10g} %."
 
 
-def _purity_unproven(watch: "Watch", name: Any) -> str:
+def _purity_unproven(watch: Watch, name: Any) -> str:
     held = watch.bins[name]
     return (
         f"Bin {name} may be below {_target(watch, name)} purity: {held['tested']:,} of its {held['sent']:,} "
@@ -67,11 +67,11 @@ def _purity_unproven(watch: "Watch", name: Any) -> str:
     )
 
 
-def _target(watch: "Watch", name: Any) -> str:
+def _target(watch: Watch, name: Any) -> str:
     return f"{100 * watch.bins[name]['target']:.10g} %"
 
 
-def _bins_with(flag: str) -> Callable[["Watch"], list[str]]:
+def _bins_with(flag: str) -> Callable[[Watch], list[str]]:
     return lambda watch: [name for name, held in watch.bins.items() if held[flag]]
 
 

@@ -50,7 +50,7 @@ class AlarmLog:
         }
 
     @classmethod
-    def restore(cls, state: Mapping[str, Any]) -> "AlarmLog":
+    def restore(cls, state: Mapping[str, Any]) -> AlarmLog:
         log = cls()
         log.active = {(alarm["kind"], alarm["feature"]): alarm for alarm in map(_checked, state["active"])}
         log.ended.extend(map(_checked, state["ended"]))

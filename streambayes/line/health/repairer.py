@@ -35,7 +35,7 @@ _HISTORY = 200
 
 
 class Repairer:
-    def __init__(self, model: "BayesClassifier", checks: Checks, totals: Totals, settings: LineSettings) -> None:
+    def __init__(self, model: BayesClassifier, checks: Checks, totals: Totals, settings: LineSettings) -> None:
         self._model, self._checks, self._totals, self._settings = model, checks, totals, settings
         self._repairs = checks.repairs
         self.lost: list[Any] = []

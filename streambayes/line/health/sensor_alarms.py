@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 5
 
 
-def faulty(watch: "Watch", fault: int) -> Iterator[Any]:
+def faulty(watch: Watch, fault: int) -> Iterator[Any]:
     """The sensors that are left out for this fault, or that show it and are left out for no other."""
     sensors, faults = watch.checks.sensors, watch.checks.repairs.columns["fault"]
     flags = {DEAD: sensors["missing"], SHIFTED: sensors["shifted"], STUCK: sensors["stuck"] > sensors["excused"]}
@@ -34,7 +34,7 @@ def faulty(watch: "Watch", fault: int) -> Iterator[Any]:
             yield name
 
 
-def missing(watch: "Watch", name: Any) -> str:
+def missing(watch: Watch, name: Any) -> str:
     column = watch.columns.in_use(name)
     if watch.checks.gaps[column]["dead"]:
         seen = f"it has had no usable value for {watch.checks.gaps[column]['run']:,.0f} readings"
@@ -45,13 +45,13 @@ def missing(watch: "Watch", name: Any) -> str:
     return f"Sensor {name} went missing: {seen}.{_measures(watch, name)}"
 
 
-def stuck(watch: "Watch", name: Any) -> str:
+def stuck(watch: Watch, name: Any) -> str:
     sensor = watch.checks.sensors[watch.columns.in_use(name)]
     seen = f"it has read {sensor['previous']:.6g} for {sensor['run'] + 1:,.0f} readings in a row"
     return f"Sensor {name} is stuck: {seen}.{_measures(watch, name)}"
 
 
-def shifted(watch: "Watch", name: Any) -> str:
+def shifted(watch: Watch, name: Any) -> str:
     column, present = watch.columns.in_use(name), np.sort(watch.latest(name))
     levels = watch.checks.usual[column, OVERALL]
     trimmed = present[len(present) // 50 : len(present) - len(present) // 50]
@@ -62,21 +62,21 @@ def shifted(watch: "Watch", name: Any) -> str:
     return f"Sensor {name} shifted {seen}.{_measures(watch, name)}"
 
 
-def noisy(watch: "Watch", name: Any) -> str:
+def noisy(watch: Watch, name: Any) -> str:
     return f"Sensor {name} is noisy: its values no longer agree with the other sensors.{_measures(watch, name)}"
 
 
-def erring(watch: "Watch") -> list[Any]:
+def erring(watch: Watch) -> list[Any]:
     names = (watch.columns.names[column] for column in np.flatnonzero(watch.checks.repairs.columns["erring"]))
     return [name for name in names if name not in watch.settings.ignore]
 
 
-def error_code(watch: "Watch", name: Any) -> str:
+def error_code(watch: Watch, name: Any) -> str:
     code = watch.checks.repairs.columns[watch.columns.numbers[name]]["code"]
     return f"Sensor {name} sometimes reads {code:.15g}, which looks like an error code. That value counts as missing."
 
 
-def recovered(watch: "Watch", name: Any, usual_words: str) -> str:
+def recovered(watch: Watch, name: Any, usual_words: str) -> str:
     column = watch.columns.in_use(name)
     sensor = watch.checks.sensors[column]
     if sensor["aside"]:
@@ -90,7 +90,7 @@ def recovered(watch: "Watch", name: Any, usual_words: str) -> str:
     return f"Sensor {name} {usual_words}."
 
 
-def corrected(watch: "Watch", _: None) -> str:
+def corrected(watch: Watch, _: None) -> str:
     repairer, checks = watch.repairer, watch.checks
     columns, (gains, offsets) = repairer.corrected, repairer.correction
     levels, spreads = checks.usual["mean"][:, OVERALL], np.maximum(checks.sensors["spread"], 1e-150)
@@ -105,7 +105,7 @@ def corrected(watch: "Watch", _: None) -> str:
     return f"{subject} corrected.{most} Expected accuracy: {percent(checks.repairs.expected)}."
 
 
-def correction_ended(watch: "Watch", _: None) -> str:
+def correction_ended(watch: Watch, _: None) -> str:
     if watch.repairer.adopted:
         return "The labels confirm the correction, and the model has adopted it."
     if watch.checks.repairs.refuted:
@@ -113,22 +113,22 @@ def correction_ended(watch: "Watch", _: None) -> str:
     return "The correction no longer fits the readings, so it has ended."
 
 
-def features_set_aside(watch: "Watch") -> list[Any]:
+def features_set_aside(watch: Watch) -> list[Any]:
     names = (watch.columns.names[column] for column in np.flatnonzero(watch.checks.sensors["aside"]))
     return [name for name in names if name not in watch.settings.ignore]
 
 
-def feature_set_aside(watch: "Watch", name: Any) -> str:
+def feature_set_aside(watch: Watch, name: Any) -> str:
     kind = set_aside.KINDS[max(watch.checks.sensors["aside"][watch.columns.of(name)])]
     return f"The feature {name} looks like {kind}, so it is set aside. Name it in `keep` to use it, or in `ignore`."
 
 
-def class_lost(watch: "Watch", _: None) -> str:
+def class_lost(watch: Watch, _: None) -> str:
     sensors, lost = _listed(watch.repairer.left_out[watch.checks.repairs.left_out]), _listed(watch.repairer.lost)
     return f"Without {sensors}, {lost} cannot be told from the other classes. {_fallback(watch)}"
 
 
-def _measures(watch: "Watch", name: Any) -> str:
+def _measures(watch: Watch, name: Any) -> str:
     repairs, column = watch.checks.repairs, watch.columns.in_use(name)
     if repairs.columns[column]["borne"]:
         return " It is still used, since sorting would be worse without it."
@@ -146,7 +146,7 @@ def _measures(watch: "Watch", name: Any) -> str:
     return done
 
 
-def _fallback(watch: "Watch") -> str:
+def _fallback(watch: Watch) -> str:
     if watch.settings.fallback is None:
         return "Set a fallback to keep such items out of the other bins."
     return f"Every item goes to the fallback, {watch.settings.fallback}."

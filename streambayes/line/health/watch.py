@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Watch:
     """Time is counted in readings, so the alarms are the same however the readings were batched or restored."""
 
-    def __init__(self, checks: Checks, totals: Totals, model: "BayesClassifier", settings: LineSettings) -> None:
+    def __init__(self, checks: Checks, totals: Totals, model: BayesClassifier, settings: LineSettings) -> None:
         self.checks: Checks = checks
         self.totals, self.columns, self.settings = totals, model.columns, settings
         self.repairer: Repairer = Repairer(model, checks, totals, settings)

@@ -113,7 +113,7 @@ def _kind_of_numbers(name: str, numbers: np.ndarray) -> str | None:
     if names_an_id(name):
         return ID
     span = high - low + 1
-    if low >= 0 and distinct >= 0.95 * len(numbers) and _names_a_count(words, steady or span <= 2 * distinct):
+    if low >= 0 and distinct >= 0.95 * len(numbers) and _names_a_count(words, bool(steady or span <= 2 * distinct)):
         return ROW_NUMBER if span <= 2 * distinct else ID
     if distinct >= 10 and np.mean(np.diff(numbers) == 1) >= 0.9 and _names_a_count(words, True):
         return ID  # A counter that wraps round, or starts again.

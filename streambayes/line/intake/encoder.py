@@ -39,7 +39,7 @@ INVALID = Cell(None, False, None)
 
 
 class Intake:
-    def __init__(self, model: "BayesClassifier", settings: LineSettings, checks: "Checks") -> None:
+    def __init__(self, model: BayesClassifier, settings: LineSettings, checks: Checks) -> None:
         self.used_checks = False
         """Set when a result depends on the checks, and so holds only if no earlier reading is still queued."""
         self._checks, self._kept = checks, frozenset(settings.keep)
@@ -205,7 +205,7 @@ class Intake:
         return label, code
 
 
-def check_declarations(model: "BayesClassifier", settings: LineSettings) -> None:
+def check_declarations(model: BayesClassifier, settings: LineSettings) -> None:
     for name in sorted(set(filter(model.columns.is_numeric, settings.categorical)) - set(settings.ignore)):
         raise InputError(
             f"the feature {shown(name)} is declared categorical, but the model has learned it as a number: "

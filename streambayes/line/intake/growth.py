@@ -30,7 +30,7 @@ _CATEGORY_STEP = 64
 class Growth:
     """Holds one line's claim on the memory budget."""
 
-    def __init__(self, model: "BayesClassifier", memory: Memory, window: int) -> None:
+    def __init__(self, model: BayesClassifier, memory: Memory, window: int) -> None:
         self._model = model
         self._memory = memory
         self._cost = lru_cache(4)(model.cost)

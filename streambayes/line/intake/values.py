@@ -50,7 +50,7 @@ def read_value(value: object) -> float | str | None:
         number = float(value)  # type: ignore[arg-type]
     except OverflowError:
         return math.inf
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"a value must be a number, text or null, not {type(value).__name__}") from None
     return None if math.isnan(number) else number
 

@@ -17,7 +17,7 @@ _LONGEST_STEP = 1e152
 class Part:
     """One model's statistics, and where each of its classes, slots, columns and categories lies in the result."""
 
-    stats: "Statistics"
+    stats: Statistics
     classes: np.ndarray
     slots: np.ndarray
     columns: np.ndarray

@@ -66,7 +66,7 @@ class SharesView(View):
     def sizes(self, shape: Shape) -> dict[str, int]:
         return {"classes": shape.classes, "rows": shape.classes if self.settings["follows"] else 1}
 
-    def merge(self, result: "Statistics", parts: list[Part]) -> None:
+    def merge(self, result: Statistics, parts: list[Part]) -> None:
         view = result.views[self.name]
         for part in parts:
             if len(part.classes) and (part.since is None or not view.follows):

@@ -125,10 +125,10 @@ class TableView(View):
     def sizes(self, shape: Shape) -> dict[str, int]:
         return {"classes": shape.classes, "columns": shape.columns, "categories": shape.categories}
 
-    def in_use(self, stats: "Statistics") -> bool:
+    def in_use(self, stats: Statistics) -> bool:
         return bool(stats.views[self.name].learned.any())
 
-    def merge(self, result: "Statistics", parts: list[Part]) -> None:
+    def merge(self, result: Statistics, parts: list[Part]) -> None:
         view = result.views[self.name]
         for part in parts:
             other = part.stats.views[self.name]

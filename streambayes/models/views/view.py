@@ -124,14 +124,14 @@ class View:
         """
         return False
 
-    def in_use(self, stats: "Statistics") -> bool:
+    def in_use(self, stats: Statistics) -> bool:
         """Whether it has anything to look at."""
         return True
 
-    def is_sound(self, stats: "Statistics") -> bool:
+    def is_sound(self, stats: Statistics) -> bool:
         """Whether each stored number that its kernels use as an index is in range."""
         return True
 
-    def merge(self, result: "Statistics", parts: "list[Part]") -> None:
+    def merge(self, result: Statistics, parts: list[Part]) -> None:
         """Fills this view of `result`, whose features, classes and counts of samples are already merged."""
         raise NotImplementedError

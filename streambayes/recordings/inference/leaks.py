@@ -72,7 +72,8 @@ def _verdict(feature: Candidate, label: str, classes: np.ndarray, at_an_edge: bo
     second = speaks_of_a_label(feature.name.rstrip("0123456789")) and (words[0] == "class" or "label" in words)
     present = ~np.isnan(feature.values)
     # Gaps may be a value of their own, as in a fault type that is blank for no fault, or may just be gaps.
-    for rows in [slice(None)] if present.all() else [slice(None), present]:
+    choices: list[slice | np.ndarray] = [slice(None)] if present.all() else [slice(None), present]
+    for rows in choices:
         codes, labels = np.unique(feature.values[rows], return_inverse=True)[1], classes[rows]
         finer, coarser = _determines(codes, labels, _LOOSE if second else _STRICT), _determines(labels, codes)
         if not (finer or (coarser and (named or at_an_edge))):

@@ -57,7 +57,7 @@ def _records(lines: Iterable[tuple[int, bytes]], name: str) -> Iterator[Record]:
     for number, line in lines:
         try:
             value = msgspec.json.decode(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             value = _leniently(line, number, name)
         for record in value if type(value) is list else (value,):
             if type(record) is not dict:
@@ -73,7 +73,7 @@ def _leniently(line: bytes, number: int, name: str) -> Any:
         return json.loads(line.decode())
     except json.JSONDecodeError as error:
         where, cause = number + error.lineno - 1, f"{error.msg}, at character {error.colno}"
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         where, cause = number, "it is nested too deeply, or has far too long a number"
     raise InputError(f"{name}, line {where} is not valid JSON ({cause}). Give each row a line with one whole object")
 
@@ -99,7 +99,7 @@ def _regular(block: Block, keys: dict[str, None]) -> pl.DataFrame | None:
             "Row", [(field, Any, None) for field in fields], rename=fields, forbid_unknown_fields=True, gc=False
         )
         rows = list(map(msgspec.json.Decoder(kind).decode, block.data.splitlines()))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     keys |= dict.fromkeys(names)
     return pl.DataFrame({key: column_of(list(map(attrgetter(field), rows))) for field, key in fields.items()})

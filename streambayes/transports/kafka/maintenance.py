@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def export(settings: KafkaSettings, line: str) -> "tuple[BayesClassifier, dict[int, int]]":
+def export(settings: KafkaSettings, line: str) -> tuple[BayesClassifier, dict[int, int]]:
     """A line's model over all partitions, and for each of its partitions the first offset that it does not reflect."""
     client, settings, offsets = client_of(settings), with_stored_topics(settings), {}
     with closing(client.Admin(settings)) as admin, closing(client.Reader(settings)) as reader:
@@ -47,7 +47,7 @@ def export(settings: KafkaSettings, line: str) -> "tuple[BayesClassifier, dict[i
 
 
 @contextmanager
-def stopped_service(settings: KafkaSettings, service: ServiceSettings) -> "Iterator[StoppedService]":
+def stopped_service(settings: KafkaSettings, service: ServiceSettings) -> Iterator[StoppedService]:
     """Joins the workers' group, so that the change is fenced if a worker starts meanwhile."""
     client, settings = client_of(settings), with_stored_topics(settings).model_copy(update={"worker_id": None})
     with ExitStack() as stack:
@@ -80,7 +80,7 @@ class StoppedService:
         self._member = stack.enter_context(closing(client.Member(settings)))
         self._assignment = self._join()
 
-    def reset_line(self, line: str, model: "BayesClassifier | None") -> list[int]:
+    def reset_line(self, line: str, model: BayesClassifier | None) -> list[int]:
         """Forgets a line, or replaces its model. A line that is new gets the model in every partition."""
         check_partitions(self._settings, _state_partitions(self._admin, self._settings), self._count)
         partitions = [self._restorer.restore(self._member, number) for number in range(self._count)]

@@ -14,7 +14,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -80,10 +80,7 @@ class Stored(NamedTuple):
     position: Position
     parts: dict[str, bytes]
     """Empty after a reset."""
-    part_index: "PartIndex"
-
-
-_Record = TypeVar("_Record", bound=_Versioned)
+    part_index: PartIndex
 
 
 class PartIndex:
@@ -156,7 +153,7 @@ def _checksum(name: str, data: bytes) -> int:
     return zlib.crc32(data, zlib.crc32(name.encode()))
 
 
-def _decoded(records: Changes, key: bytes, kind: type[_Record]) -> _Record:
+def _decoded[Record: _Versioned](records: Changes, key: bytes, kind: type[Record]) -> Record:
     if (value := records.get(key)) is None:
         raise Damaged(f"its {key.decode()} record is missing")
     try:
@@ -164,5 +161,5 @@ def _decoded(records: Changes, key: bytes, kind: type[_Record]) -> _Record:
         return msgspec.convert(upgraded(key.decode(), tree, msgspec.convert(tree, _Versioned).format, "it"), kind)
     except InputError:
         raise
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except msgspec.DecodeError, ValueError, RecursionError:
         raise Damaged(f"its {key.decode()} record cannot be read") from None

@@ -54,7 +54,7 @@ class Worker:
         self,
         settings: KafkaSettings,
         service: ServiceSettings,
-        start: "BayesClassifier | None" = None,
+        start: BayesClassifier | None = None,
         client: Client | None = None,
     ) -> None:
         self.beat: Callable[..., None] = lambda *_: None

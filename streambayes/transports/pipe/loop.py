@@ -73,7 +73,7 @@ class Pipe:
         try:
             self._write(self.dead_letters, letters)
             self._write(self.answers, answers)
-        except (OSError, StreambayesError):
+        except OSError, StreambayesError:
             self._save()
             raise
 

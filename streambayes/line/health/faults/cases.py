@@ -20,7 +20,7 @@ _FEWEST_LABELS, _FEWEST_VALUES, _FEWEST_HEALTHY = 20, 10, 50
 class Frame:
     """Some of a model's numeric columns, each in units of its spread over all classes."""
 
-    def __init__(self, model: "BayesClassifier", columns: Sequence[int]) -> None:
+    def __init__(self, model: BayesClassifier, columns: Sequence[int]) -> None:
         counts, means, covariances = model.moments(columns)
         known = counts[:, None] * ~np.isnan(means)
         shares = known / np.maximum(known.sum(0), 1e-290)

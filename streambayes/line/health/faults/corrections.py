@@ -17,19 +17,19 @@ class Correction(NamedTuple):
     offset: np.ndarray
 
     @classmethod
-    def none(cls, size: int) -> "Correction":
+    def none(cls, size: int) -> Correction:
         return cls(np.ones(size), np.zeros(size))
 
     def __call__(self, readings: np.ndarray) -> np.ndarray:
         return self.gain * readings + self.offset
 
-    def then(self, later: "Correction") -> "Correction":
+    def then(self, later: Correction) -> Correction:
         return Correction(later.gain * self.gain, later(self.offset))
 
-    def towards(self, other: "Correction", share: float) -> "Correction":
+    def towards(self, other: Correction, share: float) -> Correction:
         return Correction(*(own + share * (theirs - own) for own, theirs in zip(self, other, strict=True)))
 
-    def inverse(self) -> "Correction":
+    def inverse(self) -> Correction:
         return Correction(1 / self.gain, -self.offset / self.gain)
 
 

@@ -20,7 +20,7 @@ class Densities:
         """As the classes had them, with no prior."""
 
     @classmethod
-    def shrunk(cls, counts: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> "Densities":
+    def shrunk(cls, counts: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> Densities:
         """Each class leans to the pooled covariance, and that to its diagonal, by a few samples for each sensor.
 
         Leaning never makes a class narrower in any sensor.
@@ -35,7 +35,7 @@ class Densities:
         shrunk.own_variances = np.einsum("kjj->kj", covariances)
         return shrunk
 
-    def of(self, sensors: np.ndarray) -> "Densities":
+    def of(self, sensors: np.ndarray) -> Densities:
         return Densities(self.counts, self.means[:, sensors], self.covariances[:, sensors[:, None], sensors])
 
     @cached_property
@@ -46,7 +46,7 @@ class Densities:
     def peaks(self) -> np.ndarray:
         return -0.5 * np.linalg.slogdet(self.covariances)[1]
 
-    def fit(self, readings: np.ndarray) -> "Fit":
+    def fit(self, readings: np.ndarray) -> Fit:
         """The classes' shares are those that suit these readings, so a new mix of classes fits as well as the old."""
         gaps = np.isnan(readings)
         residuals = np.where(gaps, 0.0, readings.clip(-_FARTHEST, _FARTHEST) - self.means[:, None])

@@ -49,7 +49,7 @@ class Case:
         self._most = min(max(MOST_LEFT_OUT, min(self.size // 3, _MOST_OF_MANY)), self.size // 2)
         self._known: dict[tuple[int, ...], tuple[np.ndarray, Densities, Fit]] = {}
 
-    def after(self, correction: Correction) -> "Case":
+    def after(self, correction: Correction) -> Case:
         """The same case with the latest readings corrected."""
         case = copy.copy(self)
         case.latest = correction(self.latest)

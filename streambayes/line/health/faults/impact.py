@@ -28,7 +28,7 @@ class Impact(NamedTuple):
 class Assessor:
     """The healthy readings give the accuracy. Rare classes are not among them, so each class is also simulated."""
 
-    def __init__(self, model: "BayesClassifier", frame: Frame, healthy: np.ndarray) -> None:
+    def __init__(self, model: BayesClassifier, frame: Frame, healthy: np.ndarray) -> None:
         self._model, self._frame, self._classes = model, frame, model.classes
         self._truth = truth = np.arange(len(self._classes)).repeat(_EACH_CLASS)
         self._codes = np.array([model.labels.index(label) for label in self._classes])[truth]
@@ -107,7 +107,7 @@ def _level_and_spread(values: np.ndarray) -> tuple[float, float]:
     return middle, (high - low) / 2
 
 
-def _simulated(model: "BayesClassifier", frame: Frame, truth: np.ndarray) -> np.ndarray:
+def _simulated(model: BayesClassifier, frame: Frame, truth: np.ndarray) -> np.ndarray:
     random, columns = np.random.default_rng(0), model.columns
     rows = np.full((len(truth), len(columns.names)), np.nan)
     rows[:, frame.columns] = (frame.simulated(truth, random) * frame.spreads + frame.centres).clip(-1e150, 1e150)

@@ -31,7 +31,7 @@ def renaming(chances: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
     return None
 
 
-def is_learnable(model: "BayesClassifier", values: np.ndarray, labels: np.ndarray) -> bool:
+def is_learnable(model: BayesClassifier, values: np.ndarray, labels: np.ndarray) -> bool:
     """Whether a new model, tested and trained on these labels, does clearly better than guessing the most frequent.
 
     Labels that slipped by a row do not pass, nor do those of a stuck key.

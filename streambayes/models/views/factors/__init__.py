@@ -125,12 +125,12 @@ class FactorView(View):
         }
         return sizes if shape.wide else dict.fromkeys(sizes, 0)
 
-    def in_use(self, stats: "Statistics") -> bool:
+    def in_use(self, stats: Statistics) -> bool:
         return bool(stats.projection.wide)
 
-    def is_sound(self, stats: "Statistics") -> bool:
+    def is_sound(self, stats: Statistics) -> bool:
         return stats.views[self.name].seeded == stats.projection.wide
 
-    def merge(self, result: "Statistics", parts: list[Part]) -> None:
+    def merge(self, result: Statistics, parts: list[Part]) -> None:
         if result.projection.wide:
             merge_factors(result, self.name, parts)

@@ -29,7 +29,7 @@ def share_probes(parts: list[Part], size: int) -> None:
         part.stats.refresh()
 
 
-def merge_factors(result: "Statistics", name: str, parts: list[Part]) -> None:
+def merge_factors(result: Statistics, name: str, parts: list[Part]) -> None:
     """The means are exact. The scatter fades at a pace that is not known, so a common ancestor stays in it twice."""
     view: Factors = result.views[name]
     size, lead = result.sample.size, max(parts[:2], key=_experience)

@@ -150,10 +150,10 @@ class GaussianView(View):
     def matrix_width(self, shape: Shape) -> int:
         return 0 if self.settings["diagonal"] else shape.narrow
 
-    def in_use(self, stats: "Statistics") -> bool:
+    def in_use(self, stats: Statistics) -> bool:
         return bool(stats.projection.wide if self.settings["wide"] else stats.sample.size)
 
-    def merge(self, result: "Statistics", parts: list[Part]) -> None:
+    def merge(self, result: Statistics, parts: list[Part]) -> None:
         if result.projection.wide and not self.settings["wide"]:
             parts = [replace(part, slots=np.arange(DIRECTIONS)) for part in parts[:2]]
             merge_gaussians(result, self.name, parts, DIRECTIONS)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
 
-def merge_gaussians(result: "Statistics", name: str, parts: list[Part], size: int) -> None:
+def merge_gaussians(result: Statistics, name: str, parts: list[Part], size: int) -> None:
     view: Gaussians = result.views[name]
     if view.own_clock:
         parts = parts[:2]  # Such a view soon forgets the common ancestor, at a pace that is not known.

@@ -133,11 +133,11 @@ class TreeView(View):
         sizes |= {"narrow": min(shape.slots, NARROW), "wide": shape.wide, "slots": shape.slots}
         return sizes | {"classes": shape.classes, "tries": TRIES, "ends": 2}
 
-    def in_use(self, stats: "Statistics") -> bool:
+    def in_use(self, stats: Statistics) -> bool:
         return bool(stats.sample.size)
 
-    def is_sound(self, stats: "Statistics") -> bool:
+    def is_sound(self, stats: Statistics) -> bool:
         return is_sound(stats.views[self.name], stats)
 
-    def merge(self, result: "Statistics", parts: list[Part]) -> None:
+    def merge(self, result: Statistics, parts: list[Part]) -> None:
         merge_forests(result, self.name, parts)

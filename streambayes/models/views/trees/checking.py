@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
 
-def is_sound(forest: Forest, stats: "Statistics") -> bool:
+def is_sound(forest: Forest, stats: Statistics) -> bool:
     rows, classes, labels = forest.rows, stats.engine.classes, forest.labels[: forest.held]
     if not (
         sorted(forest.varied[: forest.size]) == np.flatnonzero(forest.scales[: stats.sample.size]).tolist()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from streambayes.models.statistics import Statistics
 
 
-def merge_forests(result: "Statistics", name: str, parts: list[Part]) -> None:
+def merge_forests(result: Statistics, name: str, parts: list[Part]) -> None:
     """The window takes the latest rows of each class from both models in turn, and every tree is built anew."""
     forest: Forest = result.views[name]
     sample, size = result.sample, result.sample.size

@@ -50,7 +50,7 @@ class GroupOffset(NamedTuple):
         return f"streambayes {self.state_topic} {self.topic_id} "
 
     @classmethod
-    def parsed(cls, offset: int, metadata: str | None) -> "GroupOffset":
+    def parsed(cls, offset: int, metadata: str | None) -> GroupOffset:
         words = (metadata or "").split(" ")
         return cls(offset, *words[1:3]) if words[0] == "streambayes" else cls(offset)
 
@@ -74,7 +74,7 @@ class Fetched(NamedTuple):
     timestamp: Callable[[int], int] = lambda _: 0
     """Gives a record's timestamp by its index."""
 
-    def part(self, start: int, stop: int, end: int) -> "Fetched":
+    def part(self, start: int, stop: int, end: int) -> Fetched:
         columns = self.offsets[start:stop], self.keys[start:stop], self.values[start:stop]
         return Fetched(self.partition, *columns, end, lambda index: self.timestamp(start + index))
 
