@@ -4,6 +4,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from streambayes.service.alarms import ServiceAlarms
+
 LATEST_CAUSES = 20
 
 
@@ -16,12 +18,13 @@ class Counters:
     labels: int = 0
     dead_letters: int = 0
     causes: deque[str] = field(default_factory=lambda: deque(maxlen=LATEST_CAUSES))
+    alarms: ServiceAlarms = field(default_factory=ServiceAlarms)
 
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("messages", "readings", "labels", "dead_letters")}
 
     def state(self) -> dict[str, Any]:
-        return {**self.counts(), "causes": list(self.causes)}
+        return {**self.counts(), "causes": list(self.causes), "alarms": self.alarms.state()}
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -29,4 +32,5 @@ class Counters:
         for name in counters.counts():
             setattr(counters, name, int(state[name]))
         counters.causes.extend(map(str, state["causes"]))
+        counters.alarms.restore(state["alarms"])
         return counters

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
 from streambayes.formats.model_file import model_bytes, model_from
+from streambayes.formats.shapes import MessageShape
 from streambayes.line.deciding.policy import Policy
 from streambayes.line.intake.memory import Memory
 from streambayes.line.line import Line
@@ -21,6 +22,7 @@ class LineRegistry:
     def __init__(self, settings: ServiceSettings, waiting: Waiting | None = None) -> None:
         self.settings = settings
         self.fallback = Policy(settings).fallback
+        self.shape = MessageShape(settings)
         self.waiting = Waiting(settings.waiting_mib * MIB) if waiting is None else waiting
         self.memory = Memory(settings.memory_mib * MIB)
         self.lines: dict[str, Line] = {}
@@ -83,6 +85,7 @@ class LineRegistry:
         for line in self.lines.values():
             line.reconfigure(settings)
         self.settings, self.fallback = settings, Policy(settings).fallback
+        self.shape = MessageShape(settings)
         self.start = None if start is None else self.keep(start)
 
     def _check_models(self, settings: ServiceSettings) -> None:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import LARGEST_MESSAGE
+from streambayes.formats.shapes import ShapeSettings
 from streambayes.line.intake.limits import WAITING_BYTES
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.service.sources import flag_name
@@ -48,7 +49,7 @@ class LearningSettings(ModelSettings, LineSettings):
         return model
 
 
-class ServiceSettings(LearningSettings):
+class ServiceSettings(LearningSettings, ShapeSettings):
     """The limits and budgets are for each partition, or for the whole of a pipe."""
 
     http: str | None = None

@@ -12,6 +12,7 @@ from streambayes.line import line as lines
 from streambayes.line.line import Line
 from streambayes.line.waiting.store import Waiting
 from streambayes.service import snapshot
+from streambayes.service.alarms import ServiceAlarms
 from streambayes.service.batch import Handled, MessageBatch
 from streambayes.service.counters import Counters
 from streambayes.service.registry import LineRegistry
@@ -49,6 +50,10 @@ class Station:
     def settings(self) -> ServiceSettings:
         return self.registry.settings
 
+    @property
+    def alarms(self) -> ServiceAlarms:
+        return self.counters.alarms
+
     def handle(self, messages: Sequence[bytes | None]) -> Handled:
         return self.handle_some(messages, math.inf)[1]
 
@@ -79,11 +84,11 @@ class Station:
         return [name for name in active if name in self.lines]
 
     def take_alarms(self) -> list[dict[str, Any]]:
-        """The alarms raised or cleared since this was last called, each with its `line`."""
+        """The alarms raised or cleared since this was last called, each with its `line`, or `None` for none."""
         names, self._alarming = [name for name in self._alarming if name in self.lines], {}
         alarms = [{"line": name, **alarm} for name in names for alarm in self.lines[name].watch.take_alarms()]
         self._tracker.changed_lines.update(alarm["line"] for alarm in alarms)
-        return alarms
+        return self.alarms.take() + alarms
 
     def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | None = None) -> bool:
         """Says whether the settings or the starting model differ from those before."""

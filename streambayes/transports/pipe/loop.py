@@ -68,7 +68,8 @@ class Pipe:
         answers, _, refusals = handled
         for alarm in self.station.take_alarms():
             level = logging.INFO if alarm["state"] == "cleared" else logging.WARNING
-            log.log(level, "Alarm %s on %s: %s", alarm["state"], printable(alarm["line"]), printable(alarm["message"]))
+            where = printable(alarm["line"] or "the service")
+            log.log(level, "Alarm %s on %s: %s", alarm["state"], where, printable(alarm["message"]))
         letters = [dead_letter(each, {"input_line": numbers[each.source]}) for each in refusals]
         try:
             self._write(self.dead_letters, letters)
