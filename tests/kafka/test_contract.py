@@ -10,10 +10,13 @@ from confluent_kafka import Producer
 from kafka import KafkaProducer, TopicPartition
 
 from streambayes.errors import InputError, StreambayesError
+from streambayes.formats.answers import LARGEST_ANSWER
+from streambayes.service.batch import Handled
 from streambayes.transports.kafka.clients import confluent
 from streambayes.transports.kafka.clients.contract import (
     LARGEST_RECORD,
     Assignment,
+    Fetched,
     GroupOffset,
     Interrupted,
     Records,
@@ -21,6 +24,7 @@ from streambayes.transports.kafka.clients.contract import (
     client_of,
 )
 from streambayes.transports.kafka.clients.timeouts import within
+from streambayes.transports.kafka.outputs import Outputs
 from streambayes.transports.kafka.topics import wait_for
 from streambayes.transports.kafka.transactions import LONGEST_SECONDS
 from tests.kafka.broker import free_port
@@ -45,6 +49,17 @@ def read_to(reader, end):
     batches = []
     until(lambda: batches.extend(reader.read(0.1)) or (batches and batches[-1].end >= end))
     return [record for batch in batches for record in zip(batch.offsets, batch.keys, batch.values, strict=True)]
+
+
+def read_whole(reader, end):
+    """The values, timestamps and headers."""
+    batches = []
+    until(lambda: batches.extend(reader.read(0.1)) or (batches and batches[-1].end >= end))
+    return [
+        (value, batch.timestamp(n), list(batch.headers[n] or ()))
+        for batch in batches
+        for n, value in enumerate(batch.values)
+    ]
 
 
 def write(writer, topic, *values):
@@ -124,10 +139,71 @@ def test_reader_takes_a_record_whose_header_name_is_not_utf8(each_plant, make):
     topic, reader = each_plant.topics.readings, make("Reader")
     with KafkaProducer(bootstrap_servers=each_plant.address, linger_ms=1000) as producer:
         for value, name in (b"before", "plain"), (b"odd", Latin("größe")), (b"after", "plain"):
-            producer.send(topic, value, b"key", [(name, b"1")], 0)
+            producer.send(topic, value, b"key", [(name, b"1")], 0, 7)
         producer.flush()
     reader.assign(topic, {0: 0})
-    assert read_to(reader, 3) == [(0, b"key", b"before"), (1, b"key", b"odd"), (2, b"key", b"after")]
+    found = [("plain", b"1")], [], [("plain", b"1")]
+    assert read_whole(reader, 3) == [*zip([b"before", b"odd", b"after"], [7] * 3, found, strict=True)]
+
+
+def test_headers_are_written_and_read_as_they_are(each_plant, make):
+    topic, writer, reader = each_plant.topics.readings, make("Writer"), make("Reader")
+    odd = [("twice", b"1"), ("null", None), ("twice", b"\0\xff"), ("", b""), ("größe", b"x" * 40_000)]
+    headers, values = [odd, [], [("one", b"1")]] * 100, [b"a" * 300, None, b""] * 100
+    began = int(time.time() * 1000)
+    writer.send(Records(topic, 0, [None, b"key", b""] * 100, values, headers))
+    writer.flush()
+    reader.assign(topic, {0: 0})
+    found = read_whole(reader, 300)
+    assert [(value, its) for value, _, its in found] == [*zip(values, headers, strict=True)]
+    assert all(began <= timestamp <= time.time() * 1000 for _, timestamp, _ in found)
+    assert [(each.key(), each.headers() or []) for each in each_plant.records(topic, 0)] == [
+        *zip([None, b"key", b""] * 100, headers, strict=True)
+    ]
+
+
+def test_answers_and_dead_letters_trace_their_readings(each_plant):
+    each_plant.create()
+    topics, reading = each_plant.topics, b'{"id": 1, "x": {"a": 1}}'
+    given = [("trace", b"t"), ("huge", b"x" * 900_000), ("Content-Type", b"avro"), ("streambayes.offset", b"99")]
+    passed = [("trace", b"t"), ("reading.Content-Type", b"avro"), ("reading.streambayes.offset", b"99")]
+    sent = [(reading, given), (b'{"id": 1, "y": "b"}', []), (b"junk", given), (b"[%s, 5]" % reading, [("null", None)])]
+    for n, (value, headers) in enumerate([*sent, (reading, [])]):
+        each_plant.producer.produce(topics.readings, value, timestamp=1_000 + n, headers=headers)
+    each_plant.producer.flush()
+    each_plant.thread()
+    each_plant.drain()
+
+    def ours(offset):
+        return [("streambayes.offset", b"%d" % offset), ("streambayes.timestamp", b"100%d" % offset)]
+
+    answers, letters = list(each_plant.records(topics.predictions)), list(each_plant.records(topics.dead_letters))
+    assert [each.headers() for each in answers] == [passed + ours(0), [("null", None), *ours(3)], ours(4)]
+    assert [each.headers() for each in letters] == [passed + ours(2), [("null", None), *ours(3)]]
+    assert all(each.timestamp()[1] > 1e12 for each in answers + letters)
+
+
+def test_the_largest_answer_fits_with_its_key_and_headers_and_names_a_shared_partition(each_plant, make):
+    topics, writer = each_plant.topics, make("Writer")
+    headers = [("", None)] * 100 + [(f"ce_{n}", b"x" * 70) for n in range(5000)]
+    batch = Fetched(3, [1 << 62], [b"k" * 100_000], [b""], 0, [1 << 62], [headers])
+    outputs = Outputs(topics, {topics.readings: 4, topics.predictions: 2, topics.dead_letters: 4})
+    outputs.add_answers(batch, Handled([b"a" * LARGEST_ANSWER], [0], []))
+    [records] = outputs.records
+    assert records.size < LARGEST_RECORD
+    writer.send(records)
+    writer.flush()
+    [record] = each_plant.records(topics.predictions, 1)
+    assert record.headers()[-1] == ("streambayes.partition", b"3")
+
+
+def test_kafka_python_splits_a_batch_that_is_too_large_for_its_topic(plant):
+    topic, values = plant.topics.readings, [b"%01000d" % n for n in range(100)]
+    plant.admin.create_topics({topic: {"num_partitions": 1, "configs": {"max.message.bytes": "60000"}}})
+    with closing(plant.client.Writer(plant.settings())) as writer:
+        writer.send(Records(topic, 0, [None] * 100, values))
+        writer.flush()
+    assert [each.value() for each in plant.records(topic)] == values
 
 
 def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):

@@ -1,13 +1,14 @@
 """What a station gives, as records for the predictions, dead letters and metrics topics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from streambayes.formats.answers import dead_letter
 from streambayes.service.batch import Handled
-from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Fetched, Records
+from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Fetched, Header, Records
+from streambayes.transports.kafka.headers import traced
 from streambayes.transports.kafka.partition import Partition
 from streambayes.transports.kafka.settings import Topics
 
@@ -15,6 +16,9 @@ LARGEST_KEY = 64 << 10
 """A longer key is cut short, so that it always fits beside the largest answer."""
 LARGEST_LETTER_KEY = 256
 """One message can give a dead letter for each of its elements."""
+LARGEST_HEADERS = 32 << 10
+"""Of a reading's own headers, on its answer. They too fit beside the largest answer."""
+LARGEST_LETTER_HEADERS = 1 << 10
 MOST_RECORDS = 25_000
 """A transaction that has this many takes no more input."""
 
@@ -35,11 +39,14 @@ class Outputs:
         keys = batch.keys
         if max(map(len, filter(None, keys)), default=0) > LARGEST_KEY:
             keys = [key and key[:LARGEST_KEY] for key in keys]
-        self._add(self._topics.predictions, batch.partition, [keys[n] for n in handled.sources], handled.answers)
+        topic, sources = self._topics.predictions, handled.sources
+        headers = self._traced(topic, batch, sources, LARGEST_HEADERS)
+        self._add(topic, batch.partition, [keys[n] for n in sources], handled.answers, headers)
         origin = {"topic": self._topics.readings, "partition": batch.partition}
         letters = [dead_letter(each, origin | {"offset": batch.offsets[each.source]}) for each in handled.refusals]
-        keys = [(key := keys[each.source]) and key[:LARGEST_LETTER_KEY] for each in handled.refusals]
-        self._add(self._topics.dead_letters, batch.partition, keys, letters)
+        topic, sources = self._topics.dead_letters, [each.source for each in handled.refusals]
+        keys = [(key := keys[n]) and key[:LARGEST_LETTER_KEY] for n in sources]
+        self._add(topic, batch.partition, keys, letters, self._traced(topic, batch, sources, LARGEST_LETTER_HEADERS))
 
     def add_alarms(self, partition: Partition) -> None:
         alarms = [{"partition": partition.number} | alarm for alarm in partition.station.take_alarms()]
@@ -57,9 +64,21 @@ class Outputs:
         keys: list[bytes | None] = [report["line"].encode() for report in reports]
         self._add(self._topics.metrics, partition.number, keys, list(map(_encoded, reports)))
 
-    def _add(self, topic: str, number: int, keys: list[bytes | None], values: list[bytes]) -> None:
+    def _traced(self, topic: str, batch: Fetched, sources: list[int], most_bytes: int) -> list[list[Header]]:
+        """A record names its reading's partition where its own partition does not tell."""
+        shared = self._partitions[topic] < self._partitions[self._topics.readings]
+        return traced(batch, sources, most_bytes, shared) if sources else []
+
+    def _add(
+        self,
+        topic: str,
+        number: int,
+        keys: list[bytes | None],
+        values: list[bytes],
+        headers: Sequence[list[Header]] = (),
+    ) -> None:
         if values:
-            self.records.append(Records(topic, number % self._partitions[topic], keys, values))
+            self.records.append(Records(topic, number % self._partitions[topic], keys, values, headers))
             self._count += len(values)
             self._size += self.records[-1].size
 

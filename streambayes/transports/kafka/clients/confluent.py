@@ -5,7 +5,7 @@ import struct
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
+from itertools import repeat
 from typing import Any
 
 from confluent_kafka import (
@@ -29,6 +29,7 @@ from streambayes.transports.kafka.clients.contract import (
     Bound,
     Fetched,
     GroupOffset,
+    Header,
     Records,
     Topic,
 )
@@ -129,8 +130,16 @@ def _group_offset(at: TopicPartition) -> GroupOffset:
         return GroupOffset(at.offset)
 
 
-def _timestamp(messages: list[Message], index: int) -> int:
-    return messages[index].timestamp()[1]
+def _headers(messages: list[Message]) -> list[list[Header] | None]:
+    """A name that is not UTF-8 fails the call. A second call would give a half-built list, which crashes Python."""
+    found: list[Any] = []
+    unread = map(Message.headers, messages)
+    while len(found) < len(messages):
+        try:
+            found += unread
+        except UnicodeDecodeError, SystemError:
+            found.append(None)
+    return found
 
 
 class Admin:
@@ -324,7 +333,8 @@ class Reader:
             if end > self._ends[partition]:
                 self._ends[partition] = end
                 columns = offsets, _column(Message.key, own), _column(Message.value, own)
-                batches.append(Fetched(partition, *columns, end, partial(_timestamp, own)))
+                timestamps = [each for _, each in map(Message.timestamp, own)]
+                batches.append(Fetched(partition, *columns, end, timestamps, _headers(own)))
         return batches
 
     def close(self) -> None:
@@ -367,8 +377,8 @@ class Writer:
     def send(self, records: Records) -> None:
         produce, topic, partition = self._producer.produce, records.topic, records.partition
         with _translated(self._settings):
-            for key, value in zip(records.keys, records.values, strict=True):
-                produce(topic, value, key, partition)
+            for key, value, headers in zip(records.keys, records.values, records.headers or repeat(None), strict=False):
+                produce(topic, value, key, partition, None, None, 0, headers)  # Keywords take longer.
 
     def send_offsets(self, offsets: Mapping[int, GroupOffset], assignment: Assignment) -> None:
         """librdkafka gives its time-out to the requests alone. If a broker's restart strands one, it waits for ever."""

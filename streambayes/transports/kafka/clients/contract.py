@@ -9,13 +9,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from itertools import chain
 from typing import Literal, NamedTuple, Protocol, cast
 
 from streambayes.errors import InputError, StreambayesError
 from streambayes.transports.kafka.settings import KafkaSettings
 
 LARGEST_RECORD = 1_000_000
-"""The most bytes of key and value that the service writes. Kafka's default limit is a little higher."""
+"""The most bytes of key, value and headers that the service writes. Kafka's default limit is a little higher."""
 MOST_RECORDS = 20_000
 """In one read."""
 LONGEST_STEP_SECONDS = 3600
@@ -23,6 +24,8 @@ LONGEST_STEP_SECONDS = 3600
 
 Bound = Literal["start", "end", "stable"]
 """A log's first offset, its high watermark, or its last stable offset, where `read_committed` consumers stop."""
+Header = tuple[str, bytes | None]
+"""A name and a value. A record may have several of one name."""
 
 
 class Interrupted(StreambayesError):
@@ -71,12 +74,17 @@ class Fetched(NamedTuple):
     values: list[bytes | None]
     end: int
     """The offset to read next."""
-    timestamp: Callable[[int], int] = lambda _: 0
-    """Gives a record's timestamp by its index."""
+    timestamps: Sequence[int] = ()
+    """Milliseconds since 1970, or -1 for a record that has none."""
+    headers: Sequence[Sequence[Header] | None] = ()
+    """A record with a header name that is not UTF-8 has none here, since confluent-kafka cannot give them."""
+
+    def timestamp(self, index: int) -> int:
+        return self.timestamps[index] if self.timestamps else 0
 
     def part(self, start: int, stop: int, end: int) -> Fetched:
         columns = self.offsets[start:stop], self.keys[start:stop], self.values[start:stop]
-        return Fetched(self.partition, *columns, end, lambda index: self.timestamp(start + index))
+        return Fetched(self.partition, *columns, end, self.timestamps[start:stop], self.headers[start:stop])
 
     def fingerprint(self, index: int) -> int:
         """The same for a record and for its copy in a mirrored topic."""
@@ -93,11 +101,14 @@ class Records:
     partition: int
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
+    headers: Sequence[list[Header]] = ()
+    """Those of each record, or empty if none has any."""
 
     @cached_property
     def size(self) -> int:
-        """The bytes of all keys and values."""
-        return sum(map(len, filter(None, self.keys))) + sum(map(len, filter(None, self.values)))
+        """The bytes of all keys, values and headers."""
+        headers = chain.from_iterable(chain.from_iterable(self.headers))
+        return sum(map(len, filter(None, chain(self.keys, self.values, headers))))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
@@ -36,6 +35,7 @@ from streambayes.transports.kafka.clients.failures import (
     unreachable,
     unusable_mechanism,
 )
+from streambayes.transports.kafka.clients.kafka_python_batches import WholeBatch, send_whole
 from streambayes.transports.kafka.clients.kafka_python_patches import Connections
 from streambayes.transports.kafka.clients.timeouts import within
 from streambayes.transports.kafka.settings import KafkaSettings
@@ -68,10 +68,6 @@ def _check_mechanism(settings: KafkaSettings) -> None:
         except gssapi.exceptions.GSSError as error:
             remedy = "Run kinit, or name a keytab in KRB5_CLIENT_KTNAME"
             raise unusable_mechanism(settings, f"there is no valid Kerberos ticket ({error})", remedy) from None
-
-
-def _timestamp(records: list[Any], index: int) -> int:
-    return records[index].timestamp
 
 
 def _open(kind: Any, settings: KafkaSettings, **own: Any) -> Any:
@@ -298,8 +294,9 @@ class Reader:
                 if end > before:
                     self._ends[at] = end
                     offsets, keys = [each.offset for each in records], [each.key for each in records]
-                    values = [each.value for each in records]
-                    batches.append(Fetched(at.partition, offsets, keys, values, end, partial(_timestamp, records)))
+                    values, times = [each.value for each in records], [each.timestamp for each in records]
+                    headers = [each.headers for each in records]
+                    batches.append(Fetched(at.partition, offsets, keys, values, end, times, headers))
         return batches
 
     def close(self) -> None:
@@ -310,7 +307,7 @@ class Writer:
     def __init__(self, settings: KafkaSettings, transactional_id: str | None = None, seconds: float = 0) -> None:
         self._settings = settings
         self._seconds = max(seconds, settings.timeout_seconds)
-        self._sent: list[Any] = []
+        self._sent: list[WholeBatch] = []
         self._producer = _open(
             KafkaProducer,
             settings,
@@ -321,7 +318,6 @@ class Writer:
             max_block_ms=settings.timeout_seconds * 1000,
             max_request_size=64 << 20,
             batch_size=900_000,
-            linger_ms=100,  # A flush or a commit sends at once.
             retry_backoff_ms=5,  # A transaction that follows closely on another is first told to try again.
         )
         self._connections = self._producer._sender._client._manager
@@ -349,10 +345,8 @@ class Writer:
             self._producer.begin_transaction()
 
     def send(self, records: Records) -> None:
-        send, topic, partition = self._producer.send, records.topic, records.partition
-        pairs = zip(records.keys, records.values, strict=True)
         with _translated(self._settings):
-            self._sent += [send(topic, value, key, None, partition) for key, value in pairs]
+            self._sent += send_whole(self._producer, records)
 
     def send_offsets(self, offsets: Mapping[int, GroupOffset], assignment: Assignment) -> None:
         topic = self._settings.topics.readings
@@ -376,9 +370,8 @@ class Writer:
             if sent:
                 with suppress(errors.UnknownError):  # It loses track of a batch that it has to split.
                     self._producer.flush(self._seconds)
-            for future in sent:
-                if future.value is None:
-                    future.get(self._seconds)
+            for batch in sent:
+                batch.wait(self._seconds)
 
     def take_throttled(self) -> bool:
         throttled, self._connections.throttled = self._connections.throttled, False

@@ -14,24 +14,35 @@ original_read_msg = DefaultRecordBatch._read_msg
 original_contains_abort_marker = Fetcher.PartitionRecords._contains_abort_marker
 
 
-class _Lenient(bytearray):
-    """A buffer whose slices replace invalid UTF-8 when they are decoded."""
-
-    def __getitem__(self, at: Any) -> Any:
-        found = super().__getitem__(at)
-        return _Lenient(found) if isinstance(at, slice) else found
-
+class _Text(bytearray):
     def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
         return super().decode(encoding, errors)
 
 
+class _Lenient:
+    """A view of a buffer. Its slices replace invalid UTF-8 when they are decoded."""
+
+    def __init__(self, buffer: bytearray) -> None:
+        self._buffer = buffer
+
+    def __getitem__(self, at: Any) -> Any:
+        return _Text(self._buffer[at]) if isinstance(at, slice) else self._buffer[at]
+
+
 def _read_record(batch: Any) -> Any:
-    """The broker accepts a header name that is not UTF-8. Unpatched, every read of that record fails."""
+    """The broker accepts a header name that is not UTF-8. Unpatched, every read of that record fails.
+
+    The record is given with no headers.
+    """
     try:
         return original_read_msg(batch)
     except UnicodeDecodeError:
-        batch._buffer = _Lenient(batch._buffer)
-        return original_read_msg(batch)
+        strict = batch._buffer
+        batch._buffer = _Lenient(strict)
+        record = original_read_msg(batch)
+        record.headers.clear()
+        batch._buffer = strict
+        return record
 
 
 def _contains_abort_marker(_self: object, batch: Any) -> bool:
