@@ -61,7 +61,7 @@ class Outputs:
             self._metrics(partition, [head | {"line": line} | its])
 
     def _metrics(self, partition: Partition, reports: list[dict[str, Any]]) -> None:
-        keys: list[bytes | None] = [report["line"].encode() for report in reports]
+        keys: list[bytes | None] = [(report["line"] or "").encode() for report in reports]
         self._add(self._topics.metrics, partition.number, keys, list(map(_encoded, reports)))
 
     def _traced(self, topic: str, batch: Fetched, sources: list[int], most_bytes: int) -> list[list[Header]]:
