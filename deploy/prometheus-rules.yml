@@ -73,3 +73,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Line {{ $labels.line }} sorts worse than always guessing its commonest class."
+      # A line may be on several partitions, and is silent only if all are. Leave out recipes that rest, by their `line`.
+      - alert: StreambayesLineSilent
+        expr: min by (job, line) (streambayes_line_silence_seconds) > 120
+        labels: {severity: warning}
+        annotations:
+          summary: "Line {{ $labels.line }} has had no reading for {{ $value | humanizeDuration }}."
+      - alert: StreambayesLineFrozen
+        expr: max by (job, line) (streambayes_line_frozen) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Line {{ $labels.line }} is frozen, and learns nothing until it is resumed."
+      # Labels that arrive raise the revision, unless the line is frozen or doubts them.
+      - alert: StreambayesLineNotLearning
+        expr: >-
+          changes(streambayes_line_revision[15m]) == 0
+          and increase(streambayes_line_scored_total[15m]) > 0
+          and max_over_time(streambayes_line_frozen[15m]) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Line {{ $labels.line }} gets labels, but its model's revision has not risen for 15 minutes."

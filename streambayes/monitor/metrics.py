@@ -11,6 +11,7 @@ from streambayes.line.health.alarms import KINDS
 from streambayes.line.scoring.estimates import belt_scores, recent_estimates
 from streambayes.line.scoring.scores import shares_of
 from streambayes.monitor.status import Service
+from streambayes.service.alarms import TITLES
 
 MOST_LINES = 50
 MOST_CLASSES = 200
@@ -26,8 +27,11 @@ _HELP = {
     "waiting_readings": "Readings that wait for a label.",
     "lag_messages": "Messages in the readings topic that are not yet handled.",
     "lines": "Lines held, including those past the limit of lines with series of their own.",
+    "lines_silent": "Lines whose readings have stopped.",
+    "lines_frozen": "Lines that do not learn.",
     "alarms_total": "Alarms raised, on all lines.",
     "alarms_active": "Alarms that have not cleared, on all lines.",
+    "service_alarm_active": "1 while an alarm about a whole partition has not cleared.",
     "line_alarm": "1 for each alarm that has not cleared.",
     "line_readings_total": "Readings taken, predicted or only learned.",
     "line_scored_total": "Predictions that were scored against a label.",
@@ -37,6 +41,9 @@ _HELP = {
     "line_corrections_total": "Labels that replaced an earlier one.",
     "line_doubted_labels_total": "Labels that came in a burst which contradicted the model.",
     "line_evicted_total": "Readings that stopped waiting for a label, for lack of memory.",
+    "line_silence_seconds": "Time since the line's last reading, or since this process took the line.",
+    "line_frozen": "1 while the line does not learn.",
+    "line_revision": "The revision of the line's model, as in its answers.",
     "line_accuracy_ratio": "Estimated accuracy of all readings, over the whole run.",
     "line_recent_accuracy_ratio": "Estimated accuracy of all readings, over the recent window.",
     "line_expected_accuracy_ratio": "Accuracy that the probabilities expect, over the whole run. It needs no labels.",
@@ -95,6 +102,10 @@ def _add_partition(families: _Families, service: Service, partition: int) -> Non
     families.add("waiting_readings", len(station.waiting), labels)
     families.add("lag_messages", (service.lag or {}).get(partition), labels)
     families.add("lines", len(station.lines), labels)
+    families.add("lines_silent", sum(service.clock.pace(partition, name).silent for name in station.lines), labels)
+    families.add("lines_frozen", sum(line.frozen for line in station.lines.values()), labels)
+    for kind in TITLES:
+        families.add("service_alarm_active", kind in station.alarms, labels | {"kind": kind})
     logs = [line.watch.log for line in station.lines.values()]
     active = [kind for log in logs for kind, _ in log.active]
     for kind in KINDS:
@@ -119,6 +130,11 @@ def _add_lines(families: _Families, service: Service) -> None:
             "corrections_total": counts["corrections"],
             "doubted_labels_total": counts["doubted_labels"],
             "evicted_total": counts["evicted"],
+            "silence_seconds": service.clock.pace(partition, name).quiet_seconds
+            if board.strata.decisions.any()
+            else None,
+            "frozen": line.frozen,
+            "revision": line.revision,
             "accuracy_ratio": belt["estimated"]["accuracy"],
             "recent_accuracy_ratio": estimated["accuracy"],
             "expected_accuracy_ratio": belt["expected_accuracy"],

@@ -15,10 +15,11 @@ from urllib.parse import parse_qsl
 import msgspec
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from streambayes.monitor.clock import Clock
 from streambayes.monitor.listener import Listener, Reply
 from streambayes.monitor.metrics import liveness_metrics, service_metrics
 from streambayes.monitor.page import live_page
-from streambayes.monitor.status import Clock, Service, status
+from streambayes.monitor.status import Service, status
 
 if TYPE_CHECKING:
     from streambayes.service.station import Station
@@ -64,12 +65,12 @@ class Monitor:
         """For the loop to call between batches, and several times a second while idle. The keys are partitions."""
         now = self._beaten = self._now()
         self._ready, self._started, self._cpu_at_beat = ready, True, time.process_time()
-        if now >= self._next_sample:
+        if now >= self._next_sample or stations != self._clock.stations:
             self._next_sample = now + 1
-            self._clock.sample(Service(stations))
+            self._clock.sample(stations, now)
         if self._questions and now >= self._rested:
             began = time.thread_time()
-            self._answer(Service(stations, ready, lag, partitioned))
+            self._answer(Service(stations, ready, lag, partitioned, self._clock))
             self._rested = now + (time.thread_time() - began) / _SHARE
 
     def reply(self, path: str, query: str) -> Reply:
@@ -97,7 +98,7 @@ class Monitor:
         if partition is not None and not (partition.isdecimal() and len(partition) < 10):
             return Reply(400, b"the partition must be a whole number\n")
         if not self._started:
-            return Reply(200, msgspec.json.encode(status(Service(), Clock())), "application/json")
+            return Reply(200, msgspec.json.encode(status(Service())), "application/json")
         answer = self._ask(_Question(False, asked.get("line"), None if partition is None else int(partition)))
         if answer is None:
             return Reply(503, b"the service is too busy to answer: ask again\n")
@@ -120,7 +121,7 @@ class Monitor:
             if question.metrics:
                 body = service_metrics(service)
             else:
-                body = msgspec.json.encode(status(service, self._clock, question.line, question.partition))
+                body = msgspec.json.encode(status(service, question.line, question.partition))
         except Exception:  # A fault in the monitor must not stop the belt.
             log.exception("The monitor could not describe the service.")
             return

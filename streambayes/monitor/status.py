@@ -1,19 +1,17 @@
 """What a running service tells about itself. Only the service's own thread calls this."""
 
-import time
-from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from streambayes.line.health.log import KEPT
+from streambayes.monitor.clock import Clock
 from streambayes.monitor.view import line_brief, line_view
+from streambayes.service.alarms import TITLES
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
     from streambayes.service.station import Station
 
-_SAMPLES = 600
 _CAUSES = 10
 
 
@@ -25,6 +23,7 @@ class Service:
     ready: bool = False
     lag: Mapping[int, int] | None = None
     partitioned: bool = False
+    clock: Clock = field(default_factory=Clock)
 
     def lines(self) -> Iterator[tuple[int, str, Line]]:
         for partition in sorted(self.stations):
@@ -32,54 +31,9 @@ class Service:
                 yield partition, name, line
 
 
-class Clock:
-    """Lines count readings, not seconds. This notes what the time was: for the throughput, and for each alarm."""
-
-    def __init__(self) -> None:
-        self.times: deque[float] = deque(maxlen=_SAMPLES)
-        self.rates: deque[float] = deque(maxlen=_SAMPLES)
-        self._before = time.monotonic()
-        self._readings: dict[int, int] = {}
-        self._sightings: dict[tuple[int, str], list[tuple[int, int, float | None]]] = {}
-
-    def sample(self, service: Service) -> None:
-        now, wall = time.monotonic(), time.time()
-        readings = {partition: station.counters.readings for partition, station in service.stations.items()}
-        if self._readings:
-            taken = sum(max(0, count - self._readings.get(partition, count)) for partition, count in readings.items())
-            self.times.append(wall)
-            self.rates.append(taken / (now - self._before))
-        sightings = {}
-        for partition, name, line in service.lines():
-            seen, raised = self._sightings.get((partition, name), []), sum(line.watch.log.raised.values())
-            if not seen or raised < seen[-1][0]:
-                seen = [(raised, line.watch.totals.readings, None)]
-            elif raised > seen[-1][0]:
-                seen = [*seen, (raised, line.watch.totals.readings, wall)]
-                if len(seen) > KEPT:
-                    seen = [(*seen[1][:2], None), *seen[2:]]
-            sightings[partition, name] = seen
-        self._before, self._readings, self._sightings = now, readings, sightings
-
-    def time_of(self, partition: int, name: str, reading: int) -> float | None:
-        """When the alarm at this reading was raised. `None` if that was before this process held the line."""
-        return next(
-            (wall for _, readings, wall in self._sightings.get((partition, name), []) if readings >= reading), None
-        )
-
-
-def status(service: Service, clock: Clock, line: str | None = None, partition: int | None = None) -> dict[str, Any]:
-    """Every line in brief, and one with its `view`: the one asked for, or else the first."""
-    held = list(service.lines())
-    briefs = [{"name": name, "partition": number, **line_brief(each)} for number, name, each in held]
-    if held:
-        matches = (at for at, (number, name, _) in enumerate(held) if name == line and partition in (None, number))
-        chosen = next(matches, 0)
-        number, name, each = held[chosen]
-        view = briefs[chosen]["view"] = line_view(each)
-        for alarm in view["alarms"]:
-            alarm["time"] = clock.time_of(number, name, alarm["reading"])
-    stations = list(service.stations.values())
+def status(service: Service, line: str | None = None, partition: int | None = None) -> dict[str, Any]:
+    """Every line in brief, and the first that fits `line` and `partition` with its `view`."""
+    stations, clock = list(service.stations.values()), service.clock
     counts = [station.counts() for station in stations]
     share = max(1, _CAUSES // max(1, len(stations)))
     return {
@@ -89,8 +43,33 @@ def status(service: Service, clock: Clock, line: str | None = None, partition: i
             name: sum(count[name] for count in counts)
             for name in ("messages", "readings", "labels", "waiting", "dead_letters")
         },
+        "lately": {name: int(clock.rises(name).sum()) for name in ("messages", "dead_letters")},
+        "alarms": [
+            {**alarm, "partition": number, "title": TITLES[alarm["kind"]]}
+            for number, station in sorted(service.stations.items())
+            for alarm in station.alarms.active()
+        ],
+        "commands": [],
         "causes": [cause for station in stations for cause in list(station.counters.causes)[::-1][:share]],
         "lag": None if service.lag is None else sum(service.lag.values()),
-        "throughput": {"time": list(clock.times), "readings_per_second": list(clock.rates)},
-        "lines": briefs,
+        "throughput": {"time": clock.times(), "readings_per_second": clock.rates(clock.rises("readings"))},
+        "lines": _lines(service, line, partition),
     }
+
+
+def _lines(service: Service, asked: str | None, partition: int | None) -> list[dict[str, Any]]:
+    held, clock = list(service.lines()), service.clock
+    paces = [clock.pace(number, name) for number, name, _ in held]
+    briefs = [
+        {"name": name, "partition": number, **line_brief(line)}
+        | {"readings_per_second": rate, "quiet_seconds": int(pace.quiet_seconds), "silent": pace.silent}
+        for (number, name, line), pace, rate in zip(held, paces, clock.latest_rates(paces), strict=True)
+    ]
+    served = {brief["name"] for brief in briefs if brief["answered"]}
+    for brief in briefs:  # A loaded model is put in every partition, also in those that never get its readings.
+        brief["spare"] = brief["name"] in served and not brief["answered"]
+    for (number, name, line), pace, brief in zip(held, paces, briefs, strict=True):
+        if asked in (None, name) and (partition == number or (partition is None and not brief["spare"])):
+            brief["view"] = line_view(line) | {"readings_per_second": clock.rates(pace.rises)}
+            break
+    return briefs

@@ -1,7 +1,5 @@
 """What the page shows of one line, as data. The live page and the report both draw this."""
 
-import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,26 +7,30 @@ import numpy as np
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.intake.values import label_text
 from streambayes.line.scoring.estimates import Estimate, whole_run
+from streambayes.line.scoring.strata import CHOSEN
+from streambayes.monitor.class_map import class_map
+from streambayes.monitor.sensors import sensors
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
-    from streambayes.models.base import BayesClassifier
 
-_MOST_COVARIANCES = 50_000
-"""Past this, the user picks from only the features that separate the classes best."""
-_MOST_COMPARED = 40
 _FEWEST_SCORED = 10
 _LABELLED_POINTS = 20
 
 
 def line_brief(line: Line) -> dict[str, Any]:
     """A line's entry in a list of them. It is cheap enough for thousands."""
-    board = line.stages.board
+    stages = line.stages
+    board, teaching = stages.board, stages.teacher.teaching
     return {
         "readings": board.totals.readings,
         "scored": board.totals.scored,
         "accuracy": Estimate(whole_run(board.strata)).accuracy(),
-        "active_alarms": len(line.watch.log.active),
+        "active_alarms": len(stages.watch.log.active),
+        "alarm_titles": list(dict.fromkeys(KINDS[kind].title for kind, _ in stages.watch.log.active)),
+        "answered": bool(board.strata.decisions.any()),
+        "frozen": teaching.frozen > 0,
+        "revision": teaching.revision,
     }
 
 
@@ -48,7 +50,30 @@ def line_view(line: Line) -> dict[str, Any]:
         "labelled": min(1.0, labels / readings) if readings else None,
         "history": {name: _curves(track, line.settings.window, selective) for name, track in tracks.items()},
         "alarms": [{**alarm, "title": KINDS[alarm["kind"]].title} for alarm in line.watch.alarms],
-        "map": _class_map(line.model, line.watch.view()),
+        "map": class_map(line.model, line.watch.view()),
+        "sensors": sensors(line),
+        "targets": _targets(line),
+        "trade_off": line.trade_off(),
+        "budget": _budget(line),
+        "checkpoints": [checkpoint.revision for checkpoint in line.checkpoints()],
+    }
+
+
+def _targets(line: Line) -> dict[str, float]:
+    """The least purity of each bin that has one."""
+    policy = line.stages.policy
+    bins = zip(policy.actions, policy.targets(), policy.owners(), strict=True)
+    return {label_text(action): target for action, target, owner in bins if target and owner >= 0}
+
+
+def _budget(line: Line) -> dict[str, float] | None:
+    if line.settings.label_budget is None:
+        return None
+    asked = line.stages.board.strata.counts[CHOSEN:]
+    return {
+        "share": line.settings.label_budget,
+        "asked": int(asked["readings"].sum()),
+        "answered": int(asked["labelled"].sum()),
     }
 
 
@@ -80,58 +105,3 @@ def _curves(track: dict[str, list[int]], window: int, selective: bool) -> dict[s
         "majority": share("majority", start),
         "repeat_last": share("repeat_last", start),
     }
-
-
-def _class_map(model: BayesClassifier, watched: dict[str, Any]) -> dict[str, Any] | None:
-    """Each class's mean and covariance, and the latest readings. `None` until a number has been learned."""
-    names, classes = list(model.numeric_features), list(model.classes)
-    if not names or not classes:
-        return None
-    counts, by_class, matrices = model.counts, model.means, model.covariances
-    means = np.array([[by_class[label].get(name, np.nan) for name in names] for label in classes], float)
-    commonest = np.argsort([-counts[label] for label in classes], kind="stable")[:_MOST_COMPARED]
-    with np.errstate(all="ignore"):
-        ranked = _best_first(means[commonest], [matrices[classes[place]] for place in commonest])
-    kept = sorted(ranked[: max(2, math.isqrt(_MOST_COVARIANCES // len(classes)))])
-    columns = [model.columns.numbers[names[place]] for place in kept]
-    codes = {label: code for code, label in enumerate(model.labels)}
-
-    def points(rows: np.ndarray) -> list[list[float]]:
-        return rows[:, columns].T.tolist()
-
-    return {
-        "features": [str(names[place]) for place in kept],
-        "features_left_off": len(names) - len(kept),
-        "suggested": [kept.index(place) for place in (ranked * 2)[:2]],
-        "classes": [
-            {
-                "name": label_text(label),
-                "code": codes[label],
-                "mean": mean[kept].tolist(),
-                "covariance": matrices[label][np.ix_(kept, kept)].tolist(),
-            }
-            for label, mean in zip(classes, means, strict=True)
-        ],
-        "readings": points(watched["readings"]),
-        "predictions": watched["predictions"].tolist(),
-        "foreign": points(watched["foreign"]),
-    }
-
-
-def _best_first(means: np.ndarray, covariances: Sequence[np.ndarray]) -> list[int]:
-    """The feature that tells most pairs of classes apart to the eye, then the others by what they add to it.
-
-    A pair counts for at most 1, so that one far class does not get the chart to itself.
-    """
-    one, other = np.triu_indices(len(means), 1)
-    variances = np.array([matrix.diagonal() for matrix in covariances])
-    blur = (np.ptp(means, axis=0) / 15) ** 2
-    spreads = np.sqrt(variances[one] + variances[other] + blur)
-    gaps = np.nan_to_num((means[one] - means[other]) / spreads)
-    first = int(np.tanh(gaps**2 / 4).sum(axis=0).argmax())
-    shared = np.array([matrix[first] for matrix in covariances])
-    slopes = np.nan_to_num((shared[one] + shared[other]) / spreads / spreads[:, [first]])
-    added = (gaps - slopes * gaps[:, [first]]) ** 2 / (1.5 - slopes**2)
-    merits = np.tanh((gaps[:, [first]] ** 2 + added) / 4).sum(axis=0)
-    merits[first] = np.inf
-    return np.argsort(-merits, kind="stable").tolist()

@@ -14,6 +14,11 @@ tests:
       - {series: streambayes_line_recent_accuracy_ratio, values: 0.9x30}
       - {series: 'streambayes_line_recent_baseline_ratio{baseline="majority"}', values: 0.5x30}
       - {series: 'streambayes_line_recent_baseline_ratio{baseline="repeat_last"}', values: 0.99x30}
+      - {series: 'streambayes_line_silence_seconds{line="belt",partition="0"}', values: 1x30}
+      - {series: 'streambayes_line_silence_seconds{line="belt",partition="1"}', values: 0+60x30}
+      - {series: 'streambayes_line_frozen{line="belt"}', values: 0x30}
+      - {series: 'streambayes_line_revision{line="belt"}', values: 1+9x30}
+      - {series: 'streambayes_line_scored_total{line="belt"}', values: 0+9x30}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 25m, exp_samples: []}
 
@@ -31,13 +36,25 @@ tests:
       - {series: 'streambayes_line_alarm{line="belt",kind="sensor_stuck",sensor="tail"}', values: _x23 1x7}
       - {series: streambayes_line_recent_accuracy_ratio, values: 0.4x30}
       - {series: 'streambayes_line_recent_baseline_ratio{baseline="majority"}', values: 0.5x30}
+      - {series: 'streambayes_line_silence_seconds{line="belt"}', values: 0+60x30}
+      - {series: 'streambayes_line_frozen{line="frozen"}', values: 1x30}
+      - {series: 'streambayes_line_revision{line="frozen"}', values: 7x30}
+      - {series: 'streambayes_line_scored_total{line="frozen"}', values: 0+9x30}
+      - {series: 'streambayes_line_frozen{line="doubting"}', values: 0x30}
+      - {series: 'streambayes_line_revision{line="doubting"}', values: 7x30}
+      - {series: 'streambayes_line_scored_total{line="doubting"}', values: 0+9x30}
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 25m
-        exp_samples: [{labels: "{}", value: 8}]
+        exp_samples: [{labels: "{}", value: 11}]
     alert_rule_test:
       - alertname: StreambayesAlarm
         eval_time: 25m
         exp_alerts:
           - exp_labels: {severity: warning, line: belt, kind: sensor_stuck, sensor: tail}
             exp_annotations: {summary: "Line belt: sensor_stuck (tail)."}
+      - alertname: StreambayesLineSilent
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, line: belt}
+            exp_annotations: {summary: "Line belt has had no reading for 3m 0s."}

@@ -66,7 +66,7 @@ def test_the_series_are_bounded():
         messages = [{"line": f"belt {n}", "x": {"a": y}, "y": y} for n in range(lines) for y in [*range(10)] * 2]
         return len(series(service_metrics(Service({0: station(messages)})).decode()))
 
-    assert count(MOST_LINES) == count(2 * MOST_LINES) <= 50 + 13 * MOST_LINES + 3 * MOST_CLASSES
+    assert count(MOST_LINES) == count(2 * MOST_LINES) <= 70 + 16 * MOST_LINES + 3 * MOST_CLASSES
 
 
 def test_a_scrape_builds_no_table_of_class_by_class():

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -10,54 +9,23 @@ from playwright.sync_api import expect
 from streambayes.line.intake.values import label_text
 from streambayes.monitor.report import write_report
 from tests.cli.running import call
+from tests.monitor.browsing import cells, counts, matrix, opened, percent
 from tests.monitor.serving import NAMES, SCRIPT, awkward, fish, serving, station, status
-
-expect.set_options(timeout=30_000)
-
-
-@contextmanager
-def opened(browser, url, width=1440):
-    """Fails on a console error, a dialog, a request to anywhere else, or a page wider than its window."""
-    page, faults = browser.new_page(viewport={"width": width, "height": 900}), []
-    page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
-    page.goto(url)
-    expect(page.locator("#verdict")).not_to_have_text("Loading.")
-    yield page
-    assert page.evaluate("() => document.documentElement.scrollWidth") <= width
-    page.close()
-    assert faults == []
-
-
-def percent(share):
-    return f"{100 * share:.1f} %"
-
-
-def cells(page, table):
-    script = "rows => rows.map(row => [...row.children].map(cell => cell.textContent))"
-    return page.eval_on_selector_all(f"#{table} tbody tr", script)
 
 
 def assert_shows(page, scores):
     expect(page.locator("#overall-accuracy")).to_have_text(percent(scores["estimated"]["accuracy"]))
     expect(page.locator("#recent-accuracy")).to_have_text(percent(scores["recent"]["estimated"]["accuracy"]))
     expect(page.locator("#rows")).to_have_text(f"{scores['rows']:,}")
-    assert {name: rest for name, *rest in cells(page, "classes")} == {
-        name: [
-            f"{each['count']:,}",
-            *(percent(scores["estimated"]["actions"][name][key]) for key in ("purity", "yield")),
-        ]
-        for name, each in scores["per_class"].items()
+    assert {name: rest for name, *rest in cells(page, "bins")} == {
+        name: [f"{scores['decisions'].get(name, 0):,}", percent(each["purity"]), percent(each["yield"])]
+        for name, each in scores["estimated"]["actions"].items()
     }
-    matrix = cells(page, "confusion")
-    order = [name for name, *_ in matrix]
-    shown = {
-        name: {other: int(cell.replace(",", "") or 0) for other, cell in zip(order, row, strict=True)}
-        for name, *row in matrix
-    }
-    assert shown == scores["confusion"]
+    titles = page.eval_on_selector_all("#mix-ups tbody .name", "all => all.map(each => [each.textContent, each.title])")
+    full = dict(titles)
+    assert {(full[a], full[b]): count for (a, b), count in matrix(page, "mix-ups").items()} == counts(
+        scores["confusion"]
+    )
     curves = page.evaluate("() => document.getElementById('accuracy').data.map(trace => [trace.name, trace.y.at(-1)])")
     assert dict(curves)["Overall"] == scores["accuracy"]
     assert curves[0][0] == f"Last {min(1000, max(50, scores['scored'] // 5)):,} labels"
@@ -73,7 +41,7 @@ def test_the_live_page_shows_the_status_and_follows_the_service(browser):
         view = now["lines"][0]["view"]
         assert_shows(page, view["scores"])
         expect(page.locator("#scope")).to_contain_text("This worker holds partition 1")
-        figures = {"lag": "1,234", "dead-letters": "1", "waiting": f"{view['scores']['waiting']:,}"}
+        figures = {"lag": "1,234", "dead-letters": "1"}
         for name, figure in (figures | {"labelled": percent(view["labelled"]), "causes": now["causes"][0]}).items():
             expect(page.locator(f"#{name}")).to_have_text(figure)
         for alarm in view["alarms"]:
@@ -87,9 +55,9 @@ def test_the_live_page_shows_the_status_and_follows_the_service(browser):
         model = stations[1].lines["default"].model
         assert (min(outline) + max(outline)) / 2 == pytest.approx(model.means[model.classes[0]]["weight"])
 
-        page.click("#lines button:text('belt 2')")
+        page.click("#lines a:has-text('belt 2')")
         assert_shows(page, status(monitor, "?line=belt+2")["lines"][1]["view"]["scores"])
-        expect(page.locator("#verdict")).to_contain_text("active on 1 other line")
+        expect(page.locator("#verdict")).to_contain_text("Line default: Sensor stuck")
 
 
 def test_the_live_page_says_when_the_service_is_gone(browser):
@@ -103,9 +71,9 @@ def test_the_live_page_says_when_the_service_is_gone(browser):
 
 
 def assert_names_are_text(page):
-    assert {name for name, *_ in cells(page, "classes")} == set(NAMES)
+    assert {name for name, *_ in cells(page, "bins")} == set(NAMES)
     assert {SCRIPT, NAMES[1]} == {page.text_content(f"#map .{axis}title") for axis in "xy"}
-    assert {SCRIPT, NAMES[1], NAMES[2]} <= set(page.locator("#map .legendtext").all_text_contents())
+    assert {SCRIPT, NAMES[1], NAMES[2]} <= set(page.locator("#map-legend li").all_text_contents())
     expect(page.locator("#alarms")).to_contain_text(f"Sensor {SCRIPT} is stuck")
     page.locator("#accuracy .point").last.hover(force=True)
     expect(page.locator("#accuracy .hovertext")).to_contain_text(SCRIPT)
@@ -148,8 +116,7 @@ def test_a_report_copes_with_every_shape_of_line(browser, tmp_path):
         expect(page.locator("#map .textpoint")).to_have_text("variety 7")
         for name, messages in shapes.items():
             page.select_option("#line", label=name)
-            page.select_option("#period", "recent")
-            page.select_option("#span", "latest")
+            page.evaluate("() => location.hash += '&period=recent&span=latest'")
             expect(page.locator("#rows")).to_have_text(f"{len(messages):,}")
             assert not {"NaN", "undefined", "null"} & set(page.inner_text("body").split())
 
@@ -160,5 +127,5 @@ def test_classes_that_a_browser_might_spell_otherwise_keep_their_figures(browser
     write_report(tmp_path / "report.html", served.lines, source="simulated")
     with opened(browser, (tmp_path / "report.html").as_uri()) as page:
         assert_shows(page, served.scores()["default"])
-        assert set(map(label_text, labels)) <= set(page.locator("#map .legendtext").all_text_contents())
-        assert cells(page, "actions") == []
+        assert set(map(label_text, labels)) <= set(page.locator("#map-legend li").all_text_contents())
+        assert page.locator("#predictions-part").is_hidden()

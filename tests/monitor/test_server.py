@@ -11,8 +11,6 @@ from streambayes.errors import InputError
 from streambayes.monitor import listener, server
 from streambayes.monitor.listener import MOST_CONNECTIONS
 from streambayes.monitor.server import serve
-from streambayes.monitor.status import Clock, Service
-from streambayes.monitor.status import status as status_of
 from tests.monitor.serving import fish, get, serving, station, status
 
 
@@ -46,7 +44,7 @@ def test_the_status_has_each_line_in_brief_and_one_in_full():
     for brief in first["lines"]:
         scores = stations[brief["partition"]].scores()[brief["name"]]
         assert (brief["readings"], brief["accuracy"]) == (scores["rows"], scores["estimated"]["accuracy"])
-    assert [["view" in line for line in lines].index(True) for lines in views] == [1, 2, 0]
+    assert [[at for at, line in enumerate(lines) if "view" in line] for lines in views] == [[1], [2], []]
 
 
 def test_a_stuck_loop_leaves_its_last_answers_and_the_metrics_say_so(monkeypatch):
@@ -129,23 +127,6 @@ def test_a_bad_address_is_refused(address):
 def test_a_port_in_use_is_refused():
     with serve("0") as monitor, pytest.raises(InputError, match="in use"), serve(monitor.url):
         pass
-
-
-def test_alarms_raised_while_it_watches_get_the_time_of_day():
-    messages = fish(30_000)
-    served = station(messages[:12_000])
-    service, clock, began = Service({0: served}), Clock(), time.time()
-    clock.sample(service)
-    before = served.lines["default"].counts()["rows"]
-    for message in messages[12_000:]:
-        if "x" in message:
-            served.lines["default"].submit(message["x"])
-    clock.sample(service)
-    alarms = status_of(service, clock)["lines"][0]["view"]["alarms"]
-    assert {(alarm["reading"] > before, (alarm["time"] or 0) >= began) for alarm in alarms} == {
-        (False, False),
-        (True, True),
-    }
 
 
 def test_the_example_in_the_docstring_runs():

@@ -1,0 +1,20 @@
+// The top of the page: what is shown, and the choice of a line.
+
+function showHeading(status, line) {
+  fill("scope", report ? `Replay of ${report.source}` : liveScope(status.partitions));
+  document.title = `${report?.source ?? line?.name ?? "Live"} · streambayes`;
+  if (!reveal("picker", status.lines.length)) return;
+  const short = shortNames(
+    status.lines.map(({ title }) => title),
+    26,
+  );
+  const options = status.lines.map(({ key, title }) => [key, short.get(title)]);
+  fill("picker-name", status.noun);
+  fillSelect("line", line ? options : [["", ""], ...options], line?.key ?? "");
+}
+
+function liveScope(held) {
+  if (!held) return "Live";
+  if (!held.length) return "Live. This worker holds no partition now.";
+  return `Live. This worker holds partition${held.length > 1 ? "s" : ""} ${held.join(", ")}, and shows no others.`;
+}

@@ -1,0 +1,17 @@
+// Which sensors matter most, and which are not used as they come.
+
+const SENSOR_MOODS = { "left out": "bad", "faulty, but used": "bad", corrected: "warn", "set aside": "warn" };
+
+function showSensors({ view: { sensors } }) {
+  if (!reveal("sensors-part", sensors.listed.length)) return;
+  const rows = sensors.listed.map(({ name, importance, state, why }) =>
+    row(name, named(name), bar(importance), cell(state, why, `words ${SENSOR_MOODS[state] ?? ""}`)),
+  );
+  fill(
+    "sensors-hint",
+    "Importance: what a sensor alone tells about the class, as a share of all. ",
+    sensors.treated ? `Not in normal use: ${whole(sensors.treated)}.` : "All are in use.",
+    rows.length < sensors.count && ` ${rows.length} of ${whole(sensors.count)} are listed.`,
+  );
+  fill("sensors", table(["Sensor", "Importance", "State"], rows));
+}
