@@ -37,7 +37,7 @@ def command(
             raise InputError(f"name one of the lines in {state} with --line: {', '.join(station.lines):.500}")
         chosen = list(station.lines.values()) if line is None else [station.lines[line]]
         if to is not None:
-            chosen[0].rollback(to)
+            station.registry.rollback(chosen[0].name, to)
         if freeze is not None:
             chosen[0].freeze() if freeze else chosen[0].resume()
         if changing:

@@ -31,6 +31,8 @@ class LineRegistry:
         """The digest of the model that new lines start from."""
         self.origins: dict[str, str | None] = {}
         """For each line, the digest of the model that it started from."""
+        self.earlier_origins: dict[str, list[tuple[int, str | None]]] = {}
+        """For each line whose model was replaced, the origins of its models before certain revisions, oldest first."""
 
     def open(self, name: str, origin: str | None) -> Line:
         """Adds a line that starts from a kept model, or from nothing."""
@@ -49,7 +51,7 @@ class LineRegistry:
         if line := self.lines.get(name):
             try:
                 line.replace_model(model)
-                self.origins[name] = self.keep(model)
+                self._note_origin(name, self.keep(model))
                 return
             except InputError as error:
                 if waiting := line.counts()["waiting"]:
@@ -57,9 +59,28 @@ class LineRegistry:
             self.close(name)
         self.open(name, self.keep(model))
 
+    def rollback(self, name: str, revision: int) -> None:
+        """As `Line.rollback`. The line then counts as started from the model that the checkpoint had started from."""
+        origin = self._origin_at(name, revision)
+        self.lines[name].rollback(revision)
+        self._note_origin(name, origin)
+
+    def _origin_at(self, name: str, revision: int) -> str | None:
+        earlier = self.earlier_origins.get(name, ())
+        return next((origin for until, origin in earlier if revision < until), self.origins[name])
+
+    def _note_origin(self, name: str, origin: str | None) -> None:
+        """Call it when the line's model has just been replaced. Only origins that a checkpoint has are remembered."""
+        line = self.lines[name]
+        revisions = [checkpoint.revision for checkpoint in line.checkpoints()]
+        self.earlier_origins[name] = [(revision + 1, self._origin_at(name, revision)) for revision in revisions]
+        self.origins[name] = origin
+        self.starts = {kept: self.starts[kept] for kept in self.starts_in_use()}
+
     def close(self, name: str) -> None:
         self.lines.pop(name).close()
         del self.origins[name]
+        self.earlier_origins.pop(name, None)
 
     def keep(self, model: BayesClassifier) -> str:
         """Keeps a copy of a model for lines to start from, and returns its digest."""
@@ -72,7 +93,8 @@ class LineRegistry:
         return model_from(self.starts[origin], "the stored starting model")
 
     def starts_in_use(self) -> list[str]:
-        return sorted(self.starts.keys() & {self.start, *self.origins.values()})
+        earlier = (origin for each in self.earlier_origins.values() for _, origin in each)
+        return sorted(filter(None, {self.start, *self.origins.values(), *earlier}))
 
     def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | None) -> None:
         """Applies new settings. Those of the model stay as they were unless some are given, and must fit the lines."""

@@ -72,7 +72,8 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
         registry = LineRegistry(settings, Waiting.restore(head["waiting"], segments))
         registry.starts = {origin: stored(f"start/{origin}") for origin in head["starts"]}
         registry.start, registry.origins = head["start"], dict(head["origins"])
-        if {digest(data) for data in registry.starts.values()} != {registry.start, *registry.origins.values()} - {None}:
+        registry.earlier_origins = {line: list(each) for line, each in head["earlier_origins"].items()}
+        if sorted(map(digest, registry.starts.values())) != registry.starts_in_use():
             raise ValueError("a starting model is not the one that was stored")
         for line in registry.origins:
             state = tree(_line_part(line))
@@ -120,6 +121,7 @@ def _head(registry: LineRegistry, counters: Counters) -> dict[str, Any]:
         "tally": counters.state(),
         "starts": registry.starts_in_use(),
         "origins": registry.origins,
+        "earlier_origins": registry.earlier_origins,
         "waiting": registry.waiting.head(),
     }
 

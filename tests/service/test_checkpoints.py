@@ -1,5 +1,6 @@
 """Doubts, corrections and checkpoints in a station and its snapshots."""
 
+from streambayes.service.merging import merged_model
 from streambayes.service.station import Station
 from tests.line.plant import belt, rows_of, spoiled
 from tests.service.streams import encoded, labelled, send, station, transcript
@@ -52,3 +53,19 @@ def test_batches_and_snapshots_change_nothing_under_small_budgets():
         _stored(store, service)
         service = Station.restore(store)
     assert (found, service.scores(), service.take_alarms()) == (expected, whole.scores(), whole.take_alarms())
+
+
+def test_a_rollback_past_a_load_brings_back_the_origin_too():
+    first, second = station(model="gaussian"), station(model="gaussian")
+    send(first, *labelled(50, 1))
+    send(second, *labelled(70, 2))
+    partitions = [Station(first.settings, first.lines["default"].model) for _ in range(2)]
+    for seed, service in enumerate(partitions):
+        send(service, *labelled(10, seed))
+        service.replace("default", second.lines["default"].model)
+        send(service, *labelled(5, seed))
+    for weight in (50 + 2 * 10, 70 + 2 * 5, 50 + 2 * 10):  # Each rollback undoes the one before.
+        partitions = [Station.restore(service.parts()) for service in partitions]
+        for service in partitions:
+            service.registry.rollback("default", service.lines["default"].checkpoints()[-1].revision)
+        assert sum(merged_model(partitions, "default").counts.values()) == weight
