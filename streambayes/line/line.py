@@ -9,7 +9,7 @@ Invariants:
   label of another class takes its place.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,6 +19,7 @@ from streambayes.errors import InputError
 from streambayes.line import replacing
 from streambayes.line.checkpoints import Checkpoint, Checkpoints, Saved
 from streambayes.line.health.checks import SCORED_BLOCK
+from streambayes.line.health.recalibration import recalibrated
 from streambayes.line.health.watch import Watch
 from streambayes.line.intake.memory import Memory
 from streambayes.line.intake.values import LONGEST_TEXT, Label, read_id, shown
@@ -369,6 +370,13 @@ class Line:
     def resume(self) -> None:
         """Learn again, from the next label on."""
         self.stages.teacher.teaching.frozen = 0
+
+    def recalibrated(self, sensors: Iterable[str] = ()) -> str:
+        """Tell the line that these sensors, or else all, were cleaned, recalibrated or replaced. Says what it did.
+
+        Their repairs and alarms end, and a shift that follows is corrected and adopted, not taken for a fault.
+        """
+        return recalibrated(self.watch, [sensors] if isinstance(sensors, str) else list(sensors))
 
     def checkpoints(self) -> list[Checkpoint]:
         """The earlier models that the line keeps, oldest first."""

@@ -26,6 +26,13 @@ def verdict(checks: Checks) -> bool | None:
     return False if excess > 3 else True if excess < 0.5 and not repairs.searching else None
 
 
+def is_unopposed(checks: Checks) -> bool:
+    """Whether the labels are too few for a verdict, and have no more errors than chance allows."""
+    repairs = checks.repairs
+    errors = repairs.tried * (1 - repairs.expected + _TOLERANCE)
+    return repairs.tried < TRIAL_LABELS and repairs.wrong <= errors + 2 * math.sqrt(errors)
+
+
 def adopt(model: BayesClassifier, checks: Checks, correction: Correction, corrected: np.ndarray) -> None:
     """The model corrects these sensors itself from now on, so what was kept from before is converted."""
     repairs, columns, back = checks.repairs, checks.repairs.columns, correction.inverse()
@@ -34,5 +41,5 @@ def adopt(model: BayesClassifier, checks: Checks, correction: Correction, correc
     earlier = Correction(columns["earlier_gain"], columns["earlier_offset"]).then(back)
     columns["earlier_gain"], columns["earlier_offset"] = earlier
     columns["gain"], columns["offset"], columns["adopted"][corrected] = 1.0, 0.0, 1
-    repairs.trial_from = NEVER
+    repairs.trial_from, columns["announced_until"][corrected] = NEVER, 0
     checks.accept_levels(corrected)

@@ -10,7 +10,7 @@ import numpy as np
 
 from streambayes.line.health import adoption
 from streambayes.line.health.checks import RECENT, Checks
-from streambayes.line.health.faults import cases
+from streambayes.line.health.faults import announced, cases
 from streambayes.line.health.faults.corrections import Correction
 from streambayes.line.health.faults.diagnosis import WANDERING, Case, Diagnosis
 from streambayes.line.health.faults.error_codes import error_codes
@@ -32,6 +32,12 @@ _ERRORS_BORNE, _MANY_LABELS = 10, 3000
 _VARYING = 0.05
 """A sensor that changes in a smaller share of its readings is too far from a bell curve to be diagnosed."""
 _HISTORY = 200
+_ALIKE = 0.02
+"""A correction that differs from the present one by less than this share of its squared size only refines it."""
+_ANNOUNCED_FOR = 2000
+"""For this many readings after a recalibration, a shift counts as its result."""
+_EARLY_LOOKS = 1, 4, _FEWEST, 25, 50, _SURE, RECENT
+"""The ages at which an expected shift is diagnosed. It need not outlast a burst of odd items first."""
 
 
 class Repairer:
@@ -74,6 +80,35 @@ class Repairer:
         self._repairs.surveyed = 0
         self.start()
 
+    def note_recalibration(self, named: list[int]) -> None:
+        """Ends the repairs of these sensors, and expects a shift in them."""
+        repairs, columns, now = self._repairs, self._repairs.columns, self._totals.readings
+        before, (gain, offset) = columns["fault"].copy(), self.correction
+        gain[named], offset[named] = 1.0, 0.0
+        repairs.trial_from = NEVER
+        self._correct(Correction(gain, offset), now)
+        self._take_back({column for column in named if columns[column]["unlearned_until"] == NEVER or before[column]})
+        columns["borne"][named] = columns["erring"][named] = 0
+        columns["announced_until"][named] = now + _ANNOUNCED_FOR
+        # The runs go on, so a sensor that is still stuck or dead is found again at its next reading.
+        sensors = self._checks.sensors
+        sensors["stuck"][named] = sensors["missing"][named] = self._checks.gaps["dead"][named] = 0
+        sensors["present"][named] = sensors["usually_present"][named]
+        for field in ("shifted", "level", "residual", "streak"):
+            sensors[field][named] = 0
+        repairs.searching = repairs.holding = repairs.refuted = repairs.credit = 0
+        repairs.excess, repairs.threshold, repairs.usual = 0.0, LEAST_THRESHOLD, 0.5
+        repairs.onset = repairs.announced_at = repairs.changed_at = now
+        repairs.due, self.lost = now + _EARLY_LOOKS[0], []
+        with np.errstate(all="ignore"):
+            self._settle(before)
+
+    def _announced(self) -> list[int]:
+        """The sensors in which a shift is expected. A search that began in time may finish."""
+        repairs = self._repairs
+        time = repairs.onset if repairs.searching else self._totals.readings
+        return np.flatnonzero(repairs.columns["announced_until"] > time).tolist()
+
     def forget_answered(self) -> None:
         if len(self.left_out) > 1:
             self.left_out = {self._repairs.left_out: self.left_out[self._repairs.left_out]}
@@ -82,14 +117,18 @@ class Repairer:
         repairs, now = self._repairs, self._totals.readings
         self.adopted, self.lost = False, []
         self._survey()
+        moved = (self._checks.sensors["shifted"] > 0) & (repairs.columns["fault"] == SOUND)
+        self._checks.accept_levels(np.flatnonzero(moved & (repairs.columns["announced_until"] > now)))
         if repairs.due > now:
             return
         before, repairs.holding = repairs.columns["fault"].copy(), 0
         with np.errstate(all="ignore"):
             self._judge_trial(may_adopt)
-            span = min(now - repairs.onset if repairs.searching else now, RECENT)
+            span = min(self._age(), RECENT)
             latest = self._checks.recent.values[np.arange(now - span, now) % RECENT]
             failed = self._failed()
+            if 0 < span < _FEWEST and repairs.corrected_from == repairs.announced_at == now - span:
+                self._recall_correction(latest)
             explained = self._diagnose(latest, failed) if span >= _FEWEST else True
             for column, fault in failed.items():
                 run = (self._checks.sensors if fault == STUCK else self._checks.gaps)[column]["run"]
@@ -99,6 +138,24 @@ class Repairer:
             repairs.columns["erring"] &= repairs.columns["fault"] == SOUND
             self._settle(before)
         self._schedule(span, explained)
+        if self._announced():
+            repairs.due = min([repairs.due, *(now + look - span for look in _EARLY_LOOKS if look > span)])
+
+    def _age(self) -> int:
+        """How many of the latest readings came since the search began, or else since the latest recalibration."""
+        repairs = self._repairs
+        return self._totals.readings - max(repairs.onset if repairs.searching else 0, repairs.announced_at)
+
+    def _recall_correction(self, latest: np.ndarray) -> None:
+        """Goes back to the correction that a recalibration ended, if the very first readings still need it."""
+        columns = self._repairs.columns
+        earlier = Correction(columns["earlier_gain"].copy(), columns["earlier_offset"].copy())
+        differs = (earlier.gain != columns["gain"]) | (earlier.offset != columns["offset"])
+        if differs.any() and self._announced():
+            frame = self._frame(np.flatnonzero(differs).tolist())
+            readings = np.where((columns["fault"] > 0) | (latest == columns["code"]), np.nan, latest)
+            if announced.fits_better(frame, readings, earlier, self.correction):
+                self._correct(earlier, self._repairs.announced_at)
 
     def _survey(self) -> None:
         """Finds the sensors without which a reading must go to the fallback."""
@@ -110,9 +167,12 @@ class Repairer:
                     repairs.columns["essential"][self._assessor([]).essential()] = 1
 
     def _assessor(self, suspects: list[int]) -> Assessor:
-        healthy = self._healthy()
-        columns = cases.examined(self._numeric(), np.zeros((RECENT, healthy.shape[1])), healthy[:0], suspects)
-        return Assessor(self._model, cases.Frame(self._model, columns), healthy)
+        return Assessor(self._model, self._frame(suspects), self._healthy())
+
+    def _frame(self, suspects: list[int]) -> cases.Frame:
+        """Of all numeric sensors, whether or not they have values now."""
+        rows = np.zeros((RECENT, len(self._repairs.columns)))
+        return cases.Frame(self._model, cases.examined(self._numeric(), rows, rows[:0], suspects))
 
     def _usable(self) -> list[int]:
         names, aside = self._model.columns.names, self._checks.sensors["aside"]
@@ -168,32 +228,50 @@ class Repairer:
         coded = latest == repairs.columns["code"]
         failed |= dict.fromkeys(np.flatnonzero(coded[-_FEWEST:].all(0)).tolist(), STUCK)
         latest = np.where(coded, np.nan, latest)
-        frame, case = self._case(latest, numeric, suspects)
+        named = self._announced()
+        if len(numeric) > cases.WIDEST and len(named) > cases.WIDEST // 2:
+            named = numeric  # Too many to examine, so they are corrected together.
+        frame, case = self._case(latest, numeric, suspects + named * (len(named) <= cases.WIDEST // 2))
         if case is None:
             self._take_back(set(suspects) - failed.keys())
             return True
         places = frame.places(suspects)
+        expected = None
+        if named and case.wanders.mean() < 0.5 and not repairs.refuted and not self._is_settled():
+            expected = announced.diagnose(case, frame.places(named), places, frame.inside(self.correction))
         if len(latest) < _SURE:
+            if expected and expected.correction:
+                self._put_in_force(expected.correction, case, frame, numeric, latest)
             found = case.after(frame.inside(self.correction)).diagnose(places, may_correct=False)
             for column in frame.columns[found.left_out].tolist():
                 self._keep_from_learning(column, onset)
             repairs.holding = not found.explained
             return found.explained
-        found = self._chosen(case, frame, places)
+        found = expected or self._chosen(case, frame, places)
         if found.explained:
             correction = found.correction or Correction.none(case.size)
             self._act_on(found.left_out, case.after(correction), frame, latest, list(failed))
-            whole = frame.outside(correction, len(faults))
-            if len(numeric) > cases.WIDEST and np.mean(correction.offset != 0) > 0.5:
-                means = self._model.class_means(range(len(faults)))
-                means[:, np.setdiff1d(range(len(faults)), numeric)] = np.nan
-                whole = cases.extended(correction, case, frame, means, latest)
-            self._correct(whole, onset)
+            self._put_in_force(correction, case, frame, numeric, latest)
         elif not repairs.searching or self._totals.readings - repairs.onset >= 2 * RECENT:
             self._correct(Correction.none(len(faults)), onset)
         for column in np.flatnonzero((faults == SOUND) & (repairs.columns["unlearned_until"] == NEVER)).tolist():
             repairs.columns[column]["unlearned_until"] = self._totals.readings
         return found.explained
+
+    def _put_in_force(
+        self, correction: Correction, case: Case, frame: cases.Frame, numeric: list[int], latest: np.ndarray
+    ) -> None:
+        repairs, now, width = self._repairs, self._totals.readings, len(self._repairs.columns)
+        whole = frame.outside(correction, width)
+        if len(numeric) > cases.WIDEST and np.mean(correction.offset != 0) > 0.5:
+            means = self._model.class_means(range(width))
+            means[:, np.setdiff1d(range(width), numeric)] = np.nan
+            whole = cases.extended(correction, case, frame, means, latest)
+        present = frame.inside(self.correction)(case.latest)
+        refined = np.nansum((correction(case.latest) - present) ** 2) < _ALIKE * np.nansum((present - case.latest) ** 2)
+        self._correct(whole, repairs.corrected_from if refined else now - len(latest))
+        if len(latest) <= _SURE and len(self.corrected) and self.was_announced():  # The rough fits are not on trial.
+            repairs.trial_from, repairs.tried, repairs.wrong = now, 0, 0
 
     def _act_on(self, places: list[int], case: Case, frame: cases.Frame, latest: np.ndarray, failed: list[int]) -> None:
         """Leaves out the faulty sensors, but for those that still do more good than harm, and takes back the rest."""
@@ -216,7 +294,7 @@ class Repairer:
         """A correction that still fits is refined, not replaced. Labels let a shifted sensor be corrected."""
         repairs = self._repairs
         present = frame.inside(self.correction)
-        if len(self.corrected) and not repairs.searching and self._totals.readings - repairs.corrected_from > _SETTLED:
+        if self._is_settled():
             kept = case.after(present).diagnose(suspects, may_correct=False)
             if kept.explained and case.is_helped_by(present) and not case.after(present).shifted(kept.left_out):
                 return Diagnosis(kept.left_out, present)
@@ -245,6 +323,11 @@ class Repairer:
         if shifted and found.correction is None and not repairs.refuted:
             return case.with_corrected(shifted, found.left_out) or found
         return found
+
+    def _is_settled(self) -> bool:
+        repairs = self._repairs
+        age = self._totals.readings - repairs.corrected_from
+        return len(self.corrected) > 0 and not repairs.searching and age > _SETTLED
 
     def _keep_from_learning(self, column: int, onset: int) -> None:
         repair = self._repairs.columns[column]
@@ -282,20 +365,30 @@ class Repairer:
         if not wanted and not len(self.corrected):
             return
         if not wanted or repairs.trial_from == NEVER or (onset > repairs.trial_from and repairs.searching):
-            columns["earlier_gain"], columns["earlier_offset"] = present
+            if onset > repairs.corrected_from + _FEWEST:  # A shorter time is not worth the place of the one before.
+                columns["earlier_gain"], columns["earlier_offset"] = present
             repairs.changed_at = self._totals.readings
             repairs.corrected_from, repairs.tried, repairs.wrong = onset, 0, 0
             repairs.trial_from = self._totals.readings if wanted else NEVER
         columns["gain"], columns["offset"] = correction
 
     def _judge_trial(self, may_adopt: bool) -> None:
-        confirmed = adoption.verdict(self._checks)
+        repairs, confirmed = self._repairs, adoption.verdict(self._checks)
+        if confirmed is not False and len(self.corrected) and self.was_announced():
+            young = self._totals.readings - repairs.corrected_from <= RECENT
+            lasted = self._is_settled() and adoption.is_unopposed(self._checks)
+            confirmed = True if lasted or (confirmed and not young) else None
         if confirmed is False:
             self._repairs.refuted = 1
             self._correct(Correction.none(len(self._repairs.columns)), self._repairs.corrected_from)
         elif confirmed and may_adopt:
             adoption.adopt(self._model, self._checks, self.correction, self.corrected)
             self.adopted = True
+
+    def was_announced(self) -> bool:
+        """Whether the correction began while a shift was expected in all the sensors that it changes."""
+        repairs = self._repairs
+        return bool((repairs.columns["announced_until"][self.corrected] > repairs.corrected_from).all())
 
     def _settle(self, before: np.ndarray) -> None:
         """Works out what follows from the repairs as they now stand."""

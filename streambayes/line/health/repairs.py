@@ -38,6 +38,8 @@ class Repair(Struct):
     unlearned_until = whole()
     adopted = whole()
     """Whether the model has ever adopted a correction of it. The next shift may well be the way back."""
+    announced_until = whole()
+    """Until then a shift is expected, since someone has said that the sensor was recalibrated."""
     gain = real(1.0)
     offset = real()
     earlier_gain = real(1.0)
@@ -54,6 +56,8 @@ class Repairs(Struct):
     corrected_from = whole()
     changed_at = whole()
     """When a sensor was last left out, or a correction begun or ended."""
+    announced_at = whole()
+    """When someone last said that sensors were recalibrated. No diagnosis looks further back."""
     blind = whole()
     """Whether some class cannot be told with the sensors that are left."""
     surveyed = whole()

@@ -1,20 +1,18 @@
 """When the alarms about sensors hold, and what they say: what is wrong, what was done, and what that costs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from streambayes.line.health import set_aside
 from streambayes.line.health.faults.diagnosis import MOST_LEFT_OUT
-from streambayes.line.health.repairs import DEAD, SHIFTED, STUCK
+from streambayes.line.health.repairs import DEAD, SHIFTED, STUCK, TRIAL_LABELS
 from streambayes.line.health.sensors import BLOCK, OVERALL
-from streambayes.line.health.wording import apart, percent
+from streambayes.line.health.wording import apart, listed, percent
 
 if TYPE_CHECKING:
     from streambayes.line.health.watch import Watch
-
-_NAMES_SHOWN = 5
 
 
 def faulty(watch: Watch, fault: int) -> Iterator[Any]:
@@ -25,7 +23,7 @@ def faulty(watch: Watch, fault: int) -> Iterator[Any]:
     if fault == SHIFTED:
         shown = shown & np.isnan(watch.checks.repairs.columns["code"])  # An error code moves the level too.
     if fault == SHIFTED and len(corrected := watch.repairer.corrected) <= MOST_LEFT_OUT:
-        shown = shown | np.isin(range(len(faults)), corrected)
+        shown = shown | np.isin(range(len(faults)), corrected) & (not watch.repairer.was_announced())
     for column in np.flatnonzero(
         ((faults == fault) | (watch.checks.repairs.columns["borne"] == fault) | shown) & (sensors["aside"] == 0)
     ).tolist():
@@ -101,11 +99,13 @@ def corrected(watch: Watch, _: None) -> str:
         if len(names) == 1
         else f"{len(names)} sensors have shifted together, and are"
     )
-    most = "" if len(names) == 1 else f" Those that moved most: {_listed(names)}."
+    most = "" if len(names) == 1 else f" Those that moved most: {listed(names)}."
     return f"{subject} corrected.{most} Expected accuracy: {percent(checks.repairs.expected)}."
 
 
 def correction_ended(watch: Watch, _: None) -> str:
+    if watch.repairer.adopted and watch.checks.repairs.tried < TRIAL_LABELS:
+        return "The correction has held since the recalibration, and the model has adopted it."
     if watch.repairer.adopted:
         return "The labels confirm the correction, and the model has adopted it."
     if watch.checks.repairs.refuted:
@@ -124,7 +124,7 @@ def feature_set_aside(watch: Watch, name: Any) -> str:
 
 
 def class_lost(watch: Watch, _: None) -> str:
-    sensors, lost = _listed(watch.repairer.left_out[watch.checks.repairs.left_out]), _listed(watch.repairer.lost)
+    sensors, lost = listed(watch.repairer.left_out[watch.checks.repairs.left_out]), listed(watch.repairer.lost)
     return f"Without {sensors}, {lost} cannot be told from the other classes. {_fallback(watch)}"
 
 
@@ -142,7 +142,7 @@ def _measures(watch: Watch, name: Any) -> str:
     if repairs.expected_before:
         done += f" Expected accuracy: {percent(repairs.expected)}, against {percent(repairs.expected_before)} before."
     if lost := watch.repairer.lost:
-        done += f" Now {_listed(lost)} cannot be told from the other classes. {_fallback(watch)}"
+        done += f" Now {listed(lost)} cannot be told from the other classes. {_fallback(watch)}"
     return done
 
 
@@ -150,8 +150,3 @@ def _fallback(watch: Watch) -> str:
     if watch.settings.fallback is None:
         return "Set a fallback to keep such items out of the other bins."
     return f"Every item goes to the fallback, {watch.settings.fallback}."
-
-
-def _listed(names: Sequence[Any]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(map(str, names[:_NAMES_SHOWN])) + more

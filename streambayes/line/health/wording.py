@@ -1,4 +1,14 @@
-"""Numbers as alarms give them."""
+"""Numbers and names as alarms give them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+_NAMES_SHOWN = 5
+
+
+def listed(names: Sequence[Any]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(map(str, names[:_NAMES_SHOWN])) + more
 
 
 def percent(share: float) -> str:

@@ -62,13 +62,13 @@ class Case:
         known = len(alone.left_out) < 2 or set(alone.left_out) <= set(suspects)
         if not may_correct or self.wanders.mean() >= 0.5 or (plain and known):
             return alone
-        correction = self._correction([], alone.left_out if plain else [])
+        correction = self.correction([], alone.left_out if plain else [])
         if correction is None:
             return alone
         rest = self.after(correction)._isolate(suspects)
         if len(rest.left_out) + self.wanders.sum() >= self.size:
             return alone
-        if rest.left_out and (correction := self._correction(rest.left_out, [])) is None:
+        if rest.left_out and (correction := self.correction(rest.left_out, [])) is None:
             return alone
         if rest.explained and not (plain and rest.left_out) and self._agreed(correction, rest.left_out):
             shares = (
@@ -81,10 +81,14 @@ class Case:
     def with_corrected(self, sensors: list[int], left_out: list[int]) -> Diagnosis | None:
         """Corrects some of the sensors that are left out, if they then agree with the others."""
         others = [each for each in left_out if each not in sensors]
-        kept, densities, _ = self._without(others)
-        some = corrections.of_some(densities, self.latest[:, kept], self.healthy[:, kept], np.isin(kept, sensors))
-        correction = self._widened(some.correction, kept)
+        correction = self.corrected_alone(sensors, others)
         return Diagnosis(others, correction) if self.after(correction)._worst(others, sensors) is None else None
+
+    def corrected_alone(self, sensors: list[int], left_out: list[int]) -> Correction:
+        """The best correction that changes only these sensors."""
+        kept, densities, _ = self._without(left_out)
+        some = corrections.of_some(densities, self.latest[:, kept], self.healthy[:, kept], np.isin(kept, sensors))
+        return self._widened(some.correction, kept)
 
     def is_offset(self, sensor: int, left_out: list[int]) -> bool:
         """Whether a sensor errs to one side, rather than to both."""
@@ -168,7 +172,7 @@ class Case:
         noise = np.median(self.dependence[kept]) * (1 / len(self.latest) + 1 / len(self.healthy)) + _doubt(fit)
         return shift > max(0.25, noise * (len(kept) + _SURE * np.sqrt(2 * len(kept))))
 
-    def _correction(self, left_out: list[int], few: list[int]) -> Correction | None:
+    def correction(self, left_out: list[int], few: list[int]) -> Correction | None:
         """The simplest that fits about as well as any: one gain for all, an offset for each, or both for each.
 
         It is `None` if changing only the sensors in `few` is better still.
