@@ -52,8 +52,9 @@ groups:
 
   - name: streambayes-lines
     rules:
+      # An alarm that has been acknowledged has the value 0.
       - alert: StreambayesAlarm
-        expr: max_over_time(streambayes_line_alarm[5m]) > 0
+        expr: max_over_time(streambayes_line_alarm[5m]) > 0 unless streambayes_line_alarm == 0
         labels: {severity: warning}
         annotations:
           summary: "Line {{ $labels.line }}: {{ $labels.kind }}{{ with $labels.sensor }} ({{ . }}){{ end }}."
@@ -66,13 +67,11 @@ groups:
         annotations:
           summary: "Partition {{ $labels.partition }} had an alarm: {{ $labels.kind }}. The dashboard names the line."
       - alert: StreambayesNoBetterThanGuessing
-        expr: >-
-          streambayes_line_recent_accuracy_ratio
-          < ignoring (baseline) streambayes_line_recent_baseline_ratio{baseline="majority"} - 0.02
+        expr: streambayes_line_alarm{kind="no_better_than_guessing"} > 0
         for: 15m
-        labels: {severity: warning}
+        labels: {severity: critical}
         annotations:
-          summary: "Line {{ $labels.line }} sorts worse than always guessing its commonest class."
+          summary: "Line {{ $labels.line }} has sorted no better than guessing for 15 minutes."
       # A line may be on several partitions, and is silent only if all are. Leave out recipes that rest, by their `line`.
       - alert: StreambayesLineSilent
         expr: min by (job, line) (streambayes_line_silence_seconds) > 120

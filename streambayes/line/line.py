@@ -18,7 +18,6 @@ import numpy as np
 from streambayes.errors import InputError
 from streambayes.line import replacing
 from streambayes.line.checkpoints import Checkpoint, Checkpoints, Saved
-from streambayes.line.health.checks import SCORED_BLOCK
 from streambayes.line.health.recalibration import recalibrated
 from streambayes.line.health.watch import Watch
 from streambayes.line.intake.memory import Memory
@@ -198,7 +197,7 @@ class Line:
             raise InputError(f"the line is frozen, so resume it and then correct the label of {shown(name)} again")
         row = np.frombuffer(layout.row(record))
         outcome, chances = outcomes_of(row[None, layout.results])[0], row[layout.results][OUTCOME_WORDS:]
-        rescore(stages.board, outcome, chances, code, SCORED_BLOCK)
+        rescore(stages.board, outcome, chances, code)
         values, serial, lesson = row[: layout.shape.values], int(outcome["serial"]), int(outcome["lesson"])
         # The short memories keep the first label, so the second would only teach the model to distrust them.
         operations = LEARN | CORRECTED | ONE_SIDED * stages.teacher.take_back(values, old, serial, lesson)
@@ -377,6 +376,13 @@ class Line:
         Their repairs and alarms end, and a shift that follows is corrected and adopted, not taken for a fault.
         """
         return recalibrated(self.watch, [sensors] if isinstance(sensors, str) else list(sensors))
+
+    def acknowledge(self, kind: str | None = None, feature: str | None = None) -> str:
+        """Note that an operator has seen the active alarms, or those of one kind, sensor or bin, and say which.
+
+        They stay active, and no repair changes. Raises `InputError` if no active alarm matches.
+        """
+        return self.watch.acknowledge(kind, feature)
 
     def checkpoints(self) -> list[Checkpoint]:
         """The earlier models that the line keeps, oldest first."""

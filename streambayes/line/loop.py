@@ -134,10 +134,10 @@ def _take(state: LineState, row: np.ndarray, label: int, operations: int) -> Non
         if outcome.lesson != DOUBTED:
             check_candidate(state.purity, state.rules, outcome, chances, label, 1)
         try_correction(repairs, outcome.number - 1, outcome.prediction == label)
-        check_score(checks, board.totals, board.strata)
+        check_score(checks, board)
     if operations & (SCORE | LEARN):
-        count_label(board, label)
-        checks.changed |= ask_for_survey(repairs, board.seen[label])
+        count_label(board, label, outcome.lesson != 0)
+        checks.changed |= outcome.lesson != 0 and ask_for_survey(repairs, board.seen[label])
     if operations & (SCORE | LEARN | MISSED):
         check_label(checks, operations & MISSED != 0)
     checks.changed |= repairs.due <= board.totals.readings

@@ -38,7 +38,7 @@ class Stages:
         self._state = loop.LineState()
         self.board, self.purity = self._state.board, self._state.purity
         self.intake = Intake(model, settings, self._state.checks)
-        self.watch = Watch(self._state.checks, self.board.totals, model, settings)
+        self.watch = Watch(self._state.checks, self.board, model, settings)
         self.teacher = Teacher(model, self._state.teaching, self.watch)
         self.layout = RowLayout(model, [Schema(*map(list, names)) for names in state["schemas"]] if state else [])
         self._asking = bool(state and state["asking"])  # It stays on, since the estimates rest on who was asked.
@@ -57,6 +57,8 @@ class Stages:
             self.watch.settle_purity()
             if self._holding and not state["holding"]:
                 self.purity.pool_evidence()
+        elif counts := model.counts:
+            self.board.start_from([counts.get(label, 0.0) for label in self.classes])
         self.teacher.restore(state and state["teacher"])
         self.watch.repairer.start()
 

@@ -63,7 +63,7 @@ class Demo:
                 self._say(f"{self._readings:>7,}  {event}", "cyan")
             stop = min(until, (self._readings // 100 + 1) * 100)
             self._station.handle(list(self._take(stop)))
-            for alarm in self._station.take_alarms():
+            for alarm in self._station.take_alarms(time.time()):
                 word, style = ("ALARM", "bold yellow") if alarm["state"] == "raised" else ("clear", "green")
                 self._say(f"{alarm['reading']:>7,}    {word}  {alarm['message']}", style)
             if logged and stop % _SCORES_EVERY == 0:

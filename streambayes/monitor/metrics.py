@@ -32,7 +32,7 @@ _HELP = {
     "alarms_total": "Alarms raised, on all lines.",
     "alarms_active": "Alarms that have not cleared, on all lines.",
     "service_alarm_active": "1 while an alarm about a whole partition has not cleared.",
-    "line_alarm": "1 for each alarm that has not cleared.",
+    "line_alarm": "1 for each alarm that has not cleared, and 0 once it is acknowledged.",
     "line_readings_total": "Readings taken, predicted or only learned.",
     "line_scored_total": "Predictions that were scored against a label.",
     "line_correct_total": "Scored predictions that were right.",
@@ -83,13 +83,13 @@ def service_metrics(service: Service) -> bytes:
     families = _Families()
     for partition in service.stations:
         _add_partition(families, service, partition)
-    active = (
-        {"partition": partition, "line": name, "kind": kind, "sensor": feature or ""}
+    active = [
+        ("acknowledged" in alarm, {"partition": partition, "line": name, "kind": kind, "sensor": feature or ""})
         for partition, name, line in service.lines()
-        for kind, feature in line.watch.log.active
-    )
-    for labels in islice(active, MOST_ALARMS):
-        families.add("line_alarm", 1, labels)
+        for (kind, feature), alarm in line.watch.log.active.items()
+    ]
+    for seen, labels in sorted(active, key=lambda pair: pair[0])[:MOST_ALARMS]:
+        families.add("line_alarm", not seen, labels)
     _add_lines(families, service)
     return generate_latest(families)
 

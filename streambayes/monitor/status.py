@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from streambayes.monitor.clock import Clock
 from streambayes.monitor.view import line_brief, line_view
+from streambayes.service.alarm_times import STATION
 from streambayes.service.alarms import TITLES
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def status(service: Service, line: str | None = None, partition: int | None = No
         },
         "lately": {name: int(clock.rises(name).sum()) for name in ("messages", "dead_letters")},
         "alarms": [
-            {**alarm, "partition": number, "title": TITLES[alarm["kind"]]}
+            {**alarm, "partition": number, "title": TITLES[alarm["kind"]], **station.alarm_times.of(STATION, alarm)}
             for number, station in sorted(service.stations.items())
             for alarm in station.alarms.active()
         ],
@@ -70,6 +71,8 @@ def _lines(service: Service, asked: str | None, partition: int | None) -> list[d
         brief["spare"] = brief["name"] in served and not brief["answered"]
     for (number, name, line), pace, brief in zip(held, paces, briefs, strict=True):
         if asked in (None, name) and (partition == number or (partition is None and not brief["spare"])):
-            brief["view"] = line_view(line) | {"readings_per_second": clock.rates(pace.rises)}
+            view = brief["view"] = line_view(line) | {"readings_per_second": clock.rates(pace.rises)}
+            for alarm in view["alarms"]:
+                alarm |= service.stations[number].alarm_times.of(name, alarm)
             break
     return briefs

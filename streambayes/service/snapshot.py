@@ -5,6 +5,7 @@
 | `head` | the settings, the counters, and the list of the other parts |
 | `line/DIGEST` | a line, with its model and its scores |
 | `checkpoint/DIGEST-REVISION` | an earlier model of that line |
+| `times/DIGEST` | the time of day of that line's alarms. No other part depends on a clock. |
 | `waiting/N` | a segment of the readings that wait for labels |
 | `start/DIGEST` | a model that lines started from |
 """
@@ -18,6 +19,7 @@ from streambayes.errors import InputError
 from streambayes.formats.state import pack, restoring, unpack
 from streambayes.line.line import Line
 from streambayes.line.waiting.store import Waiting
+from streambayes.service.alarm_times import STATION, AlarmTimes
 from streambayes.service.counters import Counters
 from streambayes.service.registry import LineRegistry, digest
 from streambayes.service.settings import ServiceSettings
@@ -32,10 +34,14 @@ class ChangeTracker:
         self.stored = set(stored)
         self.changed_lines: set[str] = set()
 
-    def changes(self, registry: LineRegistry, counters: Counters) -> tuple[dict[str, bytes], list[str]]:
+    def changes(
+        self, registry: LineRegistry, counters: Counters, times: AlarmTimes
+    ) -> tuple[dict[str, bytes], list[str]]:
         """The parts to write and the names to delete. From now on they count as stored."""
         packers = _packers(registry, counters)
+        packers |= {_times_part(line): partial(pack, "times", own) for line, own in times.items()}
         changed = {"head", *map(_line_part, self.changed_lines), *map(_waiting_part, registry.waiting.take_changed())}
+        changed.update(map(_times_part, self.changed_lines & times.keys()))
         for line in self.changed_lines & registry.lines.keys():
             for saved in registry.lines[line].saved_models():
                 if not saved.written:  # A line that started over can come to the same revision again.
@@ -88,6 +94,13 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
         return registry, Counters.restore(head["tally"])
 
 
+def alarm_times(parts: Mapping[str, bytes], lines: Iterable[str], name: str) -> AlarmTimes:
+    stored = {line: part for line in (STATION, *lines) if (part := _times_part(line)) in parts}
+    return AlarmTimes(
+        {line: unpack("times", parts[part], f"the part {part!r} of {name}") for line, part in stored.items()}
+    )
+
+
 def _packers(registry: LineRegistry, counters: Counters) -> dict[str, Callable[[], bytes]]:
     packers: dict[str, Callable[[], bytes]] = {"head": partial(_packed, "head", _head, registry, counters)}
     for name, line in registry.lines.items():
@@ -128,6 +141,10 @@ def _head(registry: LineRegistry, counters: Counters) -> dict[str, Any]:
 
 def _line_part(name: str) -> str:
     return f"line/{digest(name.encode())}"
+
+
+def _times_part(line: str) -> str:
+    return f"times/{digest(line.encode())}"
 
 
 def _checkpoint_part(line: str, revision: int) -> str:

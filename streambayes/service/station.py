@@ -12,6 +12,7 @@ from streambayes.line import line as lines
 from streambayes.line.line import Line
 from streambayes.line.waiting.store import Waiting
 from streambayes.service import snapshot
+from streambayes.service.alarm_times import STATION, AlarmTimes
 from streambayes.service.alarms import ServiceAlarms
 from streambayes.service.batch import Handled, MessageBatch
 from streambayes.service.counters import Counters
@@ -34,6 +35,7 @@ class Station:
         self.registry = LineRegistry(settings)
         self.registry.start = None if start is None else self.registry.keep(start)
         self.counters = Counters()
+        self.alarm_times = AlarmTimes()
         self._tracker = snapshot.ChangeTracker()
         self._active: dict[str, None] = {}
         self._alarming: dict[str, None] = {}
@@ -83,12 +85,21 @@ class Station:
         active, self._active = self._active, {}
         return [name for name in active if name in self.lines]
 
-    def take_alarms(self) -> list[dict[str, Any]]:
-        """The alarms raised or cleared since this was last called, each with its `line`, or `None` for none."""
+    def take_alarms(self, now: float | None = None) -> list[dict[str, Any]]:
+        """What was announced since this was last called, each with its `line`, or `None` for none.
+
+        `now` is the time of day, in seconds since 1970. It becomes their `time`, and is kept in `alarm_times`.
+        """
         names, self._alarming = [name for name in self._alarming if name in self.lines], {}
-        alarms = [{"line": name, **alarm} for name in names for alarm in self.lines[name].watch.take_alarms()]
-        self._tracker.changed_lines.update(alarm["line"] for alarm in alarms)
-        return self.alarms.take() + alarms
+        taken = {STATION: self.alarms.take()}
+        taken |= {name: [{"line": name, **each} for each in self.lines[name].watch.take_alarms()] for name in names}
+        for name, alarms in taken.items():
+            if alarms:
+                self._tracker.changed_lines.add(name)
+            if alarms and now is not None:
+                kept = self.alarms.active() if name == STATION else self.lines[name].watch.alarms
+                self.alarm_times.stamp(name, alarms, kept, now)
+        return [alarm for alarms in taken.values() for alarm in alarms]
 
     def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | None = None) -> bool:
         """Says whether the settings or the starting model differ from those before."""
@@ -103,6 +114,7 @@ class Station:
         known = line in self.lines
         if known:
             self.registry.close(line)
+            self.alarm_times.pop(line, None)
         return known
 
     def replace(self, line: str, model: BayesClassifier) -> None:
@@ -117,13 +129,14 @@ class Station:
 
     def changes(self) -> tuple[dict[str, bytes], list[str]]:
         """The parts to write and the names to delete, since the last `parts`, `changes` or `restore`."""
-        return self._tracker.changes(self.registry, self.counters)
+        return self._tracker.changes(self.registry, self.counters, self.alarm_times)
 
     @classmethod
     def restore(cls, parts: Mapping[str, bytes], name: str = "the stored state") -> Self:
         """The station that gave these parts, under the settings and the starting model that it had then."""
         station = cls(ServiceSettings())
         station.registry, station.counters = snapshot.restore(parts, name)
+        station.alarm_times = snapshot.alarm_times(parts, station.lines, name)
         station._tracker = snapshot.ChangeTracker(parts)
         station._alarming = dict.fromkeys(station.lines)
         return station

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from streambayes import Line, LineSettings, load
+from streambayes.line.scoring.curves import curves
 from streambayes.transports.pipe.state_file import station_from
 from tests.service.streams import KINDS, labelled, send
 
@@ -41,7 +42,9 @@ def test_a_pickled_line_opens_with_its_scores_alarms_and_waiting_readings(folder
     line = pickle.loads((folder / "line.pickle").read_bytes())
     assert (line.name, line.settings) == ("belt", LineSettings(fallback="reject", window=50))
     assert_holds(line.scores(), stored["scores"])
-    assert line.watch.alarms == stored["alarms"]
+    assert line.watch.alarms == [alarm | {"number": number} for number, alarm in enumerate(stored["alarms"], 1)]
+    history = curves(line.stages.board, line.scores())["whole"]
+    assert history["span"] == 50 and history["recent"][-2] == pytest.approx(history["recent"][-1], abs=0.05)
 
     line.label("late", "salmon")
     line.label(50, "bass")

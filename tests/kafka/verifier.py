@@ -118,7 +118,7 @@ def verify(plant, service=None, start=None, changes=None):
             last = [each for each in own if each["type"] == "scores"][-1]
             assert _without(last, _SHARED | _HEAD).items() <= scores.items(), name
             assert "accuracy" in last
-            raised = [_without(each, {"type", "partition"}) for each in own if each["type"] == "alarm"]
+            raised = [_without(each, {"type", "partition", "time"}) for each in own if each["type"] == "alarm"]
             assert raised == [each for each in alarms if each["line"] == name]
 
         restored, stored = stored_station(plant, number)

@@ -73,6 +73,9 @@ def scores(scored, classes, actions, costs=None):
         "kappa_m": (accuracy - majority_share) / (1 - majority_share),
         "log_loss": mean(-math.log(max(o.proba.get(o.true, 0), 1e-15)) for o in scored),
         "confusion": {a: {b: sum((o.true, o.prediction) == (a, b) for o in scored) for b in classes} for a in classes},
+        "decision_confusion": {
+            a: {b: sum((o.true, o.decision) == (a, b) for o in scored) for b in actions} for a in classes
+        },
         "per_class": per_class,
         "baselines": {"majority": majority_share, "repeat_last": last_share},
         "actions": {

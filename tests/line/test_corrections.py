@@ -95,8 +95,8 @@ def test_the_scores_are_those_of_the_right_labels():
     corrected, right = (line.scores() for line in lines)
     assert corrected.pop("log_loss") == pytest.approx(right.pop("log_loss"))
     assert corrected == right | {"corrections": 60}
-    tracks = [line.stages.board.history.tracks(line.stages.board.totals)["whole"]["right"] for line in lines]
-    assert tracks[0] == tracks[1]
+    tracks = [line.stages.board.history.tracks(line.stages.board.totals)["whole"] for line in lines]
+    assert all((tracks[0][name] == tracks[1][name]).all() for name in ("right", "recent_right", "recent_majority"))
 
 
 @pytest.mark.parametrize("kind", [GaussianBayes, AdaptiveBayes])

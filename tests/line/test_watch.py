@@ -79,8 +79,8 @@ def test_the_history_holds_the_totals_of_its_time(count):
     for track in view["whole"], view["latest"]:
         assert track["readings"][-1] == count and len(track["readings"]) <= 129
         assert len(set(np.diff(track["readings"][:-1]))) <= 1
-        assert track["right"] == [hits[at] for at in track["readings"]]
-        assert track["scored"] == [max(at - 1, 0) for at in track["readings"]]
+        assert track["right"].tolist() == [hits[at] for at in track["readings"]]
+        assert track["scored"].tolist() == [max(at - 1, 0) for at in track["readings"]]
     assert view["whole"]["readings"][0] == 0 and len(view["whole"]["readings"]) > min(count, 64)
 
 
@@ -106,6 +106,7 @@ def test_the_latest_readings_and_foreign_objects_are_kept():
         ("stages.board.history.latest.right", lambda array: array[0]),
         ("stages.board.totals.readings", lambda count: -count),
         ("stages.board.history.stride", lambda stride: 0),
+        ("stages.board.history.place", lambda place: 128),
         ("alarms.ended", lambda ended: [{"kind": "other"}]),
     ],
 )

@@ -11,9 +11,7 @@ tests:
       - {series: streambayes_lag_messages, values: 500x30}
       - {series: streambayes_dead_letters_total, values: 0+1x30}
       - {series: streambayes_alarms_total, values: 3x30}
-      - {series: streambayes_line_recent_accuracy_ratio, values: 0.9x30}
-      - {series: 'streambayes_line_recent_baseline_ratio{baseline="majority"}', values: 0.5x30}
-      - {series: 'streambayes_line_recent_baseline_ratio{baseline="repeat_last"}', values: 0.99x30}
+      - {series: 'streambayes_line_alarm{line="acknowledged",kind="no_better_than_guessing"}', values: 1x23 0x7}
       - {series: 'streambayes_line_silence_seconds{line="belt",partition="0"}', values: 1x30}
       - {series: 'streambayes_line_silence_seconds{line="belt",partition="1"}', values: 0+60x30}
       - {series: 'streambayes_line_frozen{line="belt"}', values: 0x30}
@@ -34,8 +32,7 @@ tests:
       - {series: 'streambayes_alarms_total{kind="foreign_rose"}', values: 0x22 1x7}
       - {series: 'streambayes_alarms_total{kind="sensor_stuck"}', values: 0x22 1x7}
       - {series: 'streambayes_line_alarm{line="belt",kind="sensor_stuck",sensor="tail"}', values: _x23 1x7}
-      - {series: streambayes_line_recent_accuracy_ratio, values: 0.4x30}
-      - {series: 'streambayes_line_recent_baseline_ratio{baseline="majority"}', values: 0.5x30}
+      - {series: 'streambayes_line_alarm{line="noise",kind="no_better_than_guessing"}', values: 1x30}
       - {series: 'streambayes_line_silence_seconds{line="belt"}', values: 0+60x30}
       - {series: 'streambayes_line_frozen{line="frozen"}', values: 1x30}
       - {series: 'streambayes_line_revision{line="frozen"}', values: 7x30}
@@ -46,13 +43,15 @@ tests:
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 25m
-        exp_samples: [{labels: "{}", value: 11}]
+        exp_samples: [{labels: "{}", value: 12}]
     alert_rule_test:
       - alertname: StreambayesAlarm
         eval_time: 25m
         exp_alerts:
           - exp_labels: {severity: warning, line: belt, kind: sensor_stuck, sensor: tail}
             exp_annotations: {summary: "Line belt: sensor_stuck (tail)."}
+          - exp_labels: {severity: warning, line: noise, kind: no_better_than_guessing}
+            exp_annotations: {summary: "Line noise: no_better_than_guessing."}
       - alertname: StreambayesLineSilent
         eval_time: 3m
         exp_alerts:

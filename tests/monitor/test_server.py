@@ -11,6 +11,8 @@ from streambayes.errors import InputError
 from streambayes.monitor import listener, server
 from streambayes.monitor.listener import MOST_CONNECTIONS
 from streambayes.monitor.server import serve
+from streambayes.monitor.status import Service
+from streambayes.monitor.status import status as status_of
 from tests.monitor.serving import fish, get, serving, station, status
 
 
@@ -127,6 +129,14 @@ def test_a_bad_address_is_refused(address):
 def test_a_port_in_use_is_refused():
     with serve("0") as monitor, pytest.raises(InputError, match="in use"), serve(monitor.url):
         pass
+
+
+def test_alarms_have_the_time_of_day_at_which_they_were_taken():
+    served = station(fish(9000))
+    served.take_alarms(1e9)
+    alarms = status_of(Service({0: served}))["lines"][0]["view"]["alarms"]
+    assert {alarm["time"] for alarm in alarms} == {1e9}
+    assert all((alarm["cleared_time"] is None) == (alarm["cleared"] is None) for alarm in alarms)
 
 
 def test_the_example_in_the_docstring_runs():

@@ -9,24 +9,13 @@ from streambayes.monitor.view import line_view
 from tests.line.streams import belt, trained
 
 
-def test_the_recent_curve_is_the_accuracy_over_the_window():
-    line, labels = (
-        Line(GaussianBayes(), LineSettings(window=640)),
-        ["ab"[n % 2] if n < 6000 else "c" for n in range(6400)],
-    )
-    right = [line.classify({"a": n % 2 + n % 7 / 9}, y).prediction == y for n, y in enumerate(labels)]
-    curves = line_view(line)["history"]["whole"]
-    points = [(at, share) for at, share in zip(curves["readings"], curves["recent"], strict=True) if at > 700]
-    assert points == [(at, sum(right[at - 640 : at]) / 640) for at in range(704, 6401, 64)]
-
-
-def test_the_recent_curve_has_a_gap_while_no_labels_come():
+def test_the_recent_curve_is_marked_as_old_while_no_labels_come():
     line = Line(GaussianBayes())
     for n in range(8000):
         line.submit({"a": n % 2 + n % 7 / 9}, n % 2 if n < 2000 else None)
     view = line_view(line)
     curves = view["history"]["whole"]
-    assert view["labelled"] == 0 and np.isnan(curves["recent"][-1]) and curves["overall"][-1] > 0.9
+    assert view["labelled"] == 0 and not curves["fresh"][-1] and curves["overall"][-1] > 0.9
 
 
 def test_the_map_suggests_two_features_that_tell_the_classes_apart_and_are_no_copies():

@@ -9,6 +9,8 @@ from streambayes.line.health.repairs import DEAD, NOISY, SHIFTED, STUCK
 from streambayes.line.health.wording import percent
 
 if TYPE_CHECKING:
+    from streambayes.line.health.checks import Checks
+    from streambayes.line.health.detectors import Share
     from streambayes.line.health.watch import Watch
 
 
@@ -22,6 +24,14 @@ class AlarmKind(NamedTuple):
     cleared: Callable[[Watch, Any], str]
 
 
+class Worsening(NamedTuple):
+    """For an alarm about a share that can rise further after it was acknowledged."""
+
+    shares: Callable[[Checks], tuple[Share, Share]]
+    """The share against its usual level, and against the level that was acknowledged."""
+    message: Callable[[Share, Share], str]
+
+
 def _line_if(holds: int) -> list[None]:
     return [None] if holds else []
 
@@ -33,6 +43,14 @@ def _labels_doubted(watch: Watch) -> list[None]:
 def _accuracy_fell(watch: Watch, _: None) -> str:
     errors = watch.checks.errors
     return f"Accuracy fell from {percent(1 - errors.usual)} to about {percent(1 - errors.latest)}."
+
+
+def _guessing(watch: Watch, _: None) -> str:
+    skill = watch.skill
+    return (
+        f"The predictions are no better than guessing: {percent(skill.accuracy)} of the last {skill.count:,} were "
+        f"right, and chance gives {percent(skill.chance)}. Check the sensors, and the ids on the labels."
+    )
 
 
 def _foreign_rose(watch: Watch, _: None) -> str:
@@ -81,6 +99,12 @@ KINDS = {
         lambda watch: _line_if(watch.checks.errors.risen),
         _accuracy_fell,
         lambda *_: "Accuracy is back to normal.",
+    ),
+    "no_better_than_guessing": AlarmKind(
+        "No better than guessing",
+        lambda watch: _line_if(watch.skill.guessing),
+        _guessing,
+        lambda *_: "The predictions are clearly better than guessing.",
     ),
     "sensor_shifted": _of_sensors("Sensor shifted", SHIFTED, sensor_alarms.shifted, "is back to normal"),
     "sensor_stuck": _of_sensors("Sensor stuck", STUCK, sensor_alarms.stuck, "moves again"),
@@ -157,5 +181,20 @@ KINDS = {
         lambda watch: _line_if(watch.checks.labelling.late),
         lambda *_: "Labels come too late to be used: their readings had already left the memory for waiting readings.",
         lambda *_: "Labels come in time again.",
+    ),
+}
+
+WORSE = {
+    "accuracy_fell": Worsening(
+        lambda checks: (checks.errors, checks.errors_since),
+        lambda share, since: (
+            f"Accuracy fell further, from {percent(1 - share.usual)} to about {percent(1 - since.latest)}."
+        ),
+    ),
+    "foreign_rose": Worsening(
+        lambda checks: (checks.foreign, checks.foreign_since),
+        lambda share, since: (
+            f"Foreign objects rose further, from {percent(share.usual)} to about {percent(since.latest)}."
+        ),
     ),
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, own, real, reals, records, whole, wholes
-from streambayes.line.health.detectors import Share, Silence, end_run, judge_share, silence_limit
+from streambayes.line.health.detectors import Share, Silence, end_run, judge_shares, silence_limit
 from streambayes.line.health.repairs import HEALTHY_KEPT, LEAST_THRESHOLD, Repairs
 from streambayes.line.health.runs import Gaps, follow_runs
 from streambayes.line.health.sensors import (
@@ -22,11 +22,11 @@ from streambayes.line.health.sensors import (
 )
 from streambayes.line.intake.bounds import NO_ROOM
 from streambayes.line.scoring.history import Totals
-from streambayes.line.scoring.strata import Strata, estimate_block
+from streambayes.line.scoring.scoreboard import SCORED_BLOCK, Scoreboard, end_block
+from streambayes.line.scoring.skill import judge_skill
 
 RECENT = 2 * BLOCK
 KEPT_FOREIGN = 20
-SCORED_BLOCK = 50
 LEAST_LABEL_GAP = 1000.0
 _EVERY_LABEL = 2000
 """After this many labels, a sample of them is enough to place a class."""
@@ -57,6 +57,9 @@ class Checks(Struct):
     recent = own(Recent)
     errors = own(Share)
     foreign = own(Share)
+    errors_since = own(Share)
+    """This and the next follow a share from the level at which its alarm was acknowledged."""
+    foreign_since = own(Share)
     labelling = own(Labelling)
     sensors = records(Sensor, "columns")
     gaps = records(Gaps, "columns")
@@ -127,7 +130,7 @@ def _copy(values: np.ndarray, target: np.ndarray) -> None:
 
 @kernel
 def _judge_block(checks: Checks, totals: Totals, block: np.ndarray, classes: np.ndarray) -> None:
-    changed = judge_share(checks.foreign, float(BLOCK), 0.012)
+    changed = judge_shares(checks.foreign, checks.foreign_since, float(BLOCK), 0.012)
     labels = checks.labelling
     if labels.changes >= 30 and labels.run >= silence_limit(labels, LEAST_LABEL_GAP) and not labels.stopped:
         labels.stopped, changed = 1, True
@@ -156,14 +159,12 @@ def note_class(checks: Checks, totals: Totals, values: np.ndarray, label: int) -
 
 
 @kernel
-def check_score(checks: Checks, totals: Totals, strata: Strata) -> None:
+def check_score(checks: Checks, board: Scoreboard) -> None:
     """Judges the errors of the whole belt, so that a change in which items are inspected raises no alarm."""
-    if totals.scored % SCORED_BLOCK == 0:
-        errors, size = estimate_block(strata, SCORED_BLOCK)
-        totals.judged += SCORED_BLOCK
-        totals.judged_right += SCORED_BLOCK * (1 - errors)
+    if board.totals.scored % SCORED_BLOCK == 0:
+        errors, size = end_block(board)
         checks.errors.hits = errors * size
-        checks.changed |= judge_share(checks.errors, size, 0.03)
+        checks.changed |= judge_shares(checks.errors, checks.errors_since, size, 0.03) | judge_skill(board.skill)
 
 
 @kernel

@@ -5,6 +5,8 @@ import math
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, real, whole
 
+_FIRST_BLOCKS = 4
+
 
 class Silence(Struct):
     """Times a sensor's runs of equal values, or the readings between two labels."""
@@ -30,6 +32,12 @@ class Share(Struct):
     excess = real()
     """The CUSUM, or while risen the ordinary blocks in a row."""
 
+    def start_from(self, other: Share | None) -> None:
+        """Takes the latest level of `other` as the usual one. With `None`, it rests."""
+        self.risen, self.excess, self.seen = 0, 0.0, _FIRST_BLOCKS if other else 0
+        if other:
+            self.usual, self.latest, self.variance = other.latest, other.latest, other.variance
+
 
 @kernel
 def silence_limit(silence: Silence, least: float) -> float:
@@ -47,7 +55,14 @@ def end_run(silence: Silence, least: float) -> None:
 
 
 @kernel
-def judge_share(share: Share, size: float, slack: float) -> bool:
+def judge_shares(share: Share, since: Share, size: float, slack: float) -> bool:
+    """Gives the block to `since` too, unless that rests."""
+    since.hits = share.hits
+    return (since.seen > 0 and _judge_share(since, size, slack)) | _judge_share(share, size, slack)
+
+
+@kernel
+def _judge_share(share: Share, size: float, slack: float) -> bool:
     """Ends a block of `size`, and returns whether `risen` has changed.
 
     This is Page's CUSUM, scaled by how much blocks usually differ. A rise under `slack` never counts.
@@ -63,7 +78,7 @@ def judge_share(share: Share, size: float, slack: float) -> bool:
             share.risen, share.excess = 0, 0.0
         return not share.risen
     step = now - share.usual
-    if share.seen >= 4:
+    if share.seen >= _FIRST_BLOCKS:
         share.excess = max(0.0, share.excess + now - usual - allowed)
         if share.excess > enough:
             share.risen, share.excess = 1, 0.0

@@ -1,30 +1,36 @@
 """A line's alarms: turns the flags of the compiled checks into entries of the log."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streambayes.line.health.alarms import KINDS
+from streambayes.errors import InputError
+from streambayes.line.health.alarms import KINDS, WORSE
 from streambayes.line.health.checks import Checks
 from streambayes.line.health.log import Alarm, AlarmLog
 from streambayes.line.health.repairer import Repairer
 from streambayes.line.health.sensors import BLOCK
 from streambayes.line.health.set_aside import set_aside
-from streambayes.line.scoring.history import Totals
+from streambayes.line.intake.values import shown
+from streambayes.line.scoring.scoreboard import Scoreboard
+from streambayes.line.scoring.skill import Skill
 from streambayes.line.settings import LineSettings
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
+_NAMED = 10
+
 
 class Watch:
     """Time is counted in readings, so the alarms are the same however the readings were batched or restored."""
 
-    def __init__(self, checks: Checks, totals: Totals, model: BayesClassifier, settings: LineSettings) -> None:
+    def __init__(self, checks: Checks, board: Scoreboard, model: BayesClassifier, settings: LineSettings) -> None:
         self.checks: Checks = checks
-        self.totals, self.columns, self.settings = totals, model.columns, settings
-        self.repairer: Repairer = Repairer(model, checks, totals, settings)
+        self.totals, self.columns, self.settings = board.totals, model.columns, settings
+        self.skill: Skill = board.skill
+        self.repairer: Repairer = Repairer(model, checks, board.totals, settings)
         self._model = model
         self.log = AlarmLog()
         self.bins: dict[str, Any] = {}
@@ -64,6 +70,23 @@ class Watch:
         taken, self.log.untaken = self.log.untaken, []
         return taken
 
+    def acknowledge(self, kind: str | None, feature: str | None) -> str:
+        """The usual levels stay as they are, since repairs are judged by them. A further rise is announced anew."""
+        if kind is not None and kind not in KINDS:
+            raise InputError(f"there is no kind of alarm {shown(kind)}: give one of {', '.join(KINDS)}")
+        log = self.log
+        matching = [key for key in log.active if kind in (None, key[0]) and feature in (None, _text(key[1]))]
+        if not matching:
+            others = f"no active alarm matches: name one of {_named(list(log.active))}"
+            raise InputError(others if log.active else "the line has no active alarm to acknowledge")
+        new = [key for key in matching if "acknowledged" not in log.active[key]]
+        for name, subject in new:
+            log.acknowledge(name, subject, self.totals.readings)
+            if name in WORSE:
+                share, since = WORSE[name].shares(self.checks)
+                since.start_from(share)
+        return f"Acknowledged {_named(new)}." if new else f"Already acknowledged: {_named(matching)}."
+
     def update(self, may_adopt: bool) -> None:
         """Acts on what the checks have found, and brings the log up to date."""
         self.checks.changed, reading, left_out = 0, self.totals.readings, self.checks.repairs.left_out
@@ -77,6 +100,12 @@ class Watch:
                 self.repairer.left_out[left_out]
             ):
                 self.log.reword(name, subject, reading, KINDS[name].raised(self, subject))
+        for name, worse in WORSE.items():
+            share, since = worse.shares(self.checks)
+            if since.risen and share.risen:
+                self.log.reword(name, None, reading, worse.message(share, since))
+            if since.seen and (since.risen or not share.risen):
+                since.start_from(None)
         for name, subject in sorted(holding - self.log.active.keys(), key=lambda key: (key[0], str(key[1]))):
             self.log.open(name, subject, reading, KINDS[name].raised(self, subject))
 
@@ -98,3 +127,12 @@ class Watch:
             "predictions": recent.classes[ordinary],
             "foreign": recent.foreign[: self.totals.foreign].copy(),
         }
+
+
+def _text(subject: object) -> str | None:
+    return None if subject is None else str(subject)
+
+
+def _named(alarms: Sequence[tuple[str, str | None]]) -> str:
+    names = [kind if subject is None else f"{kind} ({subject})" for kind, subject in alarms[:_NAMED]]
+    return ", ".join(names) + (f" and {len(alarms) - _NAMED:,} more" if len(alarms) > _NAMED else "")

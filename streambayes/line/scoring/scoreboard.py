@@ -1,19 +1,22 @@
 """The running counts behind a line's scores, overall and over the latest scored readings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streambayes.compiled.jit import kernel
+from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.structs import Struct, own, real, records, restore_array, state_of, whole, wholes
 from streambayes.line.predictions import NO_BUDGET, UNCOUNTED, Outcome
-from streambayes.line.scoring.history import History, Totals, mark
-from streambayes.line.scoring.strata import Strata, count_decision, count_scored
+from streambayes.line.scoring.history import History, Totals, mark, note_if_lowest
+from streambayes.line.scoring.skill import Skill
+from streambayes.line.scoring.strata import Strata, count_decision, count_scored, estimate_block
 
 SMALLEST_PROBABILITY = 1e-15
 """Log loss clips here, as river's does."""
+SCORED_BLOCK = 50
+"""The alarms judge this many scored readings at a time."""
 
 
 class ScoreCounts(NamedTuple):
@@ -36,6 +39,8 @@ class Scored(Struct):
     majority_hit = whole(dtype=np.int8)
     last_hit = whole(dtype=np.int8)
     ask = whole(UNCOUNTED, dtype=np.int8)
+    judged_right = whole(dtype=np.int8)
+    """For the last reading of a block, what the block added to `Totals.judged_right`, in whole numbers."""
 
 
 WINDOW_BYTES = Scored.blank().itemsize
@@ -67,6 +72,7 @@ class Scoreboard(Struct):
     history = own(History)
     window = own(Window)
     strata = own(Strata)
+    skill = own(Skill)
 
     invalid_values = whole()
     reused_ids = whole()
@@ -80,9 +86,20 @@ class Scoreboard(Struct):
     confusion = wholes("classes", "classes")
     sent = wholes("classes", "actions")
     seen = wholes("classes")
-    """The count of each label."""
+    """The count of each label that the model was given. The baselines know no others."""
     majority = whole(-1)
     last = whole(-1)
+
+    def start_from(self, counts: Sequence[float]) -> None:
+        """Until a label comes, the baselines guess the commonest class of a model that has learned these `counts`."""
+        self.majority = self.last = int(np.argmax(counts))
+
+    def _count_window(self) -> None:
+        """A restored window may have another size than the stored one."""
+        totals, scored = self.totals, self.window.ring[: self.window.written]
+        totals.recent, totals.recent_right = len(scored), (scored["label"] == scored["prediction"]).sum()
+        totals.recent_majority, totals.recent_repeat_last = scored["majority_hit"].sum(), scored["last_hit"].sum()
+        totals.recent_judged_right = scored["judged_right"].sum()
 
     def overall(self) -> ScoreCounts:
         return ScoreCounts(self.confusion, self.sent, self.loss, self.totals.majority, self.totals.repeat_last)
@@ -109,6 +126,7 @@ class Scoreboard(Struct):
             raise ValueError("the scores name a class or an action that the line lacks")
         if not all(0 <= count < 2**55 for count in self.totals.state().values()):
             raise ValueError("the line's counts are out of range")
+        self._count_window()
 
 
 @kernel
@@ -127,11 +145,14 @@ def count_reading(board: Scoreboard, outcome: Outcome, chances: np.ndarray) -> N
 def score(board: Scoreboard, outcome: Outcome, chances: np.ndarray, label: int) -> None:
     totals, window = board.totals, board.window
     scored = window.ring[window.written % len(window.ring)]
+    if window.written >= len(window.ring):
+        _count_recent(totals, scored, -1)
     window.written += 1
     scored.loss = -math.log(max(chances[label], SMALLEST_PROBABILITY))
     scored.label, scored.prediction, scored.decision = label, outcome.prediction, outcome.decision
     scored.majority_hit, scored.last_hit = outcome.majority == label, outcome.last == label
-    scored.ask = outcome.ask
+    scored.ask, scored.judged_right = outcome.ask, 0
+    _count_recent(totals, scored, 1)
     count_scored(board.strata, outcome, chances, label, len(window.ring))
     board.confusion[label, outcome.prediction] += 1
     if outcome.decision >= 0:
@@ -143,11 +164,45 @@ def score(board: Scoreboard, outcome: Outcome, chances: np.ndarray, label: int) 
     totals.repeat_last += scored.last_hit
     board.alone_scored += outcome.sensors_alone >= 0
     board.alone_right += outcome.sensors_alone == label
+    skill = board.skill
+    skill.labels[label] += 1
+    skill.predictions[outcome.prediction] += 1
+    skill.right += outcome.prediction == label
+    skill.loss += scored.loss
+    if window.written >= len(window.ring):
+        note_if_lowest(board.history, totals)
+
+
+@inlined
+def _count_recent(totals: Totals, scored: Scored, sign: int) -> None:
+    totals.recent += sign
+    totals.recent_right += sign * (scored.label == scored.prediction)
+    totals.recent_judged_right += sign * scored.judged_right
+    totals.recent_majority += sign * scored.majority_hit
+    totals.recent_repeat_last += sign * scored.last_hit
+
+
+@inlined
+def end_block(board: Scoreboard) -> tuple[float, float]:
+    """Counts the block that has just been scored, and returns what `estimate_block` says of it."""
+    totals, window = board.totals, board.window
+    errors, size = estimate_block(board.strata, SCORED_BLOCK)
+    before, right = totals.judged_right, SCORED_BLOCK * (1 - errors)
+    totals.judged += SCORED_BLOCK
+    totals.judged_right += right
+    board.skill.estimated_right += right
+    added = int(totals.judged_right + 0.5) - int(before + 0.5)
+    window.ring[(window.written - 1) % len(window.ring)].judged_right = added
+    totals.recent_judged_right += added
+    return errors, size
 
 
 @kernel
-def count_label(board: Scoreboard, label: int) -> None:
+def count_label(board: Scoreboard, label: int, taught: bool) -> None:
+    """A label that only tests the model, in a holdout or on a frozen line, is kept from the baselines too."""
     board.totals.labels += 1
+    if not taught:
+        return
     board.seen[label] += 1
     if board.majority < 0 or board.seen[label] > board.seen[board.majority]:
         board.majority = label

@@ -1,7 +1,7 @@
 """The scores that follow from counts, ready for JSON. A score that is undefined is `None`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from streambayes.line.deciding.costs import CostTable
 from streambayes.line.intake.values import ClassNames, Label, label_text
 from streambayes.line.scoring.scoreboard import ScoreCounts
+from streambayes.line.settings import LineSettings
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -22,6 +23,8 @@ def scores_of(
     scored, hits = sum(true), sum(right)
     recalls = [hit / count for hit, count in zip(right, true, strict=True) if count]
     chance_hits = sum(a * b for a, b in zip(true, predicted, strict=True)) / max(scored, 1)
+    bins = _bins(counts.sent, actions)
+    by_class = np.array(list(bins.values()), np.int64).reshape(len(bins), len(names)).T
     return {
         "scored": scored,
         **shares_of(counts, classes),
@@ -34,7 +37,10 @@ def scores_of(
         "confusion": {
             name: dict(zip(names, row, strict=True)) for name, row in zip(names, counts.confusion.tolist(), strict=True)
         },
-        "actions": _action_scores(counts.sent, classes, actions),
+        "decision_confusion": {
+            name: dict(zip(bins, row, strict=True)) for name, row in zip(names, by_class.tolist(), strict=True)
+        },
+        "actions": _action_scores(bins, by_class.sum(axis=1).tolist(), classes),
         "mean_cost": None if table is None else _mean_cost(counts.sent, classes, actions, table),
     }
 
@@ -56,22 +62,36 @@ def shares_of(counts: ScoreCounts, classes: Sequence[Label]) -> dict[str, Any]:
     }
 
 
+def decisions_differ(scores: Mapping[str, Any], settings: LineSettings) -> bool:
+    """Whether a line's settings can make a decision differ from the prediction, or one has differed."""
+    if settings.costs or settings.min_purity or settings.foreign_action is not None:
+        return True
+    return not scores["decisions"].keys() <= scores["per_class"].keys() or any(
+        count != scores["decision_confusion"][true].get(predicted, 0)
+        for true, row in scores["confusion"].items()
+        for predicted, count in row.items()
+    )
+
+
 def _margins(counts: ScoreCounts) -> tuple[list[int], list[int], list[int]]:
     """For each class: how often it was rightly predicted, was the label, and was predicted."""
     confusion = counts.confusion
     return confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
 
 
-def _action_scores(sent: np.ndarray, classes: Sequence[Label], actions: Sequence[Label]) -> dict[str, Any]:
-    """Purity and yield are those of the class whose bin the action is, so an action such as `reject` has neither."""
-    key = ClassNames(classes).key
-    owners = {key(label): code for code, label in enumerate(classes)}
-    true = sent.sum(axis=1).tolist()
-    scored = sum(true)
+def _bins(sent: np.ndarray, actions: Sequence[Label]) -> dict[str, np.ndarray]:
+    """By the action's name, how many readings of each class it got."""
     bins: dict[str, np.ndarray] = {}
     for name, counts in zip(map(label_text, actions), sent.T, strict=True):
         bins[name] = bins[name] + counts if name in bins else counts  # The class true and a setting's "true" are one.
-    scores = {}
+    return bins
+
+
+def _action_scores(bins: dict[str, np.ndarray], true: list[int], classes: Sequence[Label]) -> dict[str, Any]:
+    """Purity and yield are those of the class whose bin the action is, so an action such as `reject` has neither."""
+    key = ClassNames(classes).key
+    owners = {key(label): code for code, label in enumerate(classes)}
+    scored, scores = sum(true), {}
     for name, counts in bins.items():
         owner, received = owners.get(key(name)), int(counts.sum())
         scores[name] = {

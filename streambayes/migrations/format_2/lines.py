@@ -67,6 +67,9 @@ def _board(old: dict[str, Any]) -> dict[str, Any]:
     board, watch = old["board"], old["watch"]
     totals = _named(watch["totals"], _TOTALS) | {"labels": board["totals"][1]}
     overall, latest = (_named(np.minimum(track, list(totals.values())), _TOTALS) for track in watch["tracks"])
+    overall, latest = (_with_recent(each, [overall, latest], len(board["losses"])) for each in (overall, latest))
+    stride, next_mark = watch["totals"][7:9]
+    place = np.int64(max(totals["readings"] - 1, 0) // max(stride, 1))
     window = _named(board["outcomes"], ("label", "prediction", "decision"))
     hits = board["outcomes"][:, 3].astype(np.int8)
     return {
@@ -74,9 +77,20 @@ def _board(old: dict[str, Any]) -> dict[str, Any]:
         **{name: board[name] for name in ("loss", "confusion", "sent", "seen")},
         **_named(board["totals"][6:], ("majority", "last")),
         "totals": totals,
-        "history": {"overall": overall, "latest": latest, **_named(watch["totals"][7:], ("stride", "next_mark"))},
+        "history": {"overall": overall, "latest": latest, "stride": stride, "next_mark": next_mark, "place": place},
         "window": window | {"loss": board["losses"], "majority_hit": hits & 1, "last_hit": hits >> 1},
     }
+
+
+def _with_recent(points: dict[str, Any], tracks: list[dict[str, Any]], window: int) -> dict[str, Any]:
+    """Format 1 kept only the totals since the start. Those of each point's window are read off the `tracks`."""
+    scored, recent = np.concatenate([track["scored"] for track in tracks]), np.minimum(points["scored"], window)
+    order, counts = np.argsort(scored), {"recent": recent}
+    for name in ("right", "majority", "repeat_last"):
+        hits = np.concatenate([track[name] for track in tracks])
+        before = np.interp(points["scored"] - recent, scored[order], hits[order])
+        counts[f"recent_{name}"] = np.rint(points[name] - before).clip(0, recent)
+    return points | {name: count.astype(np.int32) for name, count in counts.items()}
 
 
 def _checks(watch: dict[str, Any], columns: int, classes: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a station gives, as records for the predictions, dead letters and metrics topics."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -49,7 +50,7 @@ class Outputs:
         self._add(topic, batch.partition, keys, letters, self._traced(topic, batch, sources, LARGEST_LETTER_HEADERS))
 
     def add_alarms(self, partition: Partition) -> None:
-        alarms = [{"partition": partition.number} | alarm for alarm in partition.station.take_alarms()]
+        alarms = [{"partition": partition.number} | alarm for alarm in partition.station.take_alarms(time.time())]
         self._metrics(partition, [{"type": "alarm"} | alarm for alarm in alarms])
         self.alarms += alarms
 

@@ -143,8 +143,8 @@ class Restorer:
                 f"the service has reached offset {target}, but {where} ends at {end}: was it made anew? {remedy}"
             )
         for batch in self.read(self._topics.readings, number, partition.offset, target):
-            for _ in partition.handle(batch):
-                station.take_alarms()
+            for piece, _ in partition.handle(batch):
+                station.take_alarms(piece.time())
                 self._keep_alive()
         counts = station.counts()
         if differing := [

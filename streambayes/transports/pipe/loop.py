@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ class Pipe:
 
     def _answer(self, handled: Handled, numbers: list[int]) -> None:
         answers, _, refusals = handled
-        for alarm in self.station.take_alarms():
+        for alarm in self.station.take_alarms(time.time()):
             level = logging.INFO if alarm["state"] == "cleared" else logging.WARNING
             where = printable(alarm["line"] or "the service")
             log.log(level, "Alarm %s on %s: %s", alarm["state"], where, printable(alarm["message"]))

@@ -82,6 +82,10 @@ class Fetched(NamedTuple):
     def timestamp(self, index: int) -> int:
         return self.timestamps[index] if self.timestamps else 0
 
+    def time(self) -> float | None:
+        """The last record's timestamp, in seconds since 1970, if it has one."""
+        return self.timestamps[-1] / 1000 if self.timestamps and self.timestamps[-1] > 0 else None
+
     def part(self, start: int, stop: int, end: int) -> Fetched:
         columns = self.offsets[start:stop], self.keys[start:stop], self.values[start:stop]
         return Fetched(self.partition, *columns, end, self.timestamps[start:stop], self.headers[start:stop])
