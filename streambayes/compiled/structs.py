@@ -4,7 +4,6 @@ A kernel gets a struct as one address, so a call costs the same however many arr
 it sizes the arrays by named dimensions, and checks them when they are loaded, since kernels check no bounds.
 """
 
-import array
 import ctypes
 import functools
 import math
@@ -34,6 +33,22 @@ class _Field:
     offset: int = 0
     is_setting: bool = False
 
+    def __set_name__(self, _: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, struct: Struct | None, _: type | None = None) -> Any:
+        """An array gets its NumPy view when Python first asks for it. Most are used by kernels alone."""
+        if struct is None:
+            return self
+        (memory, address), (start, *shape) = struct._memory[self.name], struct._wholes[self.words]
+        view = vars(struct)[self.name] = np.ndarray(shape, self.dtype, memory, start - address)
+        return view
+
+    @functools.cached_property
+    def words(self) -> slice:
+        """Where a struct's table has the array's address and shape."""
+        return slice(self.offset, self.offset + 1 + len(self.dimensions))
+
     def size(self, shape: tuple[int, ...]) -> int:
         """Bytes, in whole cache lines."""
         return -(-np.dtype(self.dtype).itemsize * math.prod(shape) // _CACHE_LINE) * _CACHE_LINE
@@ -52,16 +67,32 @@ class _Field:
         return numba.float64 if self.dtype is np.float64 else numba.int64
 
 
-class _Move(NamedTuple):
-    """How one array is made anew in a block of memory."""
+class _Block(NamedTuple):
+    """Arrays that are made anew together, in one piece of memory."""
+
+    size: int
+    names: list[str]
+    starts: list[tuple[int, int]]
+    """Each array's word in the struct's table, and where it starts in the block."""
+    fills: list[_Fill]
+
+
+class _Fill(NamedTuple):
+    """What a new array holds other than zeros. Items are raw bytes, which NumPy copies faster than records."""
 
     name: str
-    field: _Field
+    item: np.dtype
     shape: tuple[int, ...]
     start: int
+    default: np.ndarray | None
     kept: tuple[slice, ...] | None
-    words: Any
-    """The shape, for the struct's table."""
+    earlier: tuple[int, ...]
+
+
+class _Plan(NamedTuple):
+    blocks: list[_Block]
+    shapes: list[tuple[int, int]]
+    """The words of the table that get another size, and those sizes."""
 
 
 def reals(*dimensions: str, stored: bool = True, default: float = 0.0) -> np.ndarray:
@@ -129,16 +160,28 @@ class Struct:
         cls.numba_type = StructType(f"{cls.__module__}.{cls.__name__}", layout)
 
     def __init__(self, **given: Any) -> None:
-        self._table = np.zeros(self._words, np.int64)
-        self._wholes, self._reals = self._table.data.cast("B").cast("q"), self._table.data.cast("B").cast("d")
+        self._table = table = np.array(self._first_table())
+        self._wholes = wholes = table.data.cast("B").cast("q")
+        self._reals = wholes.cast("B").cast("d")
         self._sizes: tuple[int, ...] | None = None
-        self.address: int = _address(self._table)
-        given |= {name: struct() for name, struct in self._owned.items()}
-        for name, field in self._fields.items():
-            if field.struct:
-                self._table[field.offset] = given[name].address
-            if not field.dimensions and (field.default or name in given):
-                setattr(self, name, given.get(name, field.default))
+        self._memory: dict[str, tuple[np.ndarray, int]] = {}  # Each array's block, and that block's address.
+        self.address: int = _address(table)
+        for name, struct in self._owned.items():
+            given[name] = struct()
+        for name, value in given.items():
+            if (field := self._fields.get(name)) and not field.dimensions:
+                setattr(self, name, value)
+                if field.struct:
+                    wholes[field.offset] = value.address
+
+    @classmethod
+    @functools.cache
+    def _first_table(cls) -> np.ndarray:
+        table = np.zeros(cls._words, np.int64)
+        for field in cls._fields.values():
+            if not field.dimensions:
+                table.view(np.float64 if field.dtype is np.float64 else np.int64)[field.offset] = field.default
+        return table
 
     @classmethod
     def blank(cls) -> np.ndarray:
@@ -157,19 +200,25 @@ class Struct:
         new = tuple(map(sizes.__getitem__, self._dimensions))
         if new == self._sizes:
             return
-        table = self._wholes
-        for size, moves in self._moves(self._sizes, new):
+        table, places, plan = self._wholes, self._memory, self._plan(self._sizes, new)
+        for size, names, starts, fills in plan.blocks:
             memory = np.zeros(size + _CACHE_LINE, np.uint8)
-            address = _address(memory)
+            place = memory, (address := _address(memory))
             skipped = -address % _CACHE_LINE
-            for name, field, shape, start, kept, words in moves:
-                moved: np.ndarray = np.ndarray(shape, field.dtype, memory, skipped + start)
-                if field.is_filled:
-                    _raw(moved)[...] = _raw(np.asarray(field.default))
+            for name, item, shape, start, default, kept, earlier in fills:
+                moved: np.ndarray = np.ndarray(shape, item, memory, skipped + start)
+                if default is not None:
+                    moved[...] = default
                 if kept is not None:
-                    _raw(moved)[kept] = _raw(own[name])[kept]
-                own[name], table[field.offset] = moved, address + skipped + start
-                table[field.offset + 1 : field.offset + 1 + len(shape)] = words
+                    old, its_address = places[name]
+                    moved[kept] = np.ndarray(earlier, item, old, table[self._fields[name].offset] - its_address)[kept]
+            for word, start in starts:
+                table[word] = address + skipped + start
+            for name in names:
+                places[name] = place
+                own.pop(name, None)
+        for word, size in plan.shapes:
+            table[word] = size
         self._sizes = new
 
     @classmethod
@@ -184,26 +233,32 @@ class Struct:
 
     @classmethod
     @functools.lru_cache(maxsize=512)
-    def _moves(cls, old: tuple[int, ...] | None, new: tuple[int, ...]) -> list[tuple[int, list[_Move]]]:
-        """The arrays whose shape changes, in blocks with their bytes.
+    def _plan(cls, old: tuple[int, ...] | None, new: tuple[int, ...]) -> _Plan:
+        """How to move the arrays whose shape changes.
 
         A block is freed only when all its arrays have moved on, so large arrays share one only if they change together.
         """
         sizes, before = (dict(zip(cls._dimensions, each or (), strict=False)) for each in (new, old))
-        blocks: dict[frozenset[str], tuple[int, list[_Move]]] = {}
+        blocks: dict[frozenset[str], _Block] = {}
+        shapes: list[tuple[int, int]] = []
         for name, field in cls._fields.items():
             shape, earlier = (tuple(each.get(size, -1) for size in field.dimensions) for each in (sizes, before))
-            if shape != earlier:
-                size = field.size(shape)
-                end, moves = blocks.get(key := frozenset(field.dimensions if size > _SMALL else ()), (0, []))
-                kept = (
-                    tuple(map(slice, map(min, earlier, shape, strict=False)))
-                    if field.stored and min(earlier) > 0
-                    else None
-                )
-                moves.append(_Move(name, field, shape, end, kept, array.array("q", shape)))
-                blocks[key] = end + size, moves
-        return list(blocks.values())
+            if shape == earlier:
+                continue
+            size = field.size(shape)
+            block = blocks.get(key := frozenset(field.dimensions if size > _SMALL else ()), _Block(0, [], [], []))
+            blocks[key] = block._replace(size=block.size + size)
+            block.names.append(name)
+            block.starts.append((field.offset, block.size))
+            shapes += [(word, n) for word, n in enumerate(shape, field.offset + 1) if n or old]
+            keeps = field.stored and min(earlier) > 0
+            if size and (keeps or field.is_filled):
+                item = np.dtype(field.dtype)
+                item = np.dtype(f"V{item.itemsize}") if item.names else item
+                default = np.asarray(field.default, field.dtype).view(item) if field.is_filled else None
+                kept = tuple(map(slice, map(min, earlier, shape, strict=True))) if keeps else None
+                block.fills.append(_Fill(name, item, shape, block.size, default, kept, earlier))
+        return _Plan(list(blocks.values()), shapes)
 
     def state(self) -> dict[str, Any]:
         return {name: state_of(getattr(self, name)) for name, field in self._fields.items() if field.stored}
@@ -242,13 +297,8 @@ def restore_array(array: np.ndarray, state: Any, name: str) -> None:
     array[...] = stored
 
 
-def _raw(array: np.ndarray) -> np.ndarray:
-    """NumPy copies records field by field, and bytes many times faster."""
-    return array.view(f"V{array.itemsize}") if array.dtype.names else array
-
-
 def _address(array: np.ndarray) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))
 
 
 def _number(field: _Field) -> property:

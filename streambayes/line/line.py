@@ -9,11 +9,9 @@ Invariants:
   label of another class takes its place.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
-
-import numpy as np
 
 from streambayes.errors import InputError
 from streambayes.line import replacing
@@ -21,29 +19,24 @@ from streambayes.line.checkpoints import Checkpoint, Checkpoints, Saved
 from streambayes.line.health.recalibration import recalibrated
 from streambayes.line.health.watch import Watch
 from streambayes.line.intake.memory import Memory
-from streambayes.line.intake.values import LONGEST_TEXT, Label, read_id, shown
-from streambayes.line.predictions import OUTCOME_WORDS, Answer, Predictions, outcomes_of
+from streambayes.line.intake.values import Label, shown
 from streambayes.line.queue import Queue
-from streambayes.line.rows import UNFILLED
-from streambayes.line.scoring.corrections import rescore
 from streambayes.line.scoring.estimates import belt_scores, recent_estimates
 from streambayes.line.scoring.scores import scores_of
 from streambayes.line.scoring.trade_off import trade_off
 from streambayes.line.settings import LineSettings, ModelSettings
 from streambayes.line.stages import Stages
-from streambayes.line.steps import CORRECTED, LABELLED
+from streambayes.line.submissions import Submissions
 from streambayes.line.waiting.store import Waiting
 from streambayes.migrations import FORMAT, is_absent, upgraded
 from streambayes.models import revising
-from streambayes.models.columns import Cell
 from streambayes.models.kinds import restore_model
-from streambayes.models.steps import LEARN, ONE_SIDED, PREDICT
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
 
-class Line:
+class Line(Submissions):
     """Test-then-train for one model, with labels that come at once, later by id, or never.
 
     Lines that are given the same `waiting` and `memory` share those budgets, and need different names. Once a model
@@ -89,9 +82,7 @@ class Line:
         self._waiting = Waiting() if waiting is None else waiting
         self._holder = "" if self._alone else name
         self._checkpoints = Checkpoints(self._memory, name)
-        self._queue: Queue | None = None
-        self._results: list[np.ndarray] = []  # What has been run and not yet flushed.
-        self._submitted = 0
+        self._queue, self._results, self._submitted = Queue(), [], 0
 
     def _claim(self, borrow: bool = True) -> None:
         """Take the line's place in both budgets."""
@@ -100,188 +91,6 @@ class Line:
         if borrow:
             self._stages.teacher.fit_checkpoints()
         self._waiting.spare_asked(self._holder, self._is_asked if self.settings.label_budget else None)
-
-    def _is_asked(self, record: bytearray) -> bool:
-        """Whether a waiting reading's outcome has `ask`. Such readings are the last to leave."""
-        if record.startswith(UNFILLED):
-            self._run()
-        return self._stages.layout.field(record, "ask") > 0
-
-    def classify(self, x: Mapping[str, Any], y: object = None, id: object = None) -> Answer:
-        """Answer one reading now. With `y` it is then scored and learned; with only `id` it waits for `label`."""
-        self.submit(x, y, id)
-        self._run()
-        self._submitted -= 1
-        results = self._results.pop()
-        if len(results) > 1:  # Readings that were submitted before this one keep their answers for `flush`.
-            self._results.append(results[:-1])
-        answer = self._stages.predictions(results)[-1]
-        if not self._results:
-            self._stages.watch.repairer.forget_answered()
-        return answer
-
-    def label(self, id: object, y: object) -> None:
-        """Score the prediction that the waiting reading `id` was given, and learn the reading.
-
-        For a reading that was labelled as another class, this is a correction.
-        """
-        self.submit_label(id, y)
-        self._run()
-
-    def submit(
-        self, x: Mapping[str, Any], y: object = None, id: object = None, predict: bool = True, wait: bool = True
-    ) -> int:
-        """Queue a reading, and return its row in the next `flush`. Raises `InputError` with nothing changed.
-
-        With `predict=False` it is only learned. With `wait=False` it waits for a label only if it is asked about.
-        """
-        queue = self._queue
-        if queue is None or queue.rows > queue.room:
-            queue = self._new_queue()
-        if id is not None and not (type(id) is str and 0 < len(id) <= LONGEST_TEXT):
-            id = read_id(id)
-        intake = self._stages.intake
-        code = -1 if y is None else intake.usual_code(y)
-        values = intake.usual_row(x)
-        if values is None or code is None or not predict:
-            values, code = self._admit(x, y, values, code, predict)
-            queue = self._queue or self._new_queue()
-        queue.add(values, code, PREDICT if code < 0 else PREDICT | LABELLED if predict else LEARN)
-        if id is not None:
-            if (code < 0 or self._waiting.waits) and self._waiting.free(self._holder, id):
-                self._stages.board.reused_ids += 1
-            if code >= 0:
-                queue.keep(id, self._waiting.keep(self._holder, id, self._stages.layout.kept_size))
-            elif wait:
-                self._waiting.hold(self._holder, id, queue.record(id))
-            elif self.settings.label_budget and self._is_asked(record := queue.record(id)):
-                self._waiting.hold(self._holder, id, record)
-        self._submitted += 1
-        return self._submitted - 1
-
-    def submit_label(self, id: object, y: object) -> None:
-        """Queue the label of a waiting reading. If it raises `InputError`, a reading that waited still waits."""
-        queue = self._queue
-        if queue is None or queue.rows > queue.room:
-            queue = self._new_queue()
-        name = id if type(id) is str and 0 < len(id) <= LONGEST_TEXT else read_id(id)
-        if name is None:
-            raise InputError("a label needs the id of its reading, or the reading's features as x")
-        code = self._stages.intake.usual_code(y)
-        if code is None:
-            label, code = self._stages.intake.label(y)
-            if label is None:
-                raise InputError(f"the label for the id {shown(name)} is empty: give the class as y")
-            key = self._holder, name
-            if code is None and (key in self._waiting or self._waiting.is_labelled(*key)):
-                self._grow([], [label])
-                queue, code = self._new_queue(), self._stages.intake.label(y)[1]
-        record = self._waiting.take(self._holder, name)
-        if record is not None and code is not None:
-            queue.add_label(name, record, code, self._waiting.keep(self._holder, name, self._stages.layout.kept_size))
-        elif code is not None and self._waiting.is_labelled(self._holder, name):
-            self._correct(name, code)
-        else:
-            raise self._unknown(name, queue)
-
-    def _correct(self, name: str, code: int) -> None:
-        """Replace a label in the scores and the long memories. The new one is checked like any other."""
-        stages, waiting = self.stages, self._waiting
-        layout, record = stages.layout, waiting.labelled(self._holder, name)
-        if (old := layout.field(record, "label")) == code:
-            stages.board.unknown_labels += 1
-            raise InputError(
-                f"no reading with the id {shown(name)} is waiting for a label: it was labelled before, as this class"
-            )
-        if self.frozen:
-            raise InputError(f"the line is frozen, so resume it and then correct the label of {shown(name)} again")
-        row = np.frombuffer(layout.row(record))
-        outcome, chances = outcomes_of(row[None, layout.results])[0], row[layout.results][OUTCOME_WORDS:]
-        rescore(stages.board, outcome, chances, code)
-        values, serial, lesson = row[: layout.shape.values], int(outcome["serial"]), int(outcome["lesson"])
-        # The short memories keep the first label, so the second would only teach the model to distrust them.
-        operations = LEARN | CORRECTED | ONE_SIDED * stages.teacher.take_back(values, old, serial, lesson)
-        stages.teacher.corrections += 1
-        records = waiting.keep(self._holder, name, layout.kept_size)
-        self._new_queue().add_label(name, layout.header + row.tobytes(), code, records, operations)
-
-    def flush(self) -> Predictions:
-        """Run what is queued, and give the answers to the readings that were submitted since the last flush."""
-        self._run()
-        stages, parts = self._stages, self._results
-        width = stages.layout.results.stop - stages.layout.results.start
-        if len(parts) == 1 and parts[0].shape[1] == width:
-            results = parts[0]
-        else:
-            results, start = np.zeros((self._submitted, width)), 0
-            for part in parts:
-                results[start : start + len(part), : part.shape[1]] = part
-                start += len(part)
-        self._results, self._submitted = [], 0
-        answers = stages.predictions(results)
-        stages.watch.repairer.forget_answered()
-        return answers
-
-    def _admit(
-        self, x: Mapping[str, Any], y: object, values: bytes | None, code: int | None, predict: bool
-    ) -> tuple[bytes, int]:
-        """The row and class code, where they are not the usual ones. The model grows only once all has passed."""
-        intake = self._stages.intake
-        intake.used_checks = False
-        values, cells, invalid = intake.row(x) if values is None else (values, [], 0)
-        if intake.used_checks and self._queue is not None and self._queue.rows:
-            self._run()
-            return self._admit(x, y, None, code, predict)
-        label = None
-        if code is None:
-            label, code = intake.label(y)
-        if code == -1 and not predict:
-            raise InputError('a reading with "predict": false is only learned, so it needs a label as y')
-        if cells or code is None:
-            self._grow(cells, [label] if code is None and label is not None else [])
-            return self._admit(x, y, intake.usual_row(x), code, predict)
-        self._stages.board.invalid_values += invalid
-        return values, code
-
-    def _grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
-        self._run()
-        self._stages.grow(cells, labels)
-
-    def _unknown(self, name: str, queue: Queue) -> InputError:
-        self._stages.board.unknown_labels += 1
-        causes = (
-            "it came before its reading, the reading was refused or not sampled, it went to another line or partition,"
-            " or it was labelled too long ago to be corrected"
-        )
-        evicted = self._waiting.evicted[self._holder]
-        if evicted:
-            queue.add_missed()
-            causes = f"it left to make room, as {evicted:,} have (raise the waiting budget), {causes}"
-        return InputError(f"no reading with the id {shown(name)} is waiting for a label. Likely causes: {causes}")
-
-    def _new_queue(self) -> Queue:
-        if self._queue is not None:
-            self._run()
-        self._stages.follow_model()
-        self._queue = Queue(self._stages.layout)
-        return self._queue
-
-    def _run(self) -> None:
-        queue, self._queue = self._queue, None
-        if queue is None or not queue.rows:
-            return
-        if self._stages.follow_model():
-            raise RuntimeError("the model gained a feature or class outside its line while readings were queued")
-        results = queue.run(self._stages)
-        if len(results):
-            self._results.append(results)
-
-    @property
-    def stages(self) -> Stages:
-        """For sources that bring whole arrays, such as `Playback`. Everything queued has been run."""
-        self._run()
-        self._stages.follow_model()
-        return self._stages
 
     @property
     def model(self) -> BayesClassifier:
@@ -300,6 +109,12 @@ class Line:
     def fallback(self) -> Label | None:
         """The decision for a reading with no prediction."""
         return self._stages.policy.fallback
+
+    @property
+    def label_count(self) -> int:
+        """`counts()["labels"]`, at a tenth of the cost."""
+        self._run()
+        return self._stages.board.totals.labels
 
     def counts(self) -> dict[str, int]:
         board = self.stages.board

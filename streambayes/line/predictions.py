@@ -75,6 +75,8 @@ BLANK_OUTCOME = Outcome.blank()
 OUTCOME_FIELDS: tuple[str, ...] = tuple(BLANK_OUTCOME.dtype.names or ())
 OUTCOME_WORDS = len(OUTCOME_FIELDS)
 
+_WORD = {name: word for word, name in enumerate(OUTCOME_FIELDS)}
+_REASONS = list(REASONS)  # A list's `__getitem__` is called faster than a tuple's.
 _Fields = namedtuple("_Fields", OUTCOME_FIELDS)  # type: ignore[misc]
 _unpack = struct.Struct(
     "".join("d" if BLANK_OUTCOME[name].dtype == float else "q" for name in OUTCOME_FIELDS)
@@ -95,7 +97,7 @@ class Predictions:
         left_out: Mapping[int, tuple[Any, ...]],
     ) -> None:
         """Each row of `results` holds an `Outcome`, and then the probabilities."""
-        self._results = results
+        self._results, self._wholes = results, results.view(np.int64)
         self.classes = classes
         self.actions = actions
         self._left_out = left_out
@@ -137,44 +139,49 @@ class Predictions:
             return Coded(field, coded[name])
         return field > 0 if Answer.__annotations__[name] is bool else field
 
-    def _listed(self, name: str) -> list[Any]:
-        column = self.column(name)
-        if isinstance(column, Coded):
-            return list(map([*column.values, None].__getitem__, column.codes.tolist()))
-        return column.tolist()
+    def _field(self, name: str) -> np.ndarray:
+        return self._wholes[:, _WORD[name]]
+
+    def _decoded(self, name: str, values: Any) -> list[Any]:
+        return list(map(values.__getitem__, self._field(name).tolist()))
 
     @cached_property
     def prediction(self) -> list[Label | None]:
-        return self._listed("prediction")
+        return self._decoded("prediction", [*self.classes, None])
 
     @cached_property
     def decision(self) -> list[Label | None]:
-        return self._listed("decision")
+        return self._decoded("decision", [*self.actions, None])
 
     @cached_property
     def foreign(self) -> list[bool]:
-        return self._listed("foreign")
+        return self._decoded("foreign", [False, True])
 
     @cached_property
     def reason(self) -> list[str]:
-        return self._listed("reason")
+        return self._decoded("reason", _REASONS)
 
     @cached_property
     def left_out(self) -> list[tuple[Any, ...]]:
-        return self._listed("left_out")
+        return self._decoded("left_out", self._left_out)
 
     @cached_property
     def revision(self) -> list[int]:
-        return self._listed("revision")
+        return self._field("revision").tolist()
 
     @cached_property
     def ask(self) -> list[bool]:
-        return self._listed("ask")
+        return [each > 0 for each in self._field("ask").tolist()]
+
+    @cached_property
+    def known(self) -> list[int]:
+        """How many of `classes` each row's probabilities cover."""
+        return self._field("known").tolist()
 
     @cached_property
     def proba(self) -> list[dict[Label, float]]:
         """Each row has the classes that were known when it was predicted."""
-        rows = zip(self.probabilities.tolist(), self.outcomes["known"].tolist(), strict=True)
+        rows = zip(self.probabilities.tolist(), self.known, strict=True)
         return [dict(zip(self.classes, row[:known], strict=False)) for row, known in rows]
 
     @property

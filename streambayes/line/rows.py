@@ -20,6 +20,7 @@ UNFILLED = bytes(HEADER.size)
 """The header of a record whose reading is still queued."""
 _WHOLE = struct.Struct("q")
 _MEMOS_IN_A_WORD = 4
+_NAN, _BLANK_OUTCOME = np.float64(np.nan).tobytes(), BLANK_OUTCOME.tobytes()
 
 
 class Shape(NamedTuple):
@@ -50,11 +51,12 @@ class RowLayout:
         """The outcome and the probabilities."""
         self.words = self._words(shape)
         self.size = 8 * self.words
-        kept = shape._replace(memos=1)
+        self.record_size = HEADER.size + self.size
+        kept = Shape(*shape[:3], memos=1)
         self.kept_header, self.kept_size = HEADER.pack(*kept), 8 * self._words(kept)
         """Of the record of a labelled reading, which needs no memo."""
-        self.blank_values = np.full(shape.values, np.nan).tobytes()
-        self.blank_rest = BLANK_OUTCOME.tobytes().ljust(self.size - len(self.blank_values), b"\0")
+        self.blank_values = _NAN * shape.values
+        self.blank_rest = _BLANK_OUTCOME.ljust(self.size - len(self.blank_values), b"\0")
 
     def blank(self, count: int) -> np.ndarray:
         return np.frombuffer(self.blank_values + self.blank_rest)[None].repeat(count, 0)
@@ -66,6 +68,12 @@ class RowLayout:
         return self.widened(
             np.frombuffer(record, offset=HEADER.size)[None], Shape(*HEADER.unpack_from(record))
         ).tobytes()
+
+    def narrowed(self, row: bytearray, header: bytes) -> bytes:
+        """A row as a record with this header. It leaves out classes that were not yet learned when the row was run."""
+        shape, memos = Shape(*HEADER.unpack(header)), 8 * self.results.stop
+        front = row[: 8 * (shape.values + OUTCOME_WORDS + shape.classes)]
+        return (header + front + row[memos:])[: HEADER.size + 8 * self._words(shape)]
 
     def field(self, record: bytes | bytearray, name: str) -> int:
         """An integer field of a record's outcome, or 0 if the record is older than that field."""

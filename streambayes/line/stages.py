@@ -26,6 +26,13 @@ from streambayes.models.steps import ROW
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
+_FIRST_READINGS = 64
+"""Well below the labels that a doubt needs, and the readings before the first checkpoint."""
+
+
+def _proba_size(labels: Sequence[Any]) -> int:
+    return sum(len(str(label)) + 25 for label in labels)
+
 
 class Stages:
     def __init__(
@@ -33,6 +40,8 @@ class Stages:
     ) -> None:
         """`state` is what `state()` gave, under any settings. The memory is not yet claimed."""
         self.model, self.settings = model, settings
+        self._labels, self._features = model.labels, model.columns.names  # The model only ever adds to these.
+        self.proba_size = _proba_size(model.labels)
         self.growth = Growth(model, memory, settings.window)
         self.policy = Policy(settings, state["actions"] if state else ())
         self._state = loop.LineState()
@@ -76,23 +85,39 @@ class Stages:
 
     def grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
         """Make room for what is new, or raise `InputError` with nothing changed."""
+        self.register(cells, labels)
+        self.follow_model()
+
+    def register(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
+        """The part of `grow` that must keep its place among other lines' readings. `follow_model` does the rest."""
         self.growth.add(cells, labels)
         self.growth.claim()
         self.teacher.fit_checkpoints()
-        self.follow_model()
+        self._follow_layout()
 
-    def follow_model(self) -> bool:
-        """Take in the features and classes that the model has gained, and say whether there were any."""
-        if len(self.model.labels) == len(self.classes) and len(self.model.columns.names) == self.layout.shape.values:
-            return False
-        self.intake.refresh()
-        self.layout = RowLayout(self.model, self.layout.schemas)
-        self._fit_to_model()
-        return True
+    def is_untouched(self, queued: int) -> bool:
+        """Whether nothing has been run or learned, and so many readings are too few for a checkpoint or a doubt.
+
+        Nothing that they leave behind then shows whether a later class was already registered.
+        """
+        return queued < _FIRST_READINGS and not (self.board.totals.readings or self._state.teaching.contradictions.seen)
+
+    def follow_model(self) -> None:
+        """Take in the features and classes that the model has gained."""
+        self._follow_layout()
+        if self._fitted is not self.layout:
+            self._fit_to_model()
+
+    def _follow_layout(self) -> None:
+        _, values, classes, _ = self.layout.shape
+        if len(self._labels) != classes or len(self._features) != values:
+            self.intake.refresh()
+            self.layout = RowLayout(self.model, self.layout.schemas)
+            self.proba_size = _proba_size(self._labels)
 
     def _fit_to_model(self) -> None:
-        self.classes = list(self.model.labels)  # Answers share these two lists, so they are replaced, never changed.
-        self.proba_size = sum(len(str(label)) + 25 for label in self.classes)
+        self._fitted = self.layout
+        self.classes = list(self._labels)  # Answers share these two lists, so they are replaced, never changed.
         self.policy.add_classes(self.classes)
         self.actions = list(self.policy.actions)
         self._resize(len(self.actions))

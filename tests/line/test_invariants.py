@@ -56,6 +56,26 @@ def test_cuts_and_restores_change_nothing(kind, seed, cuts, restoring):
 
 
 @pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("budget", [None, 6000])
+@pytest.mark.parametrize("chosen", [SETTINGS, LineSettings(min_purity=0.8, fallback="reject", label_budget=0.3)])
+def test_a_new_line_that_meets_its_classes_in_one_batch_equals_one_that_runs_each_reading(kind, budget, chosen):
+    """With the small budget, making room runs the queue in the middle of a submission."""
+    for seed in range(6):
+        rng, stream = random.Random(seed), []
+        for row, (x, _) in enumerate(samples_for(kind(), 90, missing=0.03)):
+            stream.append((row, x, f"c{rng.randrange(10)}" if rng.random() < 0.4 else None))
+            stream += [(rng.randrange(row + 1), None, f"c{rng.randrange(12)}")] * (rng.random() < 0.05 * seed)
+        outcomes = []
+        for pieces in [stream], [[event] for event in stream]:
+            waiting = Waiting(budget) if budget else Waiting()
+            line, given = Line(kind(), chosen, waiting=waiting), []
+            refusals = [each for piece in pieces for each in (send(line, piece), given.extend(line.flush()))[0]]
+            records = {number: waiting.segment(number) for number in waiting.segments()}
+            outcomes.append((given, refusals, frozen(line.state()), frozen(records)))
+        assert outcomes[0] == outcomes[1]
+
+
+@pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("delay", [0, 1, 2, 37, 300, 5000])
 def test_playback_equals_submit(kind, delay, monkeypatch):
     monkeypatch.setattr(playback_module, "_CHUNK_BYTES", 0)  # The ring wraps soon.
