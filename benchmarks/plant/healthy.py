@@ -12,7 +12,7 @@ from benchmarks.accuracy import played
 from benchmarks.harness import simulated
 from benchmarks.plant.sensors import SETS, Trial
 from benchmarks.plant.tables import Table
-from streambayes import AdaptiveBayes, Line
+from streambayes import AdaptiveBayes, Line, LineSettings
 from streambayes.line.health.repairer import Repairer
 from streambayes.line.health.repairs import NEVER
 from streambayes.line.playback import Playback
@@ -27,12 +27,25 @@ def main() -> None:
     for name in ALL:
         losses = [_loss(lambda name=name, delay=delay: _accuracy(name, delay=delay)) for delay in (0, 500)]
         print(f"{name:<22}", *(f"{loss:13.2f}" for loss in losses), flush=True)
+    guessing()
     holdouts()
     new_mixes()
     numbers, labels = simulated(1_000_000, 16, 7)
     playback = Playback(Line())
     Table([f"sensor{n}" for n in range(16)], numbers, labels, list(range(7))).play(playback, numbers, labels)
     print(f"Alarms in a million stationary simulated readings: {len(playback.line.watch.alarms)} (target 0)")
+
+
+def guessing() -> None:
+    raised = 0
+    for name in ALL:
+        for budget, delay in ((None, 0), (None, 500), (0.02, 0)):
+            playback = Playback(Line(settings=LineSettings(label_budget=budget)), delay, 200 if budget else None)
+            for readings in sets.readings(name):
+                playback.push(readings)
+            playback.finish()
+            raised += playback.line.watch.log.raised["no_better_than_guessing"]
+    print(f"Alarms of guessing, with every label, 500 late and a budget of 2 %: {raised} (target 0)", flush=True)
 
 
 def holdouts() -> None:

@@ -18,9 +18,10 @@ _OWN: options.Group = {
     ],
     "line": options.flag(str, "NAME", "Of a dump of messages, show and save this line alone."),
 }
+_OPTIONS = _OWN | reading.READING | without(options.LEARNING, "model")
 
 
-@options.takes(_OWN | reading.READING | without(options.LEARNING, "model"))
+@options.takes(_OPTIONS)
 def command(
     files: reading.Files,
     as_json: options.Json = False,
@@ -51,14 +52,20 @@ def command(
         with replacing(predictions) as file:
             table.write(file)
     source = ", ".join(result.recording.names)
+    if report or not as_json:
+        from streambayes.cli.experiment import experiment
+
+        made = experiment(flags, settings[0], _OPTIONS, result.recording)
     if report:
         from streambayes.monitor.report import write_report
 
         notes, noun = result.recording.notes, "Line" if len(settings) == 1 else "Model"
-        write_report(report, result.lines(), source=source, roles=result.roles(), notes=notes, noun=noun)
+        write_report(
+            report, result.lines(), source=source, roles=result.roles(), notes=notes, noun=noun, experiment=made
+        )
     if as_json:
         print(json.dumps(result.as_json(), allow_nan=False))
     else:
         from streambayes.monitor.summary import print_summary
 
-        print_summary(result.lines(), source=source, roles=result.roles(), all_rows=result.all_rows)
+        print_summary(result.lines(), source=source, roles=result.roles(), all_rows=result.all_rows, experiment=made)

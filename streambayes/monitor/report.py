@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from streambayes.formats.atomic import FilePath, replacing
 from streambayes.formats.text import printable
 from streambayes.monitor.caution import order_caution
+from streambayes.monitor.experiment import Experiment
 from streambayes.monitor.page import page
 from streambayes.monitor.view import line_brief, line_view
 
@@ -21,12 +22,14 @@ def write_report(
     roles: Mapping[str, Sequence[str]] | None = None,
     notes: Sequence[str] = (),
     noun: str = "Line",
+    experiment: Experiment | None = None,
 ) -> None:
     """`noun` says what the keys of `lines` name. `roles` says which columns of the recording were used for what."""
     views = {name: line_view(line) for name, line in lines.items()}
     data = {
         "noun": noun,
         "source": printable(source),
+        "experiment": experiment and _as_text(experiment),
         "roles": [[role, [str(name) for name in names]] for role, names in (roles or {}).items() if names],
         "notes": [printable(note) for note in notes],
         "lines": [
@@ -36,3 +39,8 @@ def write_report(
     }
     with replacing(path) as file:
         file.write(page(data))
+
+
+def _as_text(experiment: Experiment) -> dict[str, object]:
+    options = list(map(printable, experiment.options))
+    return experiment._asdict() | {"description": printable(experiment.description), "options": options}

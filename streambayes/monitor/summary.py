@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -14,7 +14,9 @@ from streambayes.formats.text import printable
 from streambayes.line.health.alarms import KINDS
 from streambayes.line.health.log import Alarm
 from streambayes.line.scoring.estimates import is_corrected
+from streambayes.line.scoring.scores import decisions_differ
 from streambayes.monitor.caution import order_caution
+from streambayes.monitor.experiment import Experiment
 
 if TYPE_CHECKING:
     from streambayes.line.line import Line
@@ -34,6 +36,7 @@ def print_summary(
     roles: Mapping[str, Sequence[str]] | None = None,
     notes: Sequence[str] = (),
     all_rows: Mapping[str, Scores] | None = None,
+    experiment: Experiment | None = None,
 ) -> None:
     """`lines` is by the columns' titles. Those of one name had the same readings. `roles` names each kind's columns.
 
@@ -49,6 +52,8 @@ def print_summary(
     for title, one in scores.items():
         if caution := order_caution(one):
             console.print(_text(f"{title}: {caution}" if len(scores) > 1 else caution, "bold yellow"), soft_wrap=True)
+    for text in _experiment_lines(experiment) if experiment else ():
+        console.print(text, soft_wrap=True)
     for role, names in (roles or {}).items():
         if names:
             console.print(
@@ -56,9 +61,19 @@ def print_summary(
             )
     for note in notes:
         console.print(_text(note), soft_wrap=True)
+    deciding = [title for title, line in lines.items() if decisions_differ(scores[title], line.settings)]
     if any(each["scored"] for each in scores.values()):
-        for part in (score_table(scores), class_table(scores, classes), *_one_model_tables(scores, console.width)):
-            console.print("", part)
+        for title in deciding:
+            heading = f"What went to each bin{f' with {title}' if len(lines) > 1 else ''}:"
+            console.print("", _text(heading, "bold"), _decision_table(scores[title]), sep="\n")
+            for table in _mix_ups(scores[title]["decision_confusion"], "decision", "sent to", console.width):
+                console.print("", table)
+        if deciding:
+            console.print("", _text("The predictions, before they became decisions:", "bold"), sep="\n")
+        console.print("", score_table(scores), "", class_table(scores, classes, predictions=bool(deciding)))
+        for one in scores.values() if len(scores) == 1 else ():
+            for table in _mix_ups(one["confusion"], "predicted", "taken for", console.width):
+                console.print("", table)
         if any(each["scored"] and each["estimated"]["accuracy"] is None for each in scores.values()):
             console.print("\nThe accuracy is not known, since some decisions have had no label.", soft_wrap=True)
     else:
@@ -73,12 +88,18 @@ def print_summary(
         if all_rows and name in all_rows:
             console.print("", _text(_budget_heading(scores[name], all_rows[name], subject), "bold"), sep="\n")
             console.print(_true_table(all_rows[name]))
-        if len(lines) == 1 and (table := _trade_off_table(line.trade_off())):
+        if len(lines) == 1 and (yields := _trade_off_table(line.trade_off())):
             console.print("", _text("The most yield at each least purity, in hindsight:", "bold"), sep="\n")
-            console.print(table)
+            console.print(yields)
         console.print()
         for text in alarm_lines(line, subject):
             console.print(text, soft_wrap=True)
+
+
+def _experiment_lines(experiment: Experiment) -> Iterator[Text]:
+    yield _text(f"{experiment.title}. ", "bold") + _text(experiment.description)
+    options = " ".join(experiment.options) or "the default options"
+    yield _text(f"Run on {experiment.date} by streambayes {experiment.version}, with {options}")
 
 
 def share(value: float | None) -> str:
@@ -108,7 +129,7 @@ def score_table(scores: Mapping[str, Scores]) -> Table:
         "kappa_m": "Kappa-M (0 is the commonest class)",
         "kappa_t": "Kappa-T (0 is the last label)",
         "log_loss": "Log loss (lower is better)",
-        "mean_cost": "Mean cost",
+        "mean_cost": "Mean cost of the decisions",
     }
     for key, title in figures.items():
         if any(one[key] is not None for one in each):
@@ -133,16 +154,15 @@ def class_counts(scores: Iterable[Scores]) -> Counter[str]:
     return counts
 
 
-def class_table(scores: Mapping[str, Scores], classes: Counter[str]) -> Table:
-    """Each bin's purity and yield. Where decisions are not predictions, the scored rows' precision and recall."""
+def class_table(scores: Mapping[str, Scores], classes: Counter[str], predictions: bool = False) -> Table:
+    """Each bin's purity and yield, or the precision and recall of the scored rows' `predictions`."""
     shown = dict(classes.most_common(_MOST_CLASSES))
-    plain = any(map(_decisions_differ, scores.values()))
-    keys = ("precision", "recall") if plain else ("purity", "yield")
+    keys = ("precision", "recall") if predictions else ("purity", "yield")
     headings = [f"{name} {key}" if len(scores) > 1 else key for name in scores for key in keys]
 
     def cells(label: str) -> Iterator[str]:
         for one in scores.values():
-            figures = (one["per_class"] if plain else one["estimated"]["actions"]).get(label, {})
+            figures = (one["per_class"] if predictions else one["estimated"]["actions"]).get(label, {})
             yield from (share(figures.get(key)) for key in keys)
 
     rows = [(label, f"{classes[label]:,}", *cells(label)) for label in classes if label in shown]
@@ -153,18 +173,25 @@ def class_table(scores: Mapping[str, Scores], classes: Counter[str]) -> Table:
 
 def alarm_lines(line: Line, subject: str = "") -> Iterator[Text]:
     """The first alarms kept and the last. Those of one kind that came at the same reading share a row."""
-    raised, alarms = sum(line.watch.log.raised.values()), line.watch.alarms
+    raised, alarms, earlier = line.watch.log.total, line.watch.alarms, line.watch.log.earlier
     if not raised:
         yield _text(f"No alarms{subject}.")
         return
-    kept = f", of which the last {len(alarms)} are kept" if len(alarms) < raised else ""
-    yield _text(f"{_counted(raised, 'alarm')}{subject}{kept}:", "bold")
+    yield _text(f"{_counted(raised, 'alarm')}{subject}:", "bold")
+    if earlier:
+        kinds = sum((Counter(stretch["kinds"]) for stretch in earlier), Counter[str]())
+        span = f"readings {earlier[0]['first']:,} to {max(stretch['last'] for stretch in earlier):,}"
+        counts = ", ".join(f"{KINDS[kind].title} ({count:,})" for kind, count in kinds.most_common())
+        yield _text(f"  {kinds.total():,} in {span} are no longer kept: {counts}.")
     groups = [list(group) for _, group in groupby(alarms, lambda alarm: (alarm["reading"], alarm["kind"]))]
     width = len(f"{alarms[-1]['reading']:,}")
     rows = [_alarm_row(group, width) for group in groups]
     if len(rows) > 2 * _ALARMS_AT_EACH_END + 1:
         between = slice(_ALARMS_AT_EACH_END, -_ALARMS_AT_EACH_END)
-        rows[between] = [_text(f"  ... and {sum(map(len, groups[between]))} more, which replay's --report shows")]
+        hidden = [alarm for group in groups[between] for alarm in group]
+        active = sum(alarm["cleared"] is None for alarm in hidden)
+        still = f" ({active} still active)" if active else ""
+        rows[between] = [_text(f"  ... and {len(hidden)} more{still}, which replay's --report shows")]
     yield from rows
 
 
@@ -178,45 +205,38 @@ def _alarm_row(group: Sequence[Alarm], width: int) -> Text:
     return _text(f"  at reading {first['reading']:>{width},}  {message}{end}", "yellow" if active else "")
 
 
-def _one_model_tables(scores: Mapping[str, Scores], width: int) -> Iterator[RenderableType]:
-    if len(scores) > 1:
-        return
-    [one] = scores.values()
-    classes = list(one["per_class"])
-    confusion = one["confusion"]
-    cell = len(f"{one['scored']:,}")
-    names = [len(label) for label in classes]
-    if max(18, *names) + sum(max(cell, name) + 2 for name in names) <= width:
-        rows = [(true, *(f"{confusion[true][label]:,}" for label in classes)) for true in classes]
-        yield _table(("true \\ predicted", *classes), rows)
-    else:
-        cells = [(count, true, label) for true, row in confusion.items() for label, count in row.items()]
-        worst = sorted((cell for cell in cells if cell[0] and cell[1] != cell[2]), key=lambda cell: -cell[0])
-        if worst:
-            mix_ups = [(f"{true} taken for {label}", f"{count:,}") for count, true, label in worst[:_MOST_MIX_UPS]]
-            yield _table(("commonest mistakes", "times"), mix_ups)
-    if _decisions_differ(one):
-        yield _decision_table(one)
-
-
-def _decisions_differ(scores: Scores) -> bool:
-    return scores["mean_cost"] is not None or not scores["decisions"].keys() <= scores["per_class"].keys()
+def _mix_ups(counts: Mapping[str, Mapping[str, int]], columns: str, verb: str, width: int) -> Iterator[Table]:
+    """The scored rows by their true class: a matrix if it fits, or else the commonest mistakes, if there are any."""
+    names = list(next(iter(counts.values()), {}))
+    cells = [(count, true, name) for true, row in counts.items() for name, count in row.items()]
+    cell = len(f"{max(cells, default=[0])[0]:,}")
+    if max([18, *map(len, counts)]) + sum(max(cell, len(name)) + 2 for name in names) <= width:
+        rows = [(true, *(f"{count:,}" for count in row.values())) for true, row in counts.items()]
+        yield _table((f"true \\ {columns}", *names), rows)
+    elif worst := sorted((cell for cell in cells if cell[0] and cell[1] != cell[2]), key=lambda cell: -cell[0]):
+        mistakes = [(f"{true} {verb} {name}", f"{count:,}") for count, true, name in worst[:_MOST_MIX_UPS]]
+        yield _table(("commonest mistakes", "times"), mistakes)
 
 
 def _decision_table(scores: Scores) -> Table:
-    decisions = scores["decisions"]
-    total = max(sum(decisions.values()), 1)
-    rows = [
+    """Of all rows, labelled or not."""
+    decisions, bins = Counter[str](scores["decisions"]), scores["estimated"]["actions"]
+    shown = sorted(bins, key=lambda action: -decisions[action])[:_MOST_CLASSES]
+    rows: list[Sequence[str]] = [
         (
             action,
-            share(decisions.get(action, 0) / total),
+            f"{decisions[action]:,}",
+            share(decisions[action] / max(decisions.total(), 1)),
             share(figures["purity"]),
             _interval(figures["purity_interval"]),
             share(figures["yield"]),
         )
-        for action, figures in scores["estimated"]["actions"].items()
+        for action, figures in bins.items()
+        if action in shown
     ]
-    return _table(("decision", "share", "purity", "95 % interval", "yield"), rows)
+    if len(shown) < len(bins):
+        rows.append((f"and {len(bins) - len(shown)} rarer",))
+    return _table(("decision", "items", "share", "purity", "95 % interval", "yield"), rows)
 
 
 def _budget_heading(scores: Scores, truth: Scores, subject: str) -> str:

@@ -53,6 +53,8 @@ class Recording:
     def __init__(self, paths: Sequence[str], choices: Choices | None = None) -> None:
         self.names = ["stdin" if path == STDIN else path for path in paths]
         self.notes: list[str] = []
+        self.shuffled = False
+        """Whether the rows were shuffled, unasked, because they were sorted by class."""
         self.columns: TableSchema | None = None
         self._choices = choices or Choices()
         self._rows = 0
@@ -75,6 +77,10 @@ class Recording:
             self.notes.append(text)
             log.info("%s", printable(text))
 
+    def _note_shuffle(self, text: str) -> None:
+        self.shuffled = True
+        self.note(text)
+
     def batches(self) -> Iterator[RowBatch]:
         """The readings in the order to play them, with only the labels that come. It settles the roles of `columns`."""
         assert self.columns
@@ -82,10 +88,10 @@ class Recording:
         if self._choices.shuffle is not None:
             batches = order.shuffled(batches, self._choices.shuffle)
         elif self._choices.label_from_name and not self._choices.keep_order and len(self.names) > 1:
-            self.note(order.shuffle_note("the files"))
+            self._note_shuffle(order.shuffle_note("the files"))
             batches = order.shuffled(batches, order.SEED)
         elif not self._choices.keep_order:
-            batches = order.exports_shuffled(batches, self.names, self.note)
+            batches = order.exports_shuffled(batches, self.names, self._note_shuffle)
         batches = screened(batches, self.columns, SAMPLE, self.note)
         return batches if self._choices.label_fraction == 1 else order.thinned(batches, self._choices.label_fraction)
 

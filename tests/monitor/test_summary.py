@@ -56,6 +56,26 @@ def test_decisions_show_where_they_differ_from_predictions(capsys):
     assert {"Mean", "keep", "reject"} <= {row.split(" ")[0] for row in rows}
 
 
+def test_foreign_objects_in_a_classs_bin_lead_with_that_bins_own_figures(capsys):
+    line = station(fish(3000), foreign_action="cod", false_alarm_rate=0.3).lines["default"]
+    rows, scores = printed(capsys, {"gaussian": line}), line.scores()
+    bass, count = scores["estimated"]["actions"]["bass"], scores["decisions"]["bass"]
+    assert bass["yield"] < scores["per_class"]["bass"]["recall"] - 0.15
+    first = next(row for row in rows if row.startswith("bass "))
+    assert first.startswith(f"bass {count:,} ") and first.endswith(f"{100 * bass['yield']:.1f} %")
+    assert " ".join(["bass", *(f"{count:,}" for count in scores["decision_confusion"]["bass"].values())]) in rows
+    assert rows.index("What went to each bin:") < rows.index("class scored precision recall")
+
+
+def test_alarms_that_are_no_longer_kept_are_counted(capsys):
+    line = station(fish(900)).lines["default"]
+    for reading in range(144):
+        line.watch.log.open("accuracy_fell", None, 10 * reading, "fell")
+        line.watch.log.close("accuracy_fell", None, 10 * reading + 5, "rose")
+    rows = printed(capsys, {"gaussian": line})
+    assert rows[rows.index("144 alarms:") + 1] == "44 in readings 0 to 435 are no longer kept: Accuracy fell (44)."
+
+
 def test_a_line_with_nothing_scored_says_so(capsys):
     assert any(row.startswith("Nothing was scored") for row in printed(capsys, station(fish(10)).lines))
 
