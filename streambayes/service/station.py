@@ -122,10 +122,19 @@ class Station:
         self.registry.replace(line, model)
         self._touch([line])
 
-    def parts(self) -> dict[str, bytes]:
-        """The whole state. Each part carries its own format version and checksum."""
-        self._tracker.stored.clear()
-        return self.changes()[0]
+    def parts(self, earlier: Mapping[str, bytes] | None = None) -> dict[str, bytes]:
+        """The whole state. Each part carries its own format version and checksum.
+
+        `earlier` is the state as of the last `parts` or `forget_changes`. Unchanged lines are taken from it.
+        """
+        kept = {name: part for name, part in (earlier or {}).items() if name.startswith(("line/", "checkpoint/"))}
+        self._tracker.stored = set(kept)
+        written, deleted = self.changes()
+        return {name: kept[name] for name in sorted(kept.keys() - deleted)} | written
+
+    def forget_changes(self) -> None:
+        """For when a forked copy of the station has taken its `parts`."""
+        self._tracker.changed_lines.clear()
 
     def changes(self) -> tuple[dict[str, bytes], list[str]]:
         """The parts to write and the names to delete, since the last `parts`, `changes` or `restore`."""
@@ -145,7 +154,7 @@ class Station:
         touched = dict.fromkeys(names)
         self._active |= touched
         self._alarming |= touched
-        self._tracker.changed_lines.update(touched)
+        self._tracker.changed_lines.update(touched, self.registry.memory.take_called_in())
 
 
 def warm_up(settings: ServiceSettings, start: BayesClassifier | None = None) -> None:

@@ -35,6 +35,18 @@ def test_a_line_that_starts_over_does_not_inherit_a_checkpoint():
         assert len(_stored(store, service)) == 1
 
 
+def test_an_idle_line_whose_checkpoints_go_to_make_room_is_stored_again():
+    service, store = station(memory_mib=4), {}
+    send(service, *labelled(600))
+    assert _stored(store, service)
+    for number in range(100):
+        send(service, *({**each, "line": number} for each in labelled(3)))
+        if not service.lines["default"].checkpoints():
+            break
+    _stored(store, service)
+    assert Station.restore(store).lines["default"].checkpoints() == []
+
+
 def test_batches_and_snapshots_change_nothing_under_small_budgets():
     numbers, labels = belt(1500)
     given, messages = rows_of(numbers, spoiled(labels, "slipped", 700, 780, later=True)), []

@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -5,8 +7,14 @@ from contextlib import closing
 import pytest
 
 from streambayes.errors import InputError
-from streambayes.transports.pipe.state_file import StateFile
+from streambayes.service.station import Station
+from streambayes.transports.pipe import state_file
+from streambayes.transports.pipe.state_file import StateFile, station_from
+from tests.line.streams import frozen
 from tests.service.streams import labelled, send, station
+from tests.waiting import until
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")  # The copy takes no lock.
 
 WITHOUT_FCNTL = "import sys; sys.modules['fcntl'] = None; from streambayes.cli.app import main; main()"
 
@@ -23,6 +31,90 @@ def test_one_pipe_at_a_time_has_the_file_under_any_name_even_before_it_exists(tm
     with closing(StateFile(link)) as second:
         assert second.resume().counts() == service.counts()
     assert sorted(each.name for each in tmp_path.iterdir()) == ["link", "state", "state.lock"]
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setattr(state_file, "SAVE_EVERY", 0)
+    with closing(StateFile(tmp_path / "state")) as opened:
+        yield opened
+
+
+def on_line(line, count, seed=0):
+    """Every third reading waits for its label."""
+    rows = enumerate(labelled(count, seed))
+    return [each | {"line": line, "id": f"{seed}-{row}"} | ({} if row % 3 else {"y": None}) for row, each in rows]
+
+
+def contents(service):
+    return service.counts(), service.scores(), {name: frozen(line.state()) for name, line in service.lines.items()}
+
+
+def stored(file):
+    return contents(station_from(file.path.read_bytes(), "state"))
+
+
+def saved_in_the_background(file, service):
+    until(lambda: file.save_if_due(service) or file._saved_messages == service.counters.messages)
+    return stored(file)
+
+
+def test_background_saves_hold_the_whole_state_whichever_lines_changed(file):
+    service = station(model="gaussian")
+    file.save(service)
+    for seed, lines in enumerate(["abc", "a", "b", "d", "ad"]):
+        if seed == 3:
+            service.registry.close("a")
+        for line in lines:
+            send(service, *on_line(line, 400, seed))
+        assert saved_in_the_background(file, service) == contents(service)
+    send(service, *on_line("c", 5, 9))
+    file.save(service)
+    assert stored(file) == contents(service)
+
+
+def test_a_background_save_holds_the_state_as_it_was_when_it_began(file):
+    service = station(model="gaussian")
+    send(service, *on_line("a", 50))
+    before = contents(service)
+    file.save_if_due(service)
+    send(service, *on_line("a", 50, 1))
+    file._writing.result()
+    assert stored(file) == before
+    assert saved_in_the_background(file, service) == contents(service)
+
+
+def test_a_file_that_someone_overwrote_gives_nothing_to_the_next_save(file):
+    service = station(model="gaussian")
+    send(service, *on_line("a", 20))
+    file.save(service)
+    backup = file.path.read_bytes()
+    send(service, *on_line("a", 20, 1))
+    file.save(service)
+    file.path.write_bytes(backup)
+    send(service, *on_line("b", 20))
+    assert saved_in_the_background(file, service) == contents(service)
+
+
+def test_a_saver_that_is_killed_loses_no_change(file, monkeypatch, caplog):
+    service, pipe = station(model="gaussian"), os.getpid()
+    send(service, *on_line("a", 20))
+    file.save(service)
+    send(service, *on_line("a", 20, 1))
+    with monkeypatch.context() as patch:
+        patch.setattr(Station, "parts", lambda *_: os.getpid() != pipe and os.kill(os.getpid(), signal.SIGKILL))
+        until(lambda: file.save_if_due(service) or "lack of memory" in caplog.text)
+    assert saved_in_the_background(file, service) == contents(service)
+
+
+def test_with_no_room_for_another_process_the_pipe_saves_by_itself(file, monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    service = station(model="gaussian")
+    send(service, *on_line("a", 20))
+    monkeypatch.setattr(os, "fork", refuse)
+    assert saved_in_the_background(file, service) == contents(service)
 
 
 def test_without_fcntl_inspect_works_and_the_pipe_says_why_it_cannot(tmp_path):

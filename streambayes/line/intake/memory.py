@@ -30,6 +30,7 @@ class Memory:
         """What the lines are expected to need once they have met all their classes."""
         self._loans: dict[Borrower, int] = {}
         self._lent_bytes = 0
+        self._called_in: set[str] = set()
 
     @property
     def spare_bytes(self) -> int:
@@ -41,7 +42,14 @@ class Memory:
             self._loans[borrower] = size
             self._lent_bytes += size
         while self._loans and self.used_bytes + self._lent_bytes > self.budget_bytes:
-            max(self._loans, key=lambda each: (self._loans[each], each.name)).give_up()
+            largest = max(self._loans, key=lambda each: (self._loans[each], each.name))
+            largest.give_up()
+            self._called_in.add(largest.name)
+
+    def take_called_in(self) -> set[str]:
+        """The borrowers that have had to give up since this was last asked. Their state has changed."""
+        names, self._called_in = self._called_in, set()
+        return names
 
     def repay(self, borrower: Borrower) -> None:
         self._lent_bytes -= self._loans.pop(borrower, 0)

@@ -42,14 +42,14 @@ class LineReader:
         return lines
 
     def _gather(self, timeout: float) -> bytes:
-        """After a large read the writer is probably just refilling the pipe, so it gets a moment to do so."""
+        """After a large read that ends inside a line, the writer is refilling the pipe, and gets a moment to do so."""
         chunks: list[bytes] = []
         room, deadline = _BATCH_BYTES, None
         while room > 0 and not self.ended and select.select([self._descriptor], [], [], timeout)[0]:
             chunks.append(os.read(self._descriptor, room))
             self.ended = not chunks[-1]
             room -= len(chunks[-1])
-            timeout = _REFILL_SECONDS if len(chunks[-1]) >= _FULL_READ else 0
+            timeout = _REFILL_SECONDS if len(chunks[-1]) >= _FULL_READ and chunks[-1][-1] not in b"\n\r\0" else 0
             deadline = deadline or time.monotonic() + _GATHER_SECONDS
             if time.monotonic() > deadline:
                 break

@@ -1,11 +1,15 @@
 """A pipe's state on disk: an index of a station's parts with their lengths, and then the parts."""
 
 import logging
+import os
 import time
-from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+from functools import partial
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from streambayes.errors import InputError
 from streambayes.formats.atomic import check_writable, remove_drafts, replacing
@@ -13,11 +17,14 @@ from streambayes.formats.model_file import read_stored
 from streambayes.formats.state import pack, packed_length, restoring, unpack
 from streambayes.formats.text import printable
 from streambayes.service.station import Station
+from streambayes.transports.pipe.forked import ForkedPacker
 from streambayes.transports.pipe.platform import require_posix
 
 KIND = "state"
 SAVE_EVERY = 2.0
-"""Seconds, unless the state is so large that saving would take more than a tenth of the time."""
+"""Seconds, unless the state is so large that writing would take over a tenth of the time, or saving over half."""
+
+_Stamp = tuple[int, int, int]
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +38,7 @@ class StateFile:
             raise InputError(f"cannot keep the state in {path}: it is not an ordinary file")
         self.path = path
         self._lock = _locked(path)
-        self._parts: dict[str, bytes] = {}
+        self._written: _Stamp | None = None  # Of the file, if the last save succeeded.
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self._saved_messages = -1
@@ -45,42 +52,72 @@ class StateFile:
         return station_from(read_stored(self.path), str(self.path))
 
     def save(self, station: Station) -> None:
-        self._begin(station).result()
+        """Returns once the file is on disk."""
+        if self._writing is not None:
+            wait([self._writing])
+        earlier, self._written = self._written, None
+        pieces = self._pieces(station, earlier)
+        self._replace(lambda file: file.writelines(pieces), station.counters.messages, time.monotonic())
 
     def save_if_due(self, station: Station) -> None:
-        """Saves in a background thread. A failed save is logged and tried again."""
-        if self._writing is not None:
-            if not self._writing.done():
-                return
-            try:
-                self._writing.result()
-            except (OSError, InputError) as error:
-                log.error("The state could not be saved, and the pipe will try again: %s", printable(error))
-            self._writing = None
-        if station.counters.messages > self._saved_messages and time.monotonic() >= self._due:
-            self._writing = self._begin(station)
+        """Saves in the background. A failed save is logged and tried again."""
+        try:
+            if self._writing is not None:
+                if not self._writing.done():
+                    return
+                writing, self._writing = self._writing, None
+                writing.result()
+            if station.counters.messages > self._saved_messages and time.monotonic() >= self._due:
+                self._begin(station)
+        except (OSError, InputError, MemoryError) as error:
+            log.error("The state could not be saved, and the pipe will try again: %s", printable(error))
 
     def close(self) -> None:
         self._writer.shutdown()
         self._lock.close()
 
-    def _begin(self, station: Station) -> Future[None]:
-        """Packs the parts that changed, and hands the writing to the background thread."""
+    def _begin(self, station: Station) -> None:
         began = time.monotonic()
-        written, deleted = station.changes() if self._parts else (station.parts(), [])
-        self._parts = self._parts | written
-        for name in deleted:
-            del self._parts[name]
-        return self._writer.submit(self._write, self._parts, station.counters.messages, began)
+        self._due = began + SAVE_EVERY
+        try:
+            packer = ForkedPacker(partial(self._pieces, station, self._written))
+        except OSError:  # There is no room for another process. A late answer is better than a lost state.
+            self.save(station)
+            return
+        station.forget_changes()
+        self._written = None
+        self._writing = self._writer.submit(self._finish, packer, station.counters.messages, began)
 
-    def _write(self, parts: Mapping[str, bytes], messages: int, began: float) -> None:
+    def _finish(self, packer: ForkedPacker, messages: int, began: float) -> None:
+        with closing(packer):
+            packer.wait_until_packed()
+            self._replace(lambda file: packer.write_to(file.name), messages, began)
+
+    def _pieces(self, station: Station, written: _Stamp | None) -> list[bytes]:
+        """What the file is to hold. Lines that have not changed come from the last one, if nobody has touched it."""
+        earlier: dict[str, bytes] = {}
+        with suppress(OSError), open(self.path, "rb") as file:
+            if _stamp(file) == written:
+                earlier = _parts_of(memoryview(mmap(file.fileno(), 0, access=ACCESS_READ)), str(self.path))
+        parts = station.parts(earlier)
+        return [pack(KIND, {name: len(part) for name, part in parts.items()}), *parts.values()]
+
+    def _replace(self, write: Callable[[BinaryIO], None], messages: int, began: float) -> None:
+        packed = time.monotonic()
         try:
             with replacing(self.path) as file:
-                file.write(pack(KIND, {name: len(part) for name, part in parts.items()}))
-                file.writelines(parts.values())
-            self._saved_messages = messages
+                write(file)
+                file.flush()
+                stamp = _stamp(file)
+            self._written, self._saved_messages = stamp, messages
         finally:
-            self._due = began + max(SAVE_EVERY, 10 * (time.monotonic() - began))
+            now = time.monotonic()
+            self._due = began + max(SAVE_EVERY, 10 * (now - packed), 2 * (now - began))
+
+
+def _stamp(file: BinaryIO) -> _Stamp:
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _locked(path: Path) -> BinaryIO:
@@ -99,6 +136,10 @@ def _locked(path: Path) -> BinaryIO:
 
 def station_from(data: bytes, name: str) -> Station:
     """The station in the bytes of a state file."""
+    return Station.restore(_parts_of(data, name), name)
+
+
+def _parts_of(data: Any, name: str) -> dict[str, bytes]:
     end = packed_length(data)
     index, parts = unpack(KIND, data[:end], name), {}
     with restoring(name):
@@ -107,4 +148,4 @@ def station_from(data: bytes, name: str) -> Station:
             end += length
         if end != len(data):
             raise ValueError(f"it holds {len(data):,} bytes of the {end:,} that were written")
-    return Station.restore(parts, name)
+    return parts
