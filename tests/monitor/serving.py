@@ -10,6 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 from streambayes.monitor import server
+from streambayes.monitor.listener import Listener
 from streambayes.recordings.simulator import fish_line
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
@@ -20,7 +21,7 @@ NAMES = [SCRIPT, '<img src=x onerror="alert(2)">', "__proto__", '<a href="x">%{x
 
 
 def station(messages=(), **settings):
-    made = Station(ServiceSettings(model="gaussian", **settings))
+    made = Station(ServiceSettings(**{"model": "gaussian"} | settings))
     made.handle([message if isinstance(message, bytes) else json.dumps(message).encode() for message in messages])
     return made
 
@@ -59,6 +60,50 @@ def serving(stations, **beat):
         finally:
             stop.set()
             thread.join()
+
+
+class Plant:
+    """Simulated fish lines whose readings keep coming, a tenth of a second apart by the monitor's clock."""
+
+    def __init__(self, names, **settings):
+        self.station, self.now = station(**settings), 0.0
+        self.running = {name: fish_line() for name in names}
+        self.monitor = server.Monitor(lambda: self.now)
+        self.monitor.beat({0: self.station})
+        self.turn = threading.Lock()
+        """Hold it to touch the station while the plant runs."""
+
+    def run(self, seconds, messages=20):
+        """Each running line gets that many messages a beat."""
+        for _ in range(round(10 * seconds)):
+            for name, source in self.running.items():
+                sent = itertools.islice(source, messages)
+                self.station.handle([json.dumps(message | {"line": name}).encode() for message in sent])
+            self.now += 0.1
+            self.monitor.beat({0: self.station})
+
+
+@contextmanager
+def flowing(plant):
+    """Runs the plant in a thread, and gives its page's address."""
+    stop = threading.Event()
+
+    def loop():
+        while not stop.wait(0.1):
+            with plant.turn:
+                plant.run(0.1)
+
+    with patch.multiple(server, _SHARE=math.inf, _PATIENCE=60), Listener("0", plant.monitor.reply) as listener:
+        threads = [threading.Thread(target=loop), threading.Thread(target=listener.serve_forever, args=(0.05,))]
+        for thread in threads:
+            thread.start()
+        try:
+            yield listener.url
+        finally:
+            stop.set()
+            listener.shutdown()
+            for thread in threads:
+                thread.join()
 
 
 def get(url, **request):

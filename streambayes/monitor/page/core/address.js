@@ -6,7 +6,7 @@ const choice = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
 function address(changes) {
   const choices = new URLSearchParams(location.hash.slice(1));
   for (const [name, value] of Object.entries(changes)) {
-    if (isPresent(value)) choices.set(name, value);
+    if (isPresent(value) && value !== "") choices.set(name, value);
     else choices.delete(name);
   }
   return `#${choices}`;

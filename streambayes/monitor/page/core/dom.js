@@ -1,9 +1,9 @@
 // Builds and updates elements. Users' text enters the page only as text nodes and attribute values.
 
 const byId = (id) => document.getElementById(id);
-const isPresent = (part) => part != null && part !== false && part !== "";
+const isPresent = (part) => part != null && part !== false;
 
-// Attributes and children that are null, false or empty are left out.
+// Attributes and children that are null or false are left out.
 function element(tag, attributes = {}, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) if (isPresent(value)) made.setAttribute(name, value);
@@ -69,9 +69,9 @@ function row(key, heading, ...cells) {
   return element("tr", { "data-key": key }, element("th", { scope: "row" }, heading), ...cells);
 }
 
-// Headings that are false are left out, as their cells are.
+// Headings that are false are left out, as their cells are. `kind` is the table's class.
 function table(headings, rows, kind) {
   const head = headings.filter(isPresent).map((heading) => element("th", { scope: "col" }, heading));
   const parts = [element("thead", {}, element("tr", {}, ...head)), element("tbody", {}, ...rows)];
-  return element("table", { class: kind, style: `--figures: ${head.length - 1}` }, ...parts);
+  return element("table", { class: kind }, ...parts);
 }

@@ -33,7 +33,7 @@ function* serviceFindings({ ready, lines, lately, causes, alarms }) {
       "warn",
       "refused",
       `${count}. `,
-      element("span", {}, `The latest: ${shortened(causes[0] ?? "", 200)}`),
+      element("span", {}, `The latest: ${shortened(causes[0] ?? "", 90)}`),
     );
   }
 }

@@ -5,7 +5,7 @@ const SENSOR_MOODS = { "left out": "bad", "faulty, but used": "bad", corrected: 
 function showSensors({ view: { sensors } }) {
   if (!reveal("sensors-part", sensors.listed.length)) return;
   const rows = sensors.listed.map(({ name, importance, state, why }) =>
-    row(name, named(name), bar(importance), cell(state, why, `words ${SENSOR_MOODS[state] ?? ""}`)),
+    row(name, named(name), cell(state, why, `words ${SENSOR_MOODS[state] ?? ""}`), bar(importance)),
   );
   fill(
     "sensors-hint",
@@ -13,5 +13,5 @@ function showSensors({ view: { sensors } }) {
     sensors.treated ? `Not in normal use: ${whole(sensors.treated)}.` : "All are in use.",
     rows.length < sensors.count && ` ${rows.length} of ${whole(sensors.count)} are listed.`,
   );
-  fill("sensors", table(["Sensor", "Importance", "State"], rows));
+  fill("sensors", table(["Sensor", "State", "Importance"], rows));
 }

@@ -6,7 +6,7 @@ function showService(status, line) {
   if (!reveal("service-parts", !report)) return;
   drawThroughput(status, line);
   reveal("causes-part", status.causes.length);
-  fill("causes", ...status.causes.map((cause) => element("li", {}, cause)));
+  fill("causes", ...[...new Set(status.causes)].map((cause) => element("li", {}, cause)));
   reveal("commands-part", status.commands.length);
   fill("commands", ...status.commands.map(commandItem));
 }
