@@ -38,7 +38,7 @@ def line_brief(line: Line) -> dict[str, Any]:
 
 def line_view(line: Line) -> dict[str, Any]:
     """Ready for `msgspec.json.encode`, which writes what is not finite as null."""
-    board, scores = line.stages.board, line.scores()
+    board, scores, log = line.stages.board, line.scores(), line.watch.log
     tracks = board.history.tracks(board.totals)
     readings, labels = (np.ptp(tracks["latest"][name][-_LABELLED_POINTS:]).item() for name in ("readings", "labels"))
     return {
@@ -53,8 +53,9 @@ def line_view(line: Line) -> dict[str, Any]:
         "alarms": [
             {"acknowledged": False, **alarm, "title": KINDS[alarm["kind"]].title} for alarm in line.watch.alarms
         ],
-        "alarms_raised": line.watch.log.total,
-        "earlier_alarms": line.watch.log.earlier,
+        "alarms_raised": log.total,
+        "earlier_alarms": log.earlier,
+        "kind_titles": {kind: KINDS[kind].title for stretch in log.earlier for kind in stretch["kinds"]},
         "map": class_map(line.model, line.watch.view()),
         "sensors": sensors(line),
         "targets": _targets(line),

@@ -26,26 +26,31 @@ def opened(browser, url, width=1440, **options):
         page.close()
 
 
+def pick(page, name):
+    """Chooses one of several lines or models."""
+    page.select_option("#line", label=name)
+    expect(page.locator("#line-title")).to_contain_text(name)
+
+
 def percent(share):
     return "–" if share is None else f"{100 * share:.1f}\xa0%"
 
 
-def cells(page, table, remarks=False):
-    """A table's rows, as text. With `remarks`, each cell gives its small print instead of its figure."""
-    script = """(rows, remarks) => rows.map(row => [...row.children].map(cell => [...cell.childNodes]
-        .filter(node => (node.nodeName === "SMALL") === remarks).map(node => node.textContent).join("")))"""
-    return page.eval_on_selector_all(f"#{table} tbody tr", script, remarks)
+def cells(page, table):
+    """A table's rows, as text without the small print."""
+    script = """rows => rows.map(row => [...row.children].map(cell => [...cell.childNodes]
+        .filter(node => node.nodeName !== "SMALL").map(node => node.textContent).join("")))"""
+    return page.eval_on_selector_all(f"#{table} tbody tr", script)
 
 
 def matrix(page, table):
     """The counts that are not 0, by the names of their row and column."""
-    columns = page.locator(f"#{table} thead th").all_text_contents()[1:]
-    return {
-        (name, column): int(count.replace(",", ""))
-        for name, *counts in cells(page, table)
-        for column, count in zip(columns, counts, strict=True)
-        if count
-    }
+    script = """all => all.filter(cell => cell.textContent).map(cell => {
+        const name = heading => heading.querySelector(".name").title, head = cell.closest("table").rows[0];
+        return [name(cell.parentNode), name(head.cells[cell.cellIndex]), cell.textContent];
+    })"""
+    found = page.eval_on_selector_all(f"#{table} td", script)
+    return {(name, column): int(count.replace(",", "")) for name, column, count in found}
 
 
 def counts(table):

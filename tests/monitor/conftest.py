@@ -30,3 +30,8 @@ def browser(chromium):
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def pdftotext():
+    return program("pdftotext", "poppler-utils")

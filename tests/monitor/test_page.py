@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from streambayes.line.intake.values import label_text
 from streambayes.monitor.report import write_report
 from tests.cli.running import call
-from tests.monitor.browsing import cells, counts, matrix, opened, percent
+from tests.monitor.browsing import cells, counts, matrix, opened, percent, pick
 from tests.monitor.serving import NAMES, SCRIPT, awkward, fish, serving, station, status
 
 
@@ -21,14 +21,10 @@ def assert_shows(page, scores):
         name: [f"{scores['decisions'].get(name, 0):,}", percent(each["purity"]), percent(each["yield"])]
         for name, each in scores["estimated"]["actions"].items()
     }
-    titles = page.eval_on_selector_all("#mix-ups tbody .name", "all => all.map(each => [each.textContent, each.title])")
-    full = dict(titles)
-    assert {(full[a], full[b]): count for (a, b), count in matrix(page, "mix-ups").items()} == counts(
-        scores["confusion"]
-    )
+    assert matrix(page, "mix-ups") == counts(scores["decision_confusion"])
     curves = page.evaluate("() => document.getElementById('accuracy').data.map(trace => [trace.name, trace.y.at(-1)])")
-    assert dict(curves)["Overall"] == scores["accuracy"]
-    assert curves[0][0] == f"Last {min(1000, max(50, scores['scored'] // 5)):,} labels"
+    assert dict(curves)["Overall"] == scores["estimated"]["accuracy"]
+    assert curves[0] == [f"Last {scores['recent']['scored']:,} labels", scores["recent"]["estimated"]["accuracy"]]
 
 
 def test_the_live_page_shows_the_status_and_follows_the_service(browser):
@@ -115,17 +111,23 @@ def test_a_report_copes_with_every_shape_of_line(browser, tmp_path):
         page.select_option("#singled", "variety 7")
         expect(page.locator("#map .textpoint")).to_have_text("variety 7")
         for name, messages in shapes.items():
-            page.select_option("#line", label=name)
+            pick(page, name)
             page.evaluate("() => location.hash += '&period=recent&span=latest'")
             expect(page.locator("#rows")).to_have_text(f"{len(messages):,}")
             assert not {"NaN", "undefined", "null"} & set(page.inner_text("body").split())
 
 
-@pytest.mark.parametrize("labels", [(True, False), (2**59 + 1, 2**59 + 2), ("$5 to $10", "$a^2$")])
-def test_classes_that_a_browser_might_spell_otherwise_keep_their_figures(browser, tmp_path, labels):
-    served = station([{"x": {"a": n % 2 + n % 3, "$b$": n % 5}, "y": labels[n % 2]} for n in range(60)])
+def test_classes_that_a_browser_might_spell_otherwise_keep_their_figures(browser, tmp_path):
+    spellings = {"truths": (True, False), "long": (2**59 + 1, 2**59 + 2), "dollars": ("$5 to $10", "$a^2$")}
+    served = station(
+        {"line": name, "x": {"a": n % 2 + n % 3, "$b$": n % 5}, "y": labels[n % 2]}
+        for name, labels in spellings.items()
+        for n in range(60)
+    )
     write_report(tmp_path / "report.html", served.lines, source="simulated")
     with opened(browser, (tmp_path / "report.html").as_uri()) as page:
-        assert_shows(page, served.scores()["default"])
-        assert set(map(label_text, labels)) <= set(page.locator("#map-legend li").all_text_contents())
-        assert page.locator("#predictions-part").is_hidden()
+        for name, labels in spellings.items():
+            pick(page, name)
+            assert_shows(page, served.scores()[name])
+            assert set(map(label_text, labels)) == set(page.locator("#map-legend li").all_text_contents())
+            assert page.locator("#predictions-part").is_hidden()

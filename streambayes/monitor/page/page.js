@@ -6,8 +6,6 @@ const STALE_SECONDS = 10;
 const report = JSON.parse(byId("data").textContent);
 let latest = report && prepared(report);
 
-const isPrinting = () => document.body.classList.contains("printing");
-
 // Gives each line a key, and a title that tells it from those of the same name in other partitions.
 function prepared(status) {
   const used = status.lines.filter((line) => !line.spare || line.view);
@@ -51,9 +49,7 @@ function showLine(line) {
 }
 
 async function refresh() {
-  const question = () =>
-    `${new URLSearchParams(["line", "partition"].filter(choice).map((name) => [name, choice(name)]))}`;
-  const asked = question();
+  const asked = lineQuery();
   let trouble = "";
   try {
     const response = await fetch(`api/status?${asked}`, { signal: AbortSignal.timeout(1000 * STALE_SECONDS) });
@@ -61,7 +57,7 @@ async function refresh() {
     const age = Number(response.headers.get("Age"));
     if (age > STALE_SECONDS) trouble = `The service is busy or stuck. These figures are ${duration(age)} old.`;
     const status = await response.json();
-    if (asked !== question()) return;
+    if (asked !== lineQuery()) return;
     latest = prepared(status);
   } catch {
     trouble = "The service does not answer, so these figures are out of date. The page keeps trying.";

@@ -18,6 +18,12 @@ const lineChoices = (line) => ({ line: line.name, partition: line.shared ? line.
 const isChosen = ({ name, partition }) =>
   (choice("line") || name) === name && (choice("partition") || `${partition}`) === `${partition}`;
 
+// For api/status, which refuses a partition that is no number.
+function lineQuery() {
+  const partition = /^\d{1,9}$/.test(choice("partition")) ? choice("partition") : "";
+  return `${new URLSearchParams({ line: choice("line") ?? "", partition })}`;
+}
+
 function lineLink(line) {
   return element("a", { href: address(lineChoices(line)), "data-key": line.key }, named(line.title));
 }

@@ -20,28 +20,54 @@ function readingsAxis(first, last) {
   });
 }
 
+// The recent accuracy, as a full line where labels came and a pale one between.
+function recentCurves({ readings, recent, fresh }, name, line) {
+  const broken = (values) => values.flatMap((value, place) => (fresh[place] ? [value] : [null, value]));
+  const full = { ...curve(broken(readings), broken(recent), name, line), mode: "lines" };
+  return [full, { ...curve(readings, recent, name, { ...line, width: 1.5 }), opacity: 0.35, hoverinfo: "skip" }];
+}
+
 function showAccuracy({ view, key }) {
   if (!reveal("accuracy-part", hasShares(view.history.whole.overall))) return;
   const span = (byId("span").value = choice("span") === "latest" ? "latest" : "");
   const curves = view.history[span || "whole"];
   const [first, last] = [curves.readings[0], curves.readings.at(-1)];
-  const traces = [
-    ["recent", `Last ${counted(curves.span, "label")}`, { color: BLUE, width: 2.5 }],
+  const [recent, pale] = recentCurves(curves, `Last ${counted(curves.span, "label")}`, { color: BLUE, width: 2.5 });
+  const others = [
     ["overall", "Overall", { color: INK, width: 1.5 }],
     ["majority", "Guessing the commonest class", { color: "#8a96a3", width: 1.5, dash: "dash" }],
     ["repeat_last", "Repeating the last label", { color: "#b08a3e", width: 1.5, dash: "dot" }],
   ]
     .filter(([kind]) => hasShares(curves[kind]))
     .map(([kind, name, line]) => curve(curves.readings, curves[kind], name, line));
-  fill("accuracy-legend", ...traces.map(({ name, line }) => legendKey(name, line)));
+  const earlier = view.earlier_alarms.filter((stretch) => stretch.last >= first);
+  fill(
+    "accuracy-hint",
+    "The share of right predictions, beside guesses that use no sensor.",
+    curves.fresh.some((fresh, place) => !fresh && curves.recent[place] != null && place < curves.fresh.length - 1) &&
+      " The blue curve is pale where no label came.",
+    view.alarms.length > 0 && " Numbers mark alarms.",
+    earlier.length > 0 && " Shaded stretches had older alarms, which are not listed.",
+  );
+  fill("accuracy-legend", ...[recent, ...others].map(({ name, line }) => legendKey(name, line)));
   accuracyChart.draw(`${key} ${span}`, ({ x: [from, to] = [first, last], y }, width) => {
     const alarms = groupedAlarms(view).filter(({ reading }) => reading >= from && reading <= to);
-    const line = { color: "rgba(194, 57, 31, 0.35)", width: 1 };
-    const shapes = alarms.map(({ reading: x0 }) => ({ type: "line", x0, x1: x0, yref: "paper", y0: 0, y1: 1, line }));
+    const look = {
+      yref: "paper",
+      y0: 0,
+      y1: 1,
+      layer: "below",
+      line: { color: "#eabab1", width: 1 },
+      fillcolor: "#fbe6e1",
+    };
+    const shapes = [
+      ...earlier.map(({ first: x0, last: x1 }) => ({ type: "rect", x0, x1, ...look })),
+      ...alarms.map(({ reading }) => ({ type: "line", x0: reading, x1: reading, ...look })),
+    ];
     const ticks = y ? {} : { tickvals: [0, 0.2, 0.4, 0.6, 0.8, 1] };
-    const marks = alarmMarks(alarms, ((to - from) * MARK_PIXELS) / (width - 60), y ? y[1] : 1.09);
+    const marks = alarmMarks(alarms, ((to - from) * MARK_PIXELS) / (width - 60), y ? y[1] - (y[1] - y[0]) / 20 : 1.09);
     const yaxis = axis("", [-0.02, 1.15], { tickformat: ".3~%", ...ticks });
-    return [[...traces, marks], { xaxis: readingsAxis(first, last), yaxis, shapes }];
+    return [[recent, pale, ...others, marks], { xaxis: readingsAxis(first, last), yaxis, shapes }];
   });
 }
 

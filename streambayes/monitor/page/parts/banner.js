@@ -47,6 +47,7 @@ function* lineFindings(status, line) {
   } else if (!line) yield finding("plain", "line", "No readings yet. A line appears here with its first reading.");
   else if (!line.view) yield finding("plain", "line", "Loading.");
   else {
+    if (!line.answered && !report) yield finding("plain", "silent", "This line has not sorted a reading yet.");
     if (line.silent) yield finding("bad", "silent", `${silence(line)}.`);
     yield* alarmFindings(line.view.alarms.filter(isActive));
     if (line.frozen) yield finding("warn", "frozen", "Learning is frozen: labels are scored, but not learned.");

@@ -1,6 +1,7 @@
 // Each bin: how many items went there, its purity against its target, and its yield.
 
 const MOST_IN_LEGEND = 12;
+const MOST_CURVES = 10;
 const tradeOffChart = new Chart("trade-off");
 
 const classColours = ({ class_names: classes }) => new Map(classes.map((name, place) => [name, colour(place)]));
@@ -43,6 +44,7 @@ function showBins({ view }, scores) {
     sorted && ` ${names.length} bins, the weakest first.`,
   );
   reveal("period", scored);
+  byId("bins").classList.toggle("scroll", names.length > MOST_IN_LEGEND);
   fill(
     "bins",
     table(["Bin", "Items in all", scored > 0 && "Purity", held && "Target", scored > 0 && "Yield"], rows, "stacking"),
@@ -63,7 +65,7 @@ function showTradeOff({ view }) {
   const bins = binNames(view).filter((name) => known(name).length);
   if (!reveal("trade-off-part", bins.length)) return;
   const count = (name) => own(view.scores.decisions, name) ?? 0;
-  const largest = bins.toSorted((a, b) => count(b) - count(a)).slice(0, MOST_IN_LEGEND);
+  const largest = bins.toSorted((a, b) => count(b) - count(a)).slice(0, MOST_CURVES);
   const shown = bins.filter((name) => largest.includes(name));
   const short = shortNames(shown, 30);
   const spread = (purity) => -Math.log10(1 - purity); // From 90 to 99 % is as wide as from 99 to 99.9 %.

@@ -1,9 +1,15 @@
 // The top of the page: what is shown, and the choice of a line.
 
 function showHeading(status, line) {
-  fill("scope", report ? `Replay of ${report.source}` : liveScope(status.partitions));
+  const { experiment, source, partitions } = status;
+  fill("scope", report ? `${experiment?.title ?? "Replay"}: ${source}` : liveScope(partitions));
+  if (reveal("experiment", experiment)) {
+    const options = experiment.options.length > 0 && element("code", {}, `${experiment.options.join(" ")}`);
+    const made = `Run on ${experiment.date} with streambayes ${experiment.version}${options ? ": " : "."}`;
+    fill("experiment", experiment.description, element("small", {}, made, options));
+  }
   document.title = `${report?.source ?? line?.name ?? "Live"} · streambayes`;
-  if (!reveal("picker", status.lines.length)) return;
+  if (!reveal("picker", status.lines.length > (report && line ? 1 : 0))) return;
   const short = shortNames(
     status.lines.map(({ title }) => title),
     26,

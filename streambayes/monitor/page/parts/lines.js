@@ -25,5 +25,6 @@ function marked(tableRow, chosen) {
 function stateCell(line) {
   const troubles = [line.silent && silence(line), ...line.alarm_titles, line.frozen && "Frozen"].filter(Boolean);
   const mood = line.active_alarms ? "bad" : troubles.length ? "warn" : "";
-  return cell(troubles.join(". ") || "No alarm", null, `words ${mood}`);
+  if (line.acknowledged_alarms) troubles.push(counted(line.acknowledged_alarms, "acknowledged alarm"));
+  return cell(troubles.join(". ") || (line.answered ? "No alarm" : "No reading yet"), null, `words ${mood}`);
 }

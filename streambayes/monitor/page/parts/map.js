@@ -20,7 +20,7 @@ function showMap(line) {
     return map.features.indexOf(name);
   });
   const many = classes.length > MOST_IN_LEGEND;
-  const short = shortNames(classes.toSorted(naturally), many ? 14 : 30);
+  const short = shortNames(classes.toSorted(naturally), 30);
   const singled = short.has(choice("singled")) ? choice("singled") : null;
   fillSelect("singled", [["", "All"], ...short], singled ?? "");
   const [colours, foreign] = [classColours(line.view), map.foreign[across].length > 0];
@@ -70,12 +70,13 @@ function classMap(map, { across, up, titles, colours, short, singled, many, zoom
     ];
   });
   const labelled = map.classes.filter(({ name }) => many && (singled ?? name) === name);
+  const shortest = shortNames([...short.keys()], singled ? 30 : 6);
   traces.push(
     { ...points(map.foreign, () => true), name: "foreign object", marker: { symbol: "x", size: 9, color: RED } },
     {
       x: labelled.map(({ mean }) => mean[across]),
       y: labelled.map(({ mean }) => mean[up]),
-      text: labelled.map(({ name }) => literal(short.get(name))),
+      text: labelled.map(({ name }) => literal(shortest.get(name))),
       textfont: { size: 11, weight: 600, shadow: "auto" },
       mode: "text",
       hoverinfo: "skip",
