@@ -15,7 +15,8 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
-from streambayes.compiled.linking import LinkOnly, ignore_constants
+from streambayes.compiled import lowering  # noqa: F401
+from streambayes.compiled.linking import EntryCompiler, KernelCompiler, ignore_constants
 
 instruction: Any = intrinsic
 """For a function that writes LLVM code. Compiled callers leave out its first argument."""
@@ -25,23 +26,13 @@ _PACKAGE = __name__.partition(".")[0]
 
 def kernel[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """For a function that only compiled code calls. It counts no references, so it cannot allocate."""
-    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": KernelCompiler}
     return ignore_constants(_njit(function, error_model="numpy", _nrt=False, **options))
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """For a kernel whose code goes into each caller."""
     return kernel(function, forceinline=True)
-
-
-def expanded[F: Callable[..., Any]](function: F) -> F:
-    """For a short kernel that returns one of a struct's arrays, which a function of its own may not do."""
-    return kernel(function, inline="always")
-
-
-def keep_loops_rolled(builder: Any) -> None:
-    """Loops over lanes are short. Unrolling them gains nothing, and takes a quarter of the time to compile."""
-    builder.function.attributes.add("optsize")
 
 
 class SoleEntry:
@@ -96,7 +87,7 @@ def hold_gil(typing: Any, token: Any) -> Any:
 
 
 def _cached(function: Callable[..., Any]) -> Any:
-    compiled = _njit(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+    compiled = _njit(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, pipeline_class=EntryCompiler)
     with suppress(RuntimeError):  # Numba found no writable folder.
         compiled._cache = _Cache(function)
     return compiled
@@ -119,13 +110,13 @@ class _Cache(FunctionCache):
 
 @functools.cache
 def _announce() -> None:
-    logging.getLogger("streambayes.compiling").warning("Compiling for this machine. It takes about 30 seconds, once.")
+    logging.getLogger("streambayes.compiling").warning("Compiling for this machine. It takes about 15 seconds, once.")
 
 
 def _stamp(module: str) -> str:
     """A hash of a module's source and constants, and of each of our modules that it takes compiled code from."""
     digest = hashlib.sha256()
-    reached = [module]
+    reached = [module, *(f"{__package__}.{name}" for name in ("linking", "lowering", "ranges", "spans"))]
     for name in reached:
         digest.update(Path(str(sys.modules[name].__file__)).read_bytes())
         for value in vars(sys.modules[name]).values():

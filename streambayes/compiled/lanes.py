@@ -13,7 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from streambayes.compiled.jit import instruction, keep_loops_rolled
+from streambayes.compiled.jit import instruction
+from streambayes.compiled.spans import check_index, item_pointer, labelled, size_of
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -58,13 +59,10 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> Any:
-    keep_loops_rolled(builder)
-    row = context.make_array(kind)(context, builder, array)
-    if context.enable_boundscheck:
-        for index in (start, builder.add(start, start.type(count - 1))):
-            cgutils.do_boundscheck(context, builder, index, row.nitems)
-    pointer = builder.gep(row.data, [start])
-    return builder.bitcast(pointer, ir.VectorType(row.data.type.pointee, WIDTH).as_pointer()) if count > 1 else pointer
+    for index in (start, builder.add(start, start.type(count - 1))) if context.enable_boundscheck else ():
+        check_index(context, builder, index, size_of(builder, kind, array))
+    pointer = item_pointer(context, builder, kind, array, start)
+    return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, WIDTH).as_pointer()) if count > 1 else pointer
 
 
 @instruction
@@ -72,20 +70,10 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     """`array[start : start + 8]` of a flat array of floats, whose precision may be single."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = builder.load(_pointer(context, builder, array, args[0], args[1], WIDTH), align=4)
+        lanes = labelled(builder.load(_pointer(context, builder, array, args[0], args[1], WIDTH), align=4), array.item)
         return lanes if lanes.type == _VECTOR else builder.fpext(lanes, _VECTOR)
 
     return _LANES(array, types.intp), emit
-
-
-@instruction
-def item(typing: Any, array: Any, index: Any) -> Any:
-    """`array[index]`, without the test for a negative index."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, args[0], args[1], 1))
-
-    return types.float64(array, types.intp), emit
 
 
 @instruction
@@ -95,13 +83,9 @@ def gathered(typing: Any, array: Any, indexes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = _ZEROS
         for lane in range(WIDTH):
-            index = builder.load(
-                builder.gep(context.make_array(indexes)(context, builder, args[1]).data, [_WHOLES.element(lane)])
-            )
-            row = context.make_array(array)(context, builder, args[0])
-            if context.enable_boundscheck:
-                cgutils.do_boundscheck(context, builder, index, row.nitems)
-            value = context.cast(builder, builder.load(builder.gep(row.data, [index])), array.dtype, types.float64)
+            index = builder.load(_pointer(context, builder, indexes, args[1], _WHOLES.element(lane), 1))
+            value = builder.load(_pointer(context, builder, array, args[0], labelled(index, indexes.item), 1))
+            value = context.cast(builder, labelled(value, array.item), array.item, types.float64)
             lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
         return lanes
 
@@ -113,7 +97,7 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target = _pointer(context, builder, array, args[0], args[1], WIDTH)
         value, held = _spread(context, builder, args[2], lanes), target.type.pointee
-        builder.store(value if held == _VECTOR else builder.fptrunc(value, held), target, align=4)
+        labelled(builder.store(value if held == _VECTOR else builder.fptrunc(value, held), target, align=4), array.item)
 
     return types.none(array, types.intp, lanes), emit
 

@@ -1,30 +1,36 @@
-"""Teaches Numba to read and write the fields of a struct, which compiled code holds as the address of its table."""
+"""Teaches Numba to read and write the fields of a struct or record, which compiled code holds as an address."""
 
 from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic, models, register_model
-from numba.np.arrayobj import populate_array
 
-from streambayes.compiled.jit import keep_loops_rolled
-
-WORD = ir.IntType(64)
+from streambayes.compiled.spans import ADDRESS, WORD, SpanType, labelled, make_span
 
 
 class StructType(types.Type):
-    """`fields` gives each field's place in the table and its type."""
+    """`fields` gives each field's place in bytes, and its type. Only a record has a `size`."""
 
-    def __init__(self, name: str, fields: dict[str, tuple[int, Any]]) -> None:
+    def __init__(self, name: str, fields: dict[str, tuple[int, Any]], size: int = 0) -> None:
         super().__init__(name)
-        self.fields = fields
+        self.fields, self.size = fields, size
+
+
+def item_type(dtype: np.dtype) -> Any:
+    if not dtype.fields:
+        return numba.from_dtype(dtype)
+    fields = {name: (field[1], numba.from_dtype(field[0])) for name, field in dtype.fields.items()}
+    return StructType(f"record of {', '.join(fields)}", fields, dtype.itemsize)
 
 
 @register_model(StructType)
 class _StructModel(models.PrimitiveModel):
     def __init__(self, manager: Any, struct: StructType) -> None:
-        super().__init__(manager, struct, WORD.as_pointer())
+        super().__init__(manager, struct, ADDRESS)
 
 
 @infer_getattr
@@ -35,34 +41,30 @@ class _StructAttributes(AttributeTemplate):
         return struct.fields[name][1] if name in struct.fields else None
 
 
-def array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
-    """The contiguous array of this type and shape whose first item is at `data`."""
-    array = context.make_array(kind)(context, builder)
-    itemsize = context.get_abi_sizeof(context.get_data_type(kind.dtype))
-    strides = [WORD(itemsize)]
-    for size in reversed(shape[1:]):
-        strides.insert(0, builder.mul(size, strides[0]))
-    data = builder.bitcast(data, array.data.type)
-    return populate_array(array, data, shape, strides, itemsize=itemsize, meminfo=None)._getvalue()
+def _pointer(builder: Any, table: Any, offset: int, holds: Any) -> Any:
+    return builder.bitcast(builder.gep(table, [WORD(offset)], inbounds=True), holds.as_pointer())
 
 
-def _word(builder: Any, table: Any, offset: int, holds: Any) -> Any:
-    return builder.bitcast(builder.gep(table, [WORD(offset)]), holds.as_pointer())
+def _fixed(builder: Any, table: Any, offset: int, holds: Any) -> Any:
+    """Loads an address or a length. Only Python changes these, so LLVM may keep them in registers."""
+    value = builder.load(_pointer(builder, table, offset, holds))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
 
 
 @lower_getattr_generic(StructType)
-def _read(context: Any, builder: Any, struct: StructType, table: Any, name: str) -> Any:
-    keep_loops_rolled(builder)
+def _read(context: Any, builder: ir.IRBuilder, struct: StructType, table: Any, name: str) -> Any:
     offset, kind = struct.fields[name]
-    if not isinstance(kind, types.Array):
-        return builder.load(_word(builder, table, offset, context.get_value_type(kind)))
-    data = builder.load(_word(builder, table, offset, context.get_data_type(kind.dtype).as_pointer()))
-    shape = [builder.load(_word(builder, table, offset + 1 + axis, WORD)) for axis in range(kind.ndim)]
-    return array_at(context, builder, kind, data, shape)
+    if isinstance(kind, StructType):
+        return _fixed(builder, table, offset, ADDRESS)
+    if isinstance(kind, SpanType):
+        shape = [_fixed(builder, table, offset + 8 * (1 + axis), WORD) for axis in range(kind.ndim)]
+        return make_span(builder, _fixed(builder, table, offset, ADDRESS), shape)
+    return labelled(builder.load(_pointer(builder, table, offset, context.get_value_type(kind))), name)
 
 
 @lower_setattr_generic(StructType)
-def _write(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+def _write(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, name: str) -> None:
     offset, kind = signature.args[0].fields[name]
     value = context.cast(builder, args[1], signature.args[1], kind)
-    builder.store(value, _word(builder, args[0], offset, value.type))
+    labelled(builder.store(value, _pointer(builder, args[0], offset, value.type)), name)

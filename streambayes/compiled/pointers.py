@@ -6,7 +6,7 @@ from numba import types
 from numba.core import cgutils
 
 from streambayes.compiled.jit import instruction
-from streambayes.compiled.lowering import WORD, array_at
+from streambayes.compiled.spans import ADDRESS, WORD, SpanType, item_pointer, make_span
 
 
 @instruction
@@ -14,19 +14,19 @@ def address_of(typing: Any, row: Any, start: Any) -> Any:
     """Where `row[start]` lies."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(builder.gep(context.make_array(row)(context, builder, args[0]).data, [args[1]]), WORD)
+        return builder.ptrtoint(item_pointer(context, builder, row, *args), WORD)
 
     return types.int64(row, types.intp), emit
 
 
 def table_finder(item: Any) -> Any:
     """A compiled function from an address, a number of rows and a width to the array of `item` that lies there."""
-    kind = types.Array(item, 2, "C")
+    kind = SpanType(item, 2)
 
     @instruction
     def find(typing: Any, address: Any, rows: Any, width: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return array_at(context, builder, kind, builder.inttoptr(args[0], WORD.as_pointer()), list(args[1:]))
+            return make_span(builder, builder.inttoptr(args[0], ADDRESS), list(args[1:]))
 
         return kind(types.int64, types.intp, types.intp), emit
 

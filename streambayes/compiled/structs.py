@@ -16,7 +16,8 @@ import numpy as np
 
 from streambayes.compiled.jit import instruction
 from streambayes.compiled.lanes import WIDTH
-from streambayes.compiled.lowering import WORD, StructType
+from streambayes.compiled.lowering import StructType, item_type
+from streambayes.compiled.spans import ADDRESS, WORD, SpanType
 from streambayes.migrations import is_absent
 
 _CACHE_LINE = 8 * WIDTH
@@ -63,7 +64,7 @@ class _Field:
         if self.struct:
             return self.struct.numba_type
         if self.dimensions:
-            return numba.types.Array(numba.from_dtype(np.dtype(self.dtype)), len(self.dimensions), "C")
+            return SpanType(item_type(np.dtype(self.dtype)), len(self.dimensions))
         return numba.float64 if self.dtype is np.float64 else numba.int64
 
 
@@ -156,7 +157,7 @@ class Struct:
         cls.defaults = {name: field.default for name, field in fields.items() if field.is_setting}
         cls._dimensions = tuple({name: None for field in fields.values() for name in field.dimensions})
         cls._owned = {name: field.struct for name, field in fields.items() if field.struct and field.stored}
-        layout = {name: (field.offset, field.numba_type) for name, field in fields.items()}
+        layout = {name: (8 * field.offset, field.numba_type) for name, field in fields.items()}
         cls.numba_type = StructType(f"{cls.__module__}.{cls.__name__}", layout)
 
     def __init__(self, **given: Any) -> None:
@@ -322,7 +323,7 @@ def finder(struct: type[Struct]) -> Any:
 
     @instruction
     def find(typing: Any, address: Any) -> Any:
-        return struct.numba_type(numba.int64), lambda _, builder, __, args: builder.inttoptr(args[0], WORD.as_pointer())
+        return struct.numba_type(numba.int64), lambda _, builder, __, args: builder.inttoptr(args[0], ADDRESS)
 
     return find
 
@@ -341,7 +342,7 @@ def switch(cases: Sequence[tuple[type[Struct], Any]]) -> Any:
                     kind = typing.resolve_value_type(kernel)
                     typed = kind.get_call_type(typing, (struct.numba_type, a, b), {})
                     with builder.if_then(builder.icmp_signed("==", args[0], WORD(index))):
-                        table = builder.inttoptr(args[1], WORD.as_pointer())
+                        table = builder.inttoptr(args[1], ADDRESS)
                         context.get_function(kind, typed)(builder, (table, *args[2:]))
 
         return numba.types.none(numba.types.int64, numba.types.int64, a, b), emit

@@ -5,6 +5,7 @@ from numba import float64, int16, int64
 
 from streambayes.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
 from streambayes.compiled.pointers import address_of, caller, table_finder
+from streambayes.compiled.spans import SpanType
 from streambayes.compiled.structs import Struct, finder, own, whole, wholes
 from streambayes.line.deciding.asking import Asker, choose
 from streambayes.line.deciding.policy import Rules, decide
@@ -80,7 +81,7 @@ def _run(address: int, steps: np.ndarray, rows: np.ndarray, start: int) -> int:
     return step
 
 
-run = SoleEntry(_run, (int64, int64[:, ::1], float64[:, ::1], int64))
+run = SoleEntry(_run, (int64, SpanType(int64, 2), SpanType(float64, 2), int64))
 
 
 @kernel

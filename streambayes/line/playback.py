@@ -7,6 +7,7 @@ import numpy as np
 from numba import int64
 
 from streambayes.compiled.jit import SoleEntry
+from streambayes.compiled.spans import SpanType
 from streambayes.errors import InputError
 from streambayes.line.intake.encoder import INVALID
 from streambayes.line.intake.values import Label
@@ -233,4 +234,4 @@ def _write_steps(
     return count
 
 
-_schedule = SoleEntry(_write_steps, (int64[:, ::1], int64[::1], *[int64] * 6))
+_schedule = SoleEntry(_write_steps, (SpanType(int64, 2), SpanType(int64, 1), *[int64] * 6))

@@ -2,13 +2,14 @@
 
 from numba import float64, int16, int64
 
+from streambayes.compiled.spans import SpanType
 from streambayes.compiled.structs import Struct, finder, real, whole
 
 LONG_RUN = 256
 """From this many steps on, a compiled loop lets other threads run."""
 
-_GIVEN = [kind.copy(readonly=True) for kind in (int64[:, ::1], float64[:, ::1], float64[::1])]
-SIGNATURE = (int64, *_GIVEN, float64[:, ::1], int16[:, ::1], int64)
+_STEPS, _ROWS = SpanType(int64, 2), SpanType(float64, 2)
+SIGNATURE = (int64, _STEPS, _ROWS, SpanType(float64, 1), _ROWS, SpanType(int16, 2), int64)
 """The engine's address, steps, values, weights, probabilities, memos, and the readings since the latest label."""
 
 

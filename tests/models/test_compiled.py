@@ -6,21 +6,30 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
 import numpy as np
+import pytest
+from numba import float64, int64
 
 from streambayes.compiled.functions import exp, log
+from streambayes.compiled.jit import SoleEntry
 from streambayes.compiled.lanes import WIDTH, load, store
+from streambayes.compiled.spans import SpanType
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@numba.njit
-def logs_and_exps(numbers):
-    logs, exps = np.empty_like(numbers), np.empty_like(numbers)
+def write_logs_and_exps(numbers, logs, exps):
     for start in range(0, len(numbers), WIDTH):
         store(logs, start, log(load(numbers, start)))
         store(exps, start, exp(load(numbers, start)))
+
+
+LOGS_AND_EXPS = SoleEntry(write_logs_and_exps, (SpanType(float64, 1),) * 3)
+
+
+def logs_and_exps(numbers):
+    logs, exps = np.empty_like(numbers), np.empty_like(numbers)
+    LOGS_AND_EXPS.checked(numbers, logs, exps)
     return logs, exps
 
 
@@ -34,6 +43,24 @@ def test_log_and_exp_agree_with_numpy():
     assert logs[:2].tolist() == [-math.inf, 0]
     assert -746 < logs[2] < -700
     assert exps[[0, 3, 4, 5, 6]].tolist() == [1, 0, 0, 0, 0]
+
+
+def mix_rows(table, row):
+    for value in table[row][1:]:
+        table[0, 0] += value * len(table[row:]) + table.shape[1] * table.size + len(table[row][:2])
+
+
+MIX_ROWS = SoleEntry(mix_rows, (SpanType(float64, 2), int64))
+
+
+def test_a_span_is_indexed_like_an_array_and_takes_no_other_layout():
+    table = np.arange(12.0).reshape(3, 4)
+    mix_rows(expected := table.copy(), 1)
+    MIX_ROWS.checked(table, 1)
+    assert table.tolist() == expected.tolist()
+    for wrong in (table.T, table[0], table.astype(np.float32)):
+        with pytest.raises(TypeError):
+            MIX_ROWS.checked(wrong, 1)
 
 
 def python(*arguments, folder=ROOT, **variables):

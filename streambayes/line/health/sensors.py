@@ -127,7 +127,7 @@ def judge_sensor(
         repeats += value == previous
         previous = value
         level += _clip(value - centre, reach)
-        slot = np.uint64(FIRST_CLASS + classes[row])
+        slot = FIRST_CLASS + classes[row]
         young += usual[slot].weight < _ALL_READINGS
         if usual[slot].weight >= _FIRST_READINGS:
             known += 1

@@ -16,7 +16,6 @@ from streambayes.compiled.lanes import (
     WIDTH,
     Lanes,
     fma,
-    item,
     last,
     load,
     root,
@@ -55,17 +54,17 @@ def _combine(triangle: np.ndarray, column: int, weights: np.ndarray, first: int,
     """The weighted sum of some rows of one panel."""
     summed = spread(0.0)
     for row in range(first, end):
-        summed = fma(item(weights, row), load(triangle, panel(column) + row * WIDTH), summed)
+        summed = fma(weights[row], load(triangle, panel(column) + row * WIDTH), summed)
     return summed
 
 
 @inlined
 def _add_rows(factor: np.ndarray, at: int, vector: np.ndarray, row: int, summed: Lanes) -> Lanes:
     """Adds four rows of a panel, each times its entry of the vector."""
-    summed = fma(item(vector, row), load(factor, at), summed)
-    summed = fma(item(vector, row + 1), load(factor, at + WIDTH), summed)
-    summed = fma(item(vector, row + 2), load(factor, at + 2 * WIDTH), summed)
-    return fma(item(vector, row + 3), load(factor, at + 3 * WIDTH), summed)
+    summed = fma(vector[row], load(factor, at), summed)
+    summed = fma(vector[row + 1], load(factor, at + WIDTH), summed)
+    summed = fma(vector[row + 2], load(factor, at + 2 * WIDTH), summed)
+    return fma(vector[row + 3], load(factor, at + 3 * WIDTH), summed)
 
 
 @inlined
@@ -91,7 +90,7 @@ def add_outer(triangle: np.ndarray, size: int, kept: float, vector: np.ndarray) 
         lanes = load(vector, column)
         for row in range(min(column + WIDTH, size)):
             at = start + row * WIDTH
-            store(triangle, at, fma(item(vector, row), lanes, load(triangle, at) * kept))
+            store(triangle, at, fma(vector[row], lanes, load(triangle, at) * kept))
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streambayes.compiled.jit import inlined, kernel
-from streambayes.compiled.lanes import WIDTH, fma, item, load, spread, store, total
+from streambayes.compiled.lanes import WIDTH, fma, load, spread, store, total
 
 
 @kernel
@@ -26,7 +26,7 @@ def combine(matrix: np.ndarray, rows: int, weights: np.ndarray, size: int, summe
     for slot in range(0, size, WIDTH):
         lanes = spread(0.0)
         for row in range(rows):
-            lanes = fma(item(weights, row), load(matrix, row * stride + slot), lanes)
+            lanes = fma(weights[row], load(matrix, row * stride + slot), lanes)
         store(summed, slot, lanes)
 
 
@@ -37,7 +37,7 @@ def subtract(target: np.ndarray, matrix: np.ndarray, rows: int, weights: np.ndar
     for slot in range(0, size, WIDTH):
         lanes = spread(0.0)
         for row in range(rows):
-            lanes = fma(item(weights, row), load(matrix, row * stride + slot), lanes)
+            lanes = fma(weights[row], load(matrix, row * stride + slot), lanes)
         store(target, slot, load(target, slot) - lanes)
 
 

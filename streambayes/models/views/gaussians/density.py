@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streambayes.compiled.functions import log
-from streambayes.compiled.jit import expanded, inlined, kernel
+from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
 from streambayes.compiled.structs import Struct, finder, real, reals, setting, whole
 from streambayes.models.kernels.sample import Sample
@@ -155,7 +155,7 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
         store(evidence, start, fma(fall, -0.5, load(evidence, start)))
 
 
-@expanded
+@inlined
 def inputs(view: Gaussians, sample: Sample) -> np.ndarray:
     return sample.squashed if view.squashed and len(sample.squashed) else sample.numbers
 

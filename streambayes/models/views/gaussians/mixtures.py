@@ -7,7 +7,6 @@ from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import (
     WIDTH,
     fma,
-    item,
     least,
     load,
     smaller,
@@ -59,8 +58,8 @@ def _measure(view: Gaussians, sample: Sample, label: int) -> float:
     for start in range(0, view.components, 2 * WIDTH):
         first = second = spread(0.0)
         for slot in range(sample.size):
-            at, scale = slot * components + start, item(precision, slot) * item(present, slot)
-            near, far = load(means, at) - item(numbers, slot), load(means, at + WIDTH) - item(numbers, slot)
+            at, scale = slot * components + start, precision[slot] * present[slot]
+            near, far = load(means, at) - numbers[slot], load(means, at + WIDTH) - numbers[slot]
             first, second = fma(near * scale, near, first), fma(far * scale, far, second)
         for at, squares in ((start, first), (start + WIDTH, second)):
             weights = load(view.weights, label * view.components + at)

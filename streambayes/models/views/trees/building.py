@@ -31,12 +31,12 @@ def build(forest: Forest, tree: int, classes: int) -> None:
             for _ in range(2 if forest.size > TRIES and forest.active == forest.trees else 1):
                 choice = _choose(forest, start, end, classes, choice)
         if choice >= 0:
-            feature, threshold, middle = np.uint64(forest.features[choice]), forest.cuts[choice], start
-            for place in range(np.uint64(start), np.uint64(end)):
+            feature, threshold, middle = forest.features[choice], forest.cuts[choice], start
+            for place in range(start, end):
                 row = order[place]
-                order[place], order[np.uint64(middle)] = order[np.uint64(middle)], row
-                middle += rows[np.uint64(row), feature] <= threshold
-            forest.thresholds[node, tree], forest.links[node, tree] = threshold, np.int64(feature) << BITS | used
+                order[place], order[middle] = order[middle], row
+                middle += rows[row, feature] <= threshold
+            forest.thresholds[node, tree], forest.links[node, tree] = threshold, feature << BITS | used
             ranges[used, 0], ranges[used, 1], ranges[used + 1, 0], ranges[used + 1, 1] = start, middle, middle, end
             used += 2
         else:
@@ -78,7 +78,7 @@ def _choose(forest: Forest, start: int, end: int, classes: int, best: int) -> in
         store(above, label * WIDTH, 0.0)
     cuts, judges, higher = load(forest.cuts, 0), 0.0, spread(0.0)
     for place in range(start + draw(forest, stride), end, stride):
-        row = np.uint64(order[place])
+        row = order[place]
         label = forest.labels[row]
         sides = where_positive(gathered(rows[row], features) - cuts, 1.0, 0.0)
         store(above, label * WIDTH, load(above, label * WIDTH) + sides)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streambayes.compiled.jit import expanded, inlined, kernel
+from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import WIDTH
 from streambayes.compiled.structs import Struct, own, real, reals, setting, state_of, whole, wholes
 from streambayes.migrations import is_absent
@@ -126,7 +126,7 @@ class Forest(Struct):
         super().restore(whole)
 
 
-@expanded
+@inlined
 def rows_of(forest: Forest) -> np.ndarray:
     return forest.wide_rows if forest.wide else forest.narrow_rows
 
@@ -154,19 +154,19 @@ def set_leaf(forest: Forest, tree: int, node: int, leaf: int, margin: float) -> 
 def descend(forest: Forest) -> None:
     """Finds the leaves that the reading is in. All trees go down in step, so that their waits for memory overlap."""
     reached, pending, reading = forest.reached, forest.pending, forest.reading
-    links, thresholds, count = forest.links, forest.thresholds, np.uint64(0)
-    for root in range(np.uint64(forest.active)):
+    links, thresholds, count = forest.links, forest.thresholds, 0
+    for root in range(forest.active):
         reached[root], pending[count] = 0, root
-        count += np.uint64(links[0, root] >= 0)
+        count += links[0, root] >= 0
     while count:
-        end, count = count, np.uint64(0)
+        end, count = count, 0
         for place in range(end):
-            tree = np.uint64(pending[place])
-            node = np.uint64(reached[tree])
+            tree = pending[place]
+            node = reached[tree]
             link = links[node, tree]
-            child = np.uint64((link & INDEX) + (reading[np.uint64(link >> BITS)] > thresholds[node, tree]))
+            child = (link & INDEX) + (reading[link >> BITS] > thresholds[node, tree])
             reached[tree], pending[count] = child, tree
-            count += np.uint64(links[child, tree] >= 0)
+            count += links[child, tree] >= 0
 
 
 @kernel
