@@ -1,4 +1,7 @@
-"""How long a single prediction takes in process, at its slowest: 16 features, 7 classes, simulated readings."""
+"""How long a single prediction takes in process, at its slowest: 16 features, 7 classes, simulated readings.
+
+Then the round trips through the pipe and through Mosquitto.
+"""
 
 import time
 from collections.abc import Callable
@@ -7,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import round_trip
 from benchmarks.harness import simulated
 from streambayes import AdaptiveBayes, GaussianBayes, Line
 
@@ -29,6 +33,7 @@ def main() -> None:
         line = Line(kind())
         _report("Line.classify", model.kind, _latencies(rows, line.classify, line.classify))
         _report("Line.classify", f"{model.kind}, {WAITING:,} waiting", _waiting_latencies(rows, line))
+    round_trip.main()
 
 
 def _waiting_latencies(rows: list[tuple[Reading, int]], line: Line) -> np.ndarray:
