@@ -19,6 +19,7 @@ CLASSES = {
 }
 FAULTS = r"""() => {
     const faults = [], range = document.createRange();
+    const right = shape => shape.getBoundingClientRect().right;
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) {
         const text = texts.currentNode, parent = text.parentNode;
@@ -28,7 +29,7 @@ FAULTS = r"""() => {
             range.setStart(text, word.index);
             range.setEnd(text, word.index + word[0].length);
             if (range.getClientRects().length > 1) faults.push(`broken: ${word[0]}`);
-            if (range.getBoundingClientRect().right > box.getBoundingClientRect().right + 1) faults.push(`cut: ${word[0]}`);
+            if (right(range) > right(box) + 1) faults.push(`cut: ${word[0]}`);
         }
     }
     for (const box of document.querySelectorAll(".scroll, .matrices, #bins, section"))

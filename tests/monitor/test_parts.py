@@ -110,7 +110,7 @@ def test_labels_in_rounds_give_every_curve(page):
 
 def test_too_few_labels_for_an_alarm_about_guessing_still_give_no_green_banner(page):
     pick(page, "noise")
-    expect(page.locator("#verdict.warn")).to_contain_text("do not show that sorting is better than guessing")
+    expect(page.locator("#verdict .warn")).to_contain_text("do not show that sorting is better than guessing")
 
 
 def test_no_part_is_shown_that_will_stay_empty(page):
@@ -118,5 +118,5 @@ def test_no_part_is_shown_that_will_stay_empty(page):
     assert "Classes and latest readings" not in headings(page) and "Mix-ups" in headings(page)
     pick(page, "no labels")
     assert not {"Accuracy over time", "Mix-ups", "Yield against purity"} & headings(page)
-    expect(page.locator("#verdict.plain")).to_contain_text("the accuracy is not known")
+    expect(page.locator("#verdict .plain")).to_contain_text("the accuracy is not known")
     assert [len(row) for row in cells(page, "bins")] == [2, 2]

@@ -11,7 +11,7 @@ function showBanner(status, line) {
   const findings = [
     ...(report ? [] : serviceFindings(status)),
     ...lineFindings(status, line),
-    ...(status.noun === "Model" ? [] : otherLineFindings(status.lines.filter((each) => each !== line))),
+    ...otherLineFindings(status, line),
   ].sort((a, b) => MOODS.indexOf(a.mood) - MOODS.indexOf(b.mood));
   if (!findings.length) {
     const earlier = line.view.alarms.length ? " Earlier ones have cleared." : "";
@@ -85,17 +85,17 @@ function* evidenceFindings({ scores, alarms }) {
   yield finding(scored >= FEWEST_JUDGED ? "warn" : "plain", "evidence", text);
 }
 
-function* otherLineFindings(lines) {
+function* otherLineFindings({ lines, noun }, chosen) {
   const troubles = [
     ["bad", "alarms", (line) => line.alarm_titles.join(", ")],
     ["warn", "no readings", (line) => line.silent && silence(line)],
     ["warn", "learning frozen", (line) => line.frozen && "Learning is frozen"],
   ];
   for (const [mood, trouble, words] of troubles) {
-    const troubled = lines.filter(words);
+    const troubled = lines.filter((line) => line !== chosen && words(line));
     for (const line of troubled.slice(0, MOST_LINKED))
-      yield finding(mood, `${trouble} ${line.key}`, "Line ", lineLink(line), `: ${words(line)}.`);
+      yield finding(mood, `${trouble} ${line.key}`, `${noun} `, lineLink(line), `: ${words(line)}.`);
     if (troubled.length > MOST_LINKED)
-      yield finding(mood, trouble, `And ${counted(troubled.length - MOST_LINKED, "more line")} with ${trouble}.`);
+      yield finding(mood, trouble, `And ${whole(troubled.length - MOST_LINKED)} more with ${trouble}.`);
   }
 }

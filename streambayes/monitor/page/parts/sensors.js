@@ -10,8 +10,8 @@ function showSensors({ view: { sensors } }) {
   fill(
     "sensors-hint",
     "Importance: what a sensor alone tells about the class, as a share of all. ",
-    sensors.treated ? `Not in normal use: ${whole(sensors.treated)}.` : "All are in use.",
-    rows.length < sensors.count && ` ${rows.length} of ${whole(sensors.count)} are listed.`,
+    sensors.treated ? `${counted(sensors.treated, "is", "are")} not in normal use.` : "All are in use.",
+    rows.length < sensors.count && ` The list has ${rows.length} of the ${whole(sensors.count)} sensors.`,
   );
   fill("sensors", table(["Sensor", "State", "Importance"], rows));
 }
