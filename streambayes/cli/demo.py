@@ -33,7 +33,7 @@ def command(
     from streambayes.monitor.server import serve
     from streambayes.service.station import Station, warm_up
 
-    start = settings.loaded_model()
+    start = settings.starting_models()
     with serve(settings.http or "127.0.0.1:0") as monitor:
         warm_up(settings, start)
         Demo(Station(settings, start), monitor).run(seconds or (math.inf if sys.stdout.isatty() else SECONDS_A_ROUND))

@@ -75,7 +75,7 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: E
     else:
         from streambayes.recordings.feeding import as_messages, asked_only
 
-        settings = options.settings(ServiceSettings, flags)
+        settings = options.settings(ServiceSettings, flags).overruling(name, flags).of_line(name)
         start = settings.loaded_model() if settings.label_budget else None
         recording = stack.enter_context(reading.open_recording(files, flags, settings, start))
         if recording.columns is None:

@@ -44,7 +44,7 @@ def command(
     from streambayes.service.sources import config_file
 
     settings = options.settings(ServiceSettings, flags)
-    check_outputs([state, dead_letters, scores], [settings.load, config_file(flags), "/dev/stdin"])
+    check_outputs([state, dead_letters, scores], [*settings.model_files(), config_file(flags), "/dev/stdin"])
 
     from streambayes.transports.pipe.loop import Pipe
     from streambayes.transports.pipe.state_file import StateFile
@@ -79,15 +79,17 @@ def command(
 
 
 def _station(settings: ServiceSettings, file: StateFile | None) -> Station:
+    from streambayes.service.configuration import in_words
     from streambayes.service.station import Station, warm_up
 
-    start = settings.loaded_model()
+    start = settings.starting_models()
     station = None if file is None else file.resume()
     if station is None:
         station = Station(settings, start)
     else:
-        station.reconfigure(settings, start)
         log.info("Resuming after %s messages.", f"{station.counters.messages:,}")
+        for change in station.reconfigure(settings, start):
+            log.info("%s", printable(in_words(change)))
         for name in [name for name, line in station.lines.items() if line.frozen]:
             log.warning("The line %s is frozen, and learns nothing. See streambayes rollback --help.", printable(name))
     if file is not None:
@@ -97,8 +99,12 @@ def _station(settings: ServiceSettings, file: StateFile | None) -> Station:
 
 
 def _summary(station: Station) -> str:
+    from streambayes.line.health.wording import listed
+
     counters = station.counters
     text = f"Readings: {counters.readings:,}. Labels: {counters.labels:,}. Dead letters: {counters.dead_letters:,}."
+    if station.lines and (unused := station.unused_tables()):
+        text += printable(f" Lines that have settings but no reading yet: {listed(unused)}.")
     if len(station.lines) == 1:
         [(name, scores)] = station.scores().items()
         if (accuracy := scores["estimated"]["accuracy"]) is not None:

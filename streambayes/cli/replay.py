@@ -16,7 +16,7 @@ _OWN: options.Group = {
         int | None,
         Option(metavar="N", min=0, help="Learn the first N rows, then only test. Asked rows are still learned."),
     ],
-    "line": options.flag(str, "NAME", "Of a dump of messages, show and save this line alone."),
+    "line": options.flag(str, "NAME", "Of messages, show and save this line alone. A table gets its settings."),
 }
 _OPTIONS = _OWN | reading.READING | without(options.LEARNING, "model")
 
@@ -34,6 +34,7 @@ def command(
     """Test-then-train over a recording: predict each row, score the prediction, then learn the row."""
     from streambayes.cli.replaying import model_settings, play
     from streambayes.formats.atomic import check_outputs, replacing
+    from streambayes.formats.messages import line_name
     from streambayes.recordings.predictions import PredictionsFile
     from streambayes.service.sources import config_file
 
@@ -41,7 +42,7 @@ def command(
     if save and len(settings) > 1:
         raise InputError("--save keeps one model. Give --model once")
     inputs = [*("/dev/stdin" if file == "-" else file for file in (*files, flags.get("labels"))), config_file(flags)]
-    check_outputs([predictions, report, save], [*inputs, settings[0].load])
+    check_outputs([predictions, report, save], [*inputs, *settings[0].model_files()])
     table = PredictionsFile() if predictions else None
     result = play(files, flags, settings, table)
     if save:
@@ -55,7 +56,8 @@ def command(
     if report or not as_json:
         from streambayes.cli.experiment import experiment
 
-        made = experiment(flags, settings[0], _OPTIONS, result.recording)
+        used = settings[0].of_line(line_name(flags.get("line"))) if result.recording.columns else settings[0]
+        made = experiment(flags, used, _OPTIONS, result.recording)
     if report:
         from streambayes.monitor.report import write_report
 

@@ -9,8 +9,7 @@ from streambayes.cli import options, reading
 from streambayes.cli.progress import progress
 from streambayes.cli.result import ReplayResult
 from streambayes.errors import InputError
-from streambayes.formats.messages import element_bytes, line_name
-from streambayes.line.deciding.costs import CostTable
+from streambayes.formats.messages import DEFAULT_LINE, element_bytes, line_name
 from streambayes.line.line import Line
 from streambayes.line.playback import Playback
 from streambayes.line.settings import ModelSettings
@@ -22,6 +21,7 @@ from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
 from streambayes.recordings.inference.schema import TableSchema
 from streambayes.recordings.predictions import DumpAnswers, PredictionsFile
 from streambayes.recordings.recording import Recording
+from streambayes.service.line_names import LineNames
 from streambayes.service.settings import ServiceSettings
 
 if TYPE_CHECKING:
@@ -34,43 +34,53 @@ def model_settings(flags: options.Flags) -> list[ServiceSettings]:
     taken = {kind: set(inspect.signature(KINDS[kind]).parameters) if kind in KINDS else set() for kind in kinds}
     some_take = set().union(*taken.values()) & ModelSettings.model_fields.keys()
     each = [flags | {"model": kind} | dict.fromkeys(some_take - taken[kind]) for kind in kinds]
-    return [options.settings(ServiceSettings, own) for own in each or [flags]]
+    found = [options.settings(ServiceSettings, own) for own in each or [flags]]
+    return [own.overruling(line_name(flags["line"]), flags) for own in found] if "line" in flags else found
 
 
 def play(
     files: list[str], flags: options.Flags, settings: list[ServiceSettings], table: PredictionsFile | None
 ) -> ReplayResult:
+    name, shared = line_name(flags.get("line")), settings
+    settings = [each.of_line(name) for each in shared]
     starts = [each.loaded_model() for each in settings]
     with reading.open_recording(files, flags, settings[0], starts[0], learns=True) as recording:
         if (columns := recording.columns) is None:
-            return _with_names_checked(_play_messages(recording, flags, settings, starts, table), settings[0])
-        if "line" in flags:
-            raise InputError(f"--line picks a line in a dump of messages, and {recording.names[0]} is a table. Drop it")
+            return _with_names_checked(_play_messages(recording, flags, shared, table))
+        _check_line(recording, flags, shared[0])
         batches = recording.batches()
         if starts[0]:
             _check_known(recording, columns, list(dict.fromkeys(map(str, starts[0].columns.names))))
-        lines = [line_for(recording, columns, *pair) for pair in zip(settings, starts, strict=True)]
+        lines = [line_for(recording, columns, *pair, name) for pair in zip(settings, starts, strict=True)]
         rows, all_rows = _play_table(batches, flags, lines, table)
         if not starts[0] and not lines[0].model.classes:
             raise InputError(f"no label came, so nothing was learned. {_remedy_for_no_labels(flags, settings[0])}")
         result = ReplayResult(
             recording, {line.model.kind: {line.name: line} for line in lines}, rows, all_rows=all_rows
         )
-        return _with_names_checked(result, settings[0])
+        return _with_names_checked(result)
 
 
-def _with_names_checked(result: ReplayResult, settings: ServiceSettings) -> ReplayResult:
+def _check_line(recording: Recording, flags: options.Flags, settings: ServiceSettings) -> None:
+    """A table names no line, so `--line` can only choose among the lines' settings."""
+    if not settings.lines and "line" in flags:
+        raise InputError(
+            f"--line picks a line of messages or of the settings, and {recording.names[0]} is a table. Drop it"
+        )
+    if settings.lines and LineNames(settings.lines).table(line_name(flags.get("line"))) is None:
+        if "line" in flags:
+            raise InputError(
+                f"--line {flags['line']}: the settings have no such line. They have {listed(settings.lines)}"
+            )
+        recording.note(f"The common settings are used. For those of {listed(settings.lines)}, give --line.")
+
+
+def _with_names_checked(result: ReplayResult) -> ReplayResult:
     """Notes the names in the costs and purities that fit no class: a misspelled one silently changes decisions."""
-    if settings.costs:
-        costs = CostTable(settings.costs)
-        classes = dict.fromkeys(label for line in result.lines().values() for label in line.model.labels)
-        if absent := [label for label in classes if label not in costs]:
-            result.recording.note(f"The costs have no row for {listed(absent)}, so each action's worst cost is taken.")
-    if isinstance(settings.min_purity, dict):
-        stages = [line.stages for line in result.lines().values()]
-        bins = {each.intake.class_key(label) for each in stages for label in each.classes}
-        if unknown := [name for name in settings.min_purity if stages[0].intake.class_key(name.strip()) not in bins]:
-            result.recording.note(f"There is a least purity for {listed(unknown)}, but no such class.")
+    lines = result.lines().values()
+    notes = {note: line.name for line in lines for note in line.stages.misfits().values() if note}
+    for note, name in notes.items():
+        result.recording.note(f"Line {name}: {note}" if len({line.name for line in lines}) > 1 else note)
     return result
 
 
@@ -109,7 +119,11 @@ def _remedy_for_no_labels(flags: options.Flags, settings: ServiceSettings) -> st
 
 
 def line_for(
-    recording: Recording, columns: TableSchema, settings: ServiceSettings, start: BayesClassifier | None
+    recording: Recording,
+    columns: TableSchema,
+    settings: ServiceSettings,
+    start: BayesClassifier | None,
+    name: str = DEFAULT_LINE,
 ) -> Line:
     """A line whose settings name the columns as the recording does."""
     model = start or settings.new_model()
@@ -129,7 +143,7 @@ def line_for(
     changes["keep"] = tuple(sorted(columns.named_by("keep")))
     if columns.classes and columns.classes.names.exact:
         changes["classes"] = tuple(columns.classes.declared)
-    return Line(model, settings.model_copy(update=changes))
+    return Line(model, settings.model_copy(update=changes), name=name)
 
 
 def _check_known(recording: Recording, columns: TableSchema, known: list[str]) -> None:
@@ -148,14 +162,15 @@ def _play_messages(
     recording: Recording,
     flags: options.Flags,
     settings: list[ServiceSettings],
-    starts: list[BayesClassifier | None],
     table: PredictionsFile | None,
 ) -> ReplayResult:
     """As `pipe` would: what the service refuses is counted, and the rest goes on."""
     from streambayes.service.station import Station
 
+    starts = [each.starting_models() for each in settings]
     stations = {
-        start.kind if start else each.model: Station(each, start) for each, start in zip(settings, starts, strict=True)
+        start[None].kind if None in start else each.model: Station(each, start)
+        for each, start in zip(settings, starts, strict=True)
     }
     first, first_refusal = next(iter(stations.values())), None
     with ahead(recording.messages()) as parts, progress("messages") as advance:
@@ -178,6 +193,8 @@ def _play_messages(
         recording.note(
             f"Refused, as by the service: {first.counters.dead_letters:,} messages. The first: {first_refusal}"
         )
+    if unused := first.unused_tables():
+        recording.note(f"There are settings for {listed(unused)}, but the messages have no such line.")
     names = [line_name(flags["line"])] if "line" in flags else list(first.lines)
     if names[0] not in first.lines:
         raise InputError(f"--line {flags['line']}: the messages have no such line. They have {listed(first.lines)}")

@@ -26,7 +26,7 @@ def command(*, flags: options.Flags) -> None:
     from streambayes.transports.kafka.worker import Worker
 
     with ExitStack() as stack:
-        worker = Worker(kafka, service, service.loaded_model())
+        worker = Worker(kafka, service, service.starting_models())
         if service.http:
             from streambayes.monitor.server import serve
 

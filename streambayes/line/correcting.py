@@ -28,4 +28,5 @@ def take_back_label(stages: Stages, name: str, record: bytes, code: int) -> tupl
     # The short memories keep the first label, so the second would only teach the model to distrust them.
     operations = LEARN | CORRECTED | ONE_SIDED * stages.teacher.take_back(values, old, serial, lesson)
     stages.teacher.corrections += 1
+    stages.check_settings()
     return layout.header + row.tobytes(), operations

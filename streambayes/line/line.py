@@ -229,6 +229,7 @@ class Line(Submissions):
             self._restage(model, self.settings)
         self._stages.teacher.note_replacement(ledger)
         self._stages.forget_idleness()
+        self._stages.check_settings()
         self._stages.watch.repairer.note_replacement()
 
     def close(self) -> None:

@@ -165,6 +165,8 @@ def _teach(state: LineState, row: np.ndarray, outcome: Outcome, label: int, oper
             link, address_of(row, 0), row, teaching.selection.mix, label, lesson | remembered, True
         ).receipt
         note_learned(teaching.contradictions, outcome, teaching.revision)
+        named = len(state.rules.offered) + len(state.purity.bins) > 0  # Whether some setting may name this class.
+        state.checks.changed |= named and teaching.contradictions.learned[label] == 1
         note_class(state.checks, totals, row, label)
         _teach_unlabelled(state, row, chances)
         teaching.calls = totals.readings + teaching.serial >= teaching.checkpoint_due

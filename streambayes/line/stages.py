@@ -70,6 +70,7 @@ class Stages:
             self.board.start_from([counts.get(label, 0.0) for label in self.classes])
         self.teacher.restore(state and state["teacher"])
         self.watch.repairer.start()
+        self.check_settings()
 
     def state(self) -> dict[str, Any]:
         """All but the model."""
@@ -148,13 +149,26 @@ class Stages:
             while step < len(steps):
                 link.entry, link.engine, link.result = self.model.addresses()
                 step = loop.run.unchecked(state.address, steps, rows, step)
+                stopped = state.teaching.calls or state.checks.changed
                 if state.teaching.attention:
                     self.teacher.attend(rows, steps[step - 1, ROW], self.layout.results, names)
                 if state.checks.changed:
-                    if self.board.totals.readings >= purity.NAMES_CHECKED_EVERY:
-                        self.watch.unknown_bins = self.policy.unknown_bins(state.teaching.contradictions.learned)
                     self.watch.update(may_adopt=not state.teaching.frozen)
                     state.teaching.revision += self.watch.repairer.adopted
+                if stopped:
+                    self.check_settings()
+
+    def check_settings(self) -> None:
+        """Raises or clears the alarms about settings that name other classes than the line has."""
+        misfits = self.misfits()
+        if self.board.totals.readings < purity.NAMES_CHECKED_EVERY:  # A class may be yet to come.
+            misfits["min_purity"] = None
+        for setting, message in misfits.items():
+            self.watch.note_misfit(setting, message)
+
+    def misfits(self) -> dict[str, str | None]:
+        learned = self._state.teaching.contradictions.learned
+        return {"costs": self.policy.misfit_of_costs(learned), "min_purity": self.policy.misfit_of_purity(learned)}
 
     def forget_idleness(self) -> None:
         """For a model that has just taken another's place."""

@@ -122,7 +122,7 @@ class MessageBatch:
                 " no readings. Likely causes: the reading named another line, was refused, or went to another partition"
             )
         if name not in self.queues:
-            opened = line or self._registry.open(name, self._registry.start)
+            opened = line or self._registry.open(name, self._registry.start_of(name))
             self.queues[name] = _LineQueue(opened, [], [], opened.counts()["labels"])
         self._spellings[message.line] = self.queues[name]
         try:
@@ -155,7 +155,8 @@ class MessageBatch:
         self._counters.dead_letters += 1
         self._counters.causes.append(refusal.cause)
         if refused.id is not None:
-            answer = refused_answer(refused.id, refused.line, self._registry.fallback, refusal.cause)
+            fallback = self._registry.fallback_of(refused.line)
+            answer = refused_answer(refused.id, refused.line, fallback, refusal.cause)
             self.errors[len(self.sources)] = answer
             self.sources.append(refusal.source)
 

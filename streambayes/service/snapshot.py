@@ -24,8 +24,6 @@ from streambayes.service.counters import Counters
 from streambayes.service.registry import LineRegistry, digest
 from streambayes.service.settings import ServiceSettings
 
-_LOCAL_SETTINGS = {"load", "http"}
-
 
 class ChangeTracker:
     """Knows which parts the last snapshot holds, and which lines have changed since."""
@@ -78,6 +76,7 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
         registry = LineRegistry(settings, Waiting.restore(head["waiting"], segments))
         registry.starts = {origin: stored(f"start/{origin}") for origin in head["starts"]}
         registry.start, registry.origins = head["start"], dict(head["origins"])
+        registry.line_starts = dict(head["line_starts"])
         registry.earlier_origins = {line: list(each) for line, each in head["earlier_origins"].items()}
         if sorted(map(digest, registry.starts.values())) != registry.starts_in_use():
             raise ValueError("a starting model is not the one that was stored")
@@ -85,7 +84,7 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
             state = tree(_line_part(line))
             registry.lines[line] = Line.restore(
                 state,
-                settings,
+                registry.settings_of(line),
                 name=line,
                 waiting=registry.waiting,
                 memory=registry.memory,
@@ -119,12 +118,12 @@ def _packed(kind: str, state: Callable[..., Any], *arguments: object) -> bytes:
 
 
 def configuration(registry: LineRegistry) -> dict[str, Any]:
-    """Every setting that bears on a result, so that a later release's defaults cannot change a re-run."""
-    settings = registry.settings.model_dump(include=set(ServiceSettings.model_fields) - _LOCAL_SETTINGS)
+    """All that a re-run needs of the settings."""
     return {
-        "settings": json.dumps(settings),
+        "settings": registry.stored_settings,
         "model_chosen": "model" in registry.settings.model_choices(),
         "start": registry.start,
+        "line_starts": registry.line_starts,
     }
 
 

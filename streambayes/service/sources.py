@@ -34,10 +34,48 @@ def read_settings[Settings: BaseModel](
     One file may serve several commands, so it may also hold the settings of `others`. Any other name is refused.
     """
     known = {name for model in others for name in model.model_fields} | kind.model_fields.keys()
-    given = _from_file(path, known) if (path := config_file(flags)) else {}
+    given = _from_file(path, kind, known) if (path := config_file(flags)) else {}
     given |= _from_variables(kind, known)
     given |= {name: _Given(value, flag_name(name)) for name, value in flags.items()}
-    given = {name: entry for name, entry in given.items() if name in kind.model_fields}
+    return _validated(kind, {name: entry for name, entry in given.items() if name in kind.model_fields})
+
+
+def read_table(kind: type[BaseModel], table: Mapping[str, Any], where: str, wider: Collection[str]) -> dict[str, Any]:
+    """A table of some of the settings, by their proper names. An empty value stands for the default.
+
+    `wider` has the settings that cannot stand in such a table.
+    """
+    found: dict[str, Any] = {}
+    for key, value in table.items():
+        if (name := _setting_name(key)) not in kind.model_fields:
+            close = difflib.get_close_matches(name, kind.model_fields, 1)
+            remedy = (
+                f"Did you mean {close[0]}?" if close else "If it is for all lines, move it above the first heading."
+            )
+            if isinstance(value, dict) and not close:
+                remedy = 'If it is part of the line\'s name, put that in quotes, as [lines."belt.2"].'
+            if name in wider:
+                remedy = "It holds for all lines: move it above the first heading."
+            raise InputError(f"{where} has no setting called {key!r}. {remedy}")
+        if name in found:
+            raise InputError(f"{where} sets {name} twice. Remove one")
+        found[name] = kind.model_fields[name].get_default() if value in ("", [], {}) else value
+    return found
+
+
+def checked_values(
+    kind: type[BaseModel], values: Mapping[str, Any], others: Mapping[str, Any], where: str
+) -> dict[str, Any]:
+    """The `values` in their settings' types. They must be valid together with the `others`."""
+    given = {name: _Given(value, name) for name, value in {**others, **values}.items()}
+    try:
+        settings = _validated(kind, given)
+    except InputError as error:
+        raise InputError(f"for {where}, {error}") from None
+    return {name: getattr(settings, name) for name in kind.model_fields if name in values}
+
+
+def _validated[Settings: BaseModel](kind: type[Settings], given: Mapping[str, _Given]) -> Settings:
     try:
         return kind(**{name: _tidied(entry, kind.model_fields[name].annotation) for name, entry in given.items()})
     except ValidationError as error:
@@ -63,22 +101,41 @@ def config_file(flags: Mapping[str, Any]) -> Path | None:
     return Path(named) if named else None
 
 
-def _from_file(path: Path, known: Collection[str]) -> dict[str, _Given]:
+def _setting_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _from_file(path: Path, kind: type[BaseModel], known: Collection[str]) -> dict[str, _Given]:
     given: dict[str, _Given] = {}
     for key, value in _read_toml(path).items():
-        name = key.strip().lower().replace("-", "_")
+        name = _setting_name(key)
         if name not in known:
             close = difflib.get_close_matches(name, known, 1)
             remedy = f"Did you mean {close[0]}?" if close else "Use a flag's name, such as half_life."
             if isinstance(value, dict) and not close:
                 remedy = f"Settings stand at the top of the file: remove the heading [{key}]."
+                remedy += f" For the settings of one line, write [lines.{key}]."
             raise InputError(f"{path}: there is no setting called {key!r}. {remedy}")
         if name in given:
             raise InputError(f"{path}: {name} is set twice. Remove one")
         if isinstance(value, dict) and name == "model":
             raise InputError(f"{path}: settings stand at the top of the file: remove the heading [{key}]")
-        given[name] = _Given(value, f"{key} in {path}")
+        given[name] = _Given(_with_paths(name, value, kind, path), f"{key} in {path}")
     return given
+
+
+def _with_paths(name: str, value: Any, kind: type[BaseModel], file: Path) -> Any:
+    """A path in a file starts from that file's folder, and `~` is the home folder."""
+    if name == "lines" and isinstance(value, dict) and all(isinstance(table, dict) for table in value.values()):
+        return {
+            line: {key: _with_paths(_setting_name(key), each, kind, file) for key, each in table.items()}
+            for line, table in value.items()
+        }
+    field = kind.model_fields.get(name)
+    if not (isinstance(value, str) and value.strip() and field and alternatives(field.annotation) == [Path]):
+        return value
+    folder = Path() if file.is_relative_to("/dev") else file.parent  # A pipe from the shell is in no folder.
+    return folder / os.path.expanduser(value.strip())
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -15,9 +15,10 @@ from streambayes.service import snapshot
 from streambayes.service.alarm_times import STATION, AlarmTimes
 from streambayes.service.alarms import ServiceAlarms
 from streambayes.service.batch import Handled, MessageBatch
+from streambayes.service.configuration import Change, changes
 from streambayes.service.counters import Counters
 from streambayes.service.registry import LineRegistry
-from streambayes.service.settings import ServiceSettings
+from streambayes.service.settings import ServiceSettings, Starts
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
@@ -31,9 +32,9 @@ class Station:
     b'{"id":7,"line":"default","prediction":"bass","proba":{"bass":1.0},"decision":"bass","foreign":false,"revision":2}'
     """
 
-    def __init__(self, settings: ServiceSettings, start: BayesClassifier | None = None) -> None:
+    def __init__(self, settings: ServiceSettings, start: BayesClassifier | Starts | None = None) -> None:
         self.registry = LineRegistry(settings)
-        self.registry.start = None if start is None else self.registry.keep(start)
+        self.registry.start_from(start)
         self.counters = Counters()
         self.alarm_times = AlarmTimes()
         self._tracker = snapshot.ChangeTracker()
@@ -80,6 +81,11 @@ class Station:
     def scores(self, names: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
         return {name: self.lines[name].scores() for name in (self.lines if names is None else names)}
 
+    def unused_tables(self) -> list[str]:
+        """The names in the setting `lines` that no line here answers to."""
+        used = set(map(self.registry.names.table, self.lines))
+        return [table for table in self.settings.lines if table not in used]
+
     def take_active(self) -> list[str]:
         """The lines that have had messages since this was last called."""
         active, self._active = self._active, {}
@@ -101,11 +107,12 @@ class Station:
                 self.alarm_times.stamp(name, alarms, kept, now)
         return [alarm for alarms in taken.values() for alarm in alarms]
 
-    def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | None = None) -> bool:
-        """Says whether the settings or the starting model differ from those before."""
+    def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | Starts | None = None) -> list[Change]:
+        """Returns how the settings and the starting models differ from those before."""
         before = snapshot.configuration(self.registry)
         self.registry.reconfigure(settings, start)
-        if changed := snapshot.configuration(self.registry) != before:
+        running = set(map(self.registry.names.table, self.lines))
+        if changed := changes(before, snapshot.configuration(self.registry), running):
             self._tracker.changed_lines.update(self.lines)
         return changed
 
@@ -157,6 +164,7 @@ class Station:
         self._tracker.changed_lines.update(touched, self.registry.memory.take_called_in())
 
 
-def warm_up(settings: ServiceSettings, start: BayesClassifier | None = None) -> None:
+def warm_up(settings: ServiceSettings, start: BayesClassifier | Starts | None = None) -> None:
     """Compiles or loads the kernels, so that the first message does not wait for them."""
-    lines.warm_up(settings.new_model() if start is None else start)
+    start = start.get(None) if isinstance(start, Mapping) else start
+    lines.warm_up(settings.new_model() if start is None else start)  # All kinds of model share their kernels.

@@ -160,7 +160,10 @@ def test_costs_and_ranges_come_from_a_file(catch, replay, tmp_path):
     ("setting", "note"),
     [
         ('ignore = ["wieght"]', "ignore names 'wieght', but there is no such column"),
-        ("[costs]\nSalmon = {salmon = 0, reject = 1}\nseabass = {salmon = 9, reject = 0}", "no row for 'sea bass',"),
+        (
+            "[costs]\nSalmon = {salmon = 0, reject = 1}\nseabass = {salmon = 9, reject = 0}",
+            "no row for sea bass, so such items go to reject",
+        ),
     ],
 )
 def test_a_misspelled_name_in_the_settings_is_pointed_out(catch, capfd, tmp_path, setting, note):

@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
 from river import checks, linear_model, naive_bayes
@@ -7,6 +8,7 @@ from river import checks, linear_model, naive_bayes
 from streambayes import AdaptiveBayes, GaussianBayes, LeastCost, Line, LineSettings
 from streambayes.errors import InputError
 from streambayes.line.playback import Playback
+from streambayes.line.readings import Coded, Readings
 from tests.line.naive_line import cheapest
 from tests.line.streams import CLASSES, MODELS, in_columns, samples, taught
 
@@ -153,3 +155,44 @@ def test_an_answer_says_why_it_was_decided_so():
     assert line.classify({"length": 2}).reason == "untrained"
     answers = [taught(line).classify({"length": length}) for length in (2, 7)]
     assert [(each.decision, each.reason) for each in answers] == [("bass", "prediction"), ("reject", "cost")]
+
+
+def _rice(count, classes=("long", "round")):
+    return [
+        ({"length": 5 + 3 * (row % len(classes)) + row % 7 / 10}, classes[row % len(classes)]) for row in range(count)
+    ]
+
+
+def _misfit(line):
+    return line.watch.log.active.get(("settings_misfit", "costs"), {}).get("message")
+
+
+@pytest.mark.parametrize("fallback", [None, "reject"])
+def test_the_costs_of_another_product_are_not_used(fallback):
+    line = Line(GaussianBayes(), LineSettings(costs=WITH_REJECT, fallback=fallback))
+    answers = [line.classify(*row) for row in _rice(50)]
+    assert answers[1].decision == "reject"
+    assert [(each.decision, each.reason) for each in answers[10:]] == [(y, "prediction") for _, y in _rice(50)[10:]]
+    assert "but this line has long, round. They are not used" in _misfit(line)
+    assert "They are not used" in _misfit(Line(line.model, line.settings))
+    line.reconfigure(LineSettings())
+    assert _misfit(line) is None
+
+
+def test_costs_whose_actions_are_not_bins_never_give_way_to_class_names():
+    costs = {"sound": {"accept": 0, "reject": 1}, "mouldy": {"accept": 20, "reject": 0}}
+    line = Line(GaussianBayes(), LineSettings(costs=costs))
+    assert {line.classify(*row).decision for row in _rice(50)} == {None, "reject"}
+    assert "no row for long, round, so such items go to reject" in _misfit(line)
+
+
+def test_the_costs_count_from_the_first_class_that_they_have_however_readings_are_batched():
+    rows = _rice(30) + _rice(30, ("long", "round", "salmon"))
+    one, many = (Line(GaussianBayes(), LineSettings(costs=WITH_REJECT)) for _ in range(2))
+    decisions = [one.classify(*row).decision for row in rows]
+    assert decisions[28:30] + decisions[-3:] == ["long", "round", "reject", "reject", "salmon"]
+    classes = ["long", "round", "salmon"]
+    labels = Coded(np.array([classes.index(y) for _, y in rows]), classes)
+    answers = Playback(many).push(Readings(["length"], np.array([[x["length"]] for x, _ in rows]), {}, labels))
+    assert (answers.decision, many.watch.take_alarms()) == (decisions, one.watch.take_alarms())
+    assert "no row for long, round" in _misfit(one)

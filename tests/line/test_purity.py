@@ -94,7 +94,7 @@ def test_a_target_out_of_reach_raises_an_alarm_with_the_best_purity():
 
 
 def active(line):
-    return {key for key in line.watch.log.active if key[0].startswith("purity")}
+    return {key for key in line.watch.log.active if key[0].startswith(("purity", "settings"))}
 
 
 def test_a_bin_that_a_new_class_starves_raises_an_alarm():
@@ -127,7 +127,7 @@ def test_a_bin_with_too_few_labels_to_check_it_raises_an_alarm():
 def test_a_misspelled_bin_raises_an_alarm_and_a_restore_changes_nothing():
     line = trained(LineSettings(min_purity={"aa": 0.98}, fallback="reject"))
     played(line, belt(1000))
-    assert active(line) == {("purity_bin_unknown", "aa")}
+    assert active(line) == {("settings_misfit", "min_purity")}
     assert frozen(pickle.loads(pickle.dumps(line)).state()) == frozen(line.state())
     line.reconfigure(LineSettings(min_purity={"A": 0.98}, fallback="reject"))
     assert not active(line)

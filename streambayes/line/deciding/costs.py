@@ -19,6 +19,9 @@ class CostTable:
         self.actions = [read_action(action) for action in next(iter(rows.values()))]
         self._rows = {label_key(name): list(row.values()) for name, row in rows.items()}
         self._columns = {label_key(action): column for column, action in enumerate(self.actions)}
+        self.classes = list(rows)
+        self.has_all_bins = self._rows.keys() <= self._columns.keys()
+        """Whether each class has a bin. Only then will a plant know what to do with a decision that names a class."""
         self._worst = [max(column) for column in zip(*self._rows.values(), strict=True)]
 
     def __contains__(self, label: object) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.structs import Struct, real, reals, whole, wholes
 from streambayes.line.deciding.costs import CostTable, cheapest, read_action
+from streambayes.line.health.wording import listed
 from streambayes.line.intake.values import ClassNames, Label
 from streambayes.line.predictions import BLIND, BY_COST, BY_PREDICTION, FOREIGN, UNTRAINED, Outcome
 from streambayes.line.settings import LineSettings
@@ -21,6 +22,8 @@ class Rules(Struct):
     fallback = whole(stored=False)
     foreign_action = whole(stored=False)
     false_alarm_rate = real(stored=False)
+    uncosted = whole(stored=False)
+    """While a line knows from two to this many classes, the cost table is another product's, and is not used."""
     bins = wholes("classes", stored=False)
     """The action for each predicted class, or `_BY_TABLE`."""
     own_bins = wholes("classes", stored=False)
@@ -50,6 +53,7 @@ class Policy:
         self._bins: list[tuple[int, int, int]] = []
         self._costs: list[list[float]] = []
         self._classes: list[Label] = []
+        self._uncosted = 0
 
     @property
     def fallback(self) -> Label | None:
@@ -61,6 +65,10 @@ class Policy:
             self._classes.append(label)
             self._bins.append(self._bin(label))
             self._costs.append(self.table.row(label) if self.table else [])
+            if self.table and self.table.has_all_bins and label not in self.table:
+                self._uncosted += self._uncosted == len(self._classes) - 1
+                for code in range(self._uncosted if self._uncosted == len(self._classes) > 1 else 0):
+                    self._bins[code] = self._bins[code][0], self._code(self._classes[code]), 0
 
     def owners(self) -> list[int]:
         """For each action, the class whose bin it is, or -1."""
@@ -78,18 +86,41 @@ class Policy:
         shares = {key(name.strip()): share for name, share in table.items()} | {key(self.fallback): 0.0}
         return [shares.get(key(action), default) for action in self.actions]
 
-    def unknown_bins(self, learned: np.ndarray) -> list[str]:
-        """The names in a table of purities that fit no class with a count in `learned`."""
+    def misfit_of_costs(self, learned: np.ndarray) -> str | None:
+        """What a user should know if the cost table lacks classes that have a count in `learned`."""
+        if self.table is None:
+            return None
+        classes = self._learned(learned)
+        if not (absent := [label for label in classes if label not in self.table]):
+            return None
+        if 2 <= len(classes) == len(absent) <= self._uncosted:
+            return (
+                f"The costs are for {listed(self.table.classes)}, but this line has {listed(classes)}. They are not"
+                " used: each item goes to the bin of its predicted class. Give the line its own costs."
+            )
+        actions = dict.fromkeys(self.actions[self._bins[self._classes.index(label)][0]] for label in absent)
+        return (
+            f"The costs have no row for {listed(absent)}, so such items go to {listed([*actions])}."
+            f" Add a row, or check the spelling of those for {listed(self.table.classes)}."
+        )
+
+    def misfit_of_purity(self, learned: np.ndarray) -> str | None:
+        """The same if a table of purities names a class that has none."""
         if not isinstance(self._min_purity, dict):
-            return []
+            return None
         key = ClassNames(self._classes).key
-        known = {key(label) for label, count in zip(self._classes, learned, strict=False) if count}
-        return [name for name in self._min_purity if key(name.strip()) not in known]
+        known = set(map(key, self._learned(learned)))
+        if not (unknown := [name for name in self._min_purity if key(name.strip()) not in known]):
+            return None
+        return f"There is a least purity for {listed(unknown)}, but no such class has been learned. Check its spelling."
+
+    def _learned(self, learned: np.ndarray) -> list[Label]:
+        return [label for label, count in zip(self._classes, learned, strict=False) if count]
 
     def write_to(self, rules: Rules) -> None:
         rules.fallback, rules.foreign_action = self._fallback, self._foreign_action
         rules.false_alarm_rate, rules.offered[:] = self._false_alarm_rate, self._offered
-        rules.owners[:] = self.owners()
+        rules.owners[:], rules.uncosted = self.owners(), self._uncosted
         if self._bins:
             rules.bins[:], rules.own_bins[:], rules.own_columns[:] = zip(*self._bins, strict=True)
             rules.costs[:] = self._costs
@@ -136,6 +167,8 @@ def decide(rules: Rules, outcome: Outcome, chances: np.ndarray, rarity: float, b
 @kernel
 def intended(rules: Rules, outcome: Outcome, chances: np.ndarray) -> int:
     """The action for a prediction: its class's bin, or that of least expected cost."""
+    if 2 <= outcome.known <= rules.uncosted:
+        return rules.own_bins[outcome.prediction]
     action = rules.bins[outcome.prediction]
     if action != _BY_TABLE:
         return action

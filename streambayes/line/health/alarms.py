@@ -158,11 +158,11 @@ KINDS = {
         _purity_unproven,
         lambda _, name: f"Bin {name} has had enough labels for a first check.",
     ),
-    "purity_bin_unknown": AlarmKind(
-        "Purity for an unknown class",
-        lambda watch: watch.unknown_bins,
-        lambda _, name: f"There is a least purity for {name}, but no such class has been learned. Check its spelling.",
-        lambda _, name: f"The class {name} has now been learned.",
+    "settings_misfit": AlarmKind(  # `Watch.note_misfit` raises and clears this one. Its subject is a setting.
+        "Settings do not fit",
+        lambda watch: [setting for kind, setting in watch.log.active if kind == "settings_misfit"],
+        lambda *_: "",
+        lambda *_: "",
     ),
     "labels_stopped": AlarmKind(
         "Labels stopped",

@@ -32,16 +32,16 @@ class Watch:
         self.skill: Skill = board.skill
         self.repairer: Repairer = Repairer(model, checks, board.totals, settings)
         self._model = model
-        self.log = AlarmLog()
+        self.log: AlarmLog = AlarmLog()
         self.bins: dict[str, Any] = {}
         """The records of the bins that are held at a purity, by name."""
-        self.unknown_bins: list[str] = []
-        """The names that have a least purity but are no class."""
         checks.foreign.expected = settings.false_alarm_rate
 
     def restore(self, log: Mapping[str, Any]) -> None:
         self.log = AlarmLog.restore(log)
-        for kind, name in [key for key in self.log.active if key[1] in self.settings.ignore]:
+        for kind, name in [
+            key for key in self.log.active if key[1] in self.settings.ignore and key[0] != "settings_misfit"
+        ]:
             self.log.close(kind, name, self.totals.readings, f"Sensor {name} is now ignored.")
         for name in self.settings.keep:
             self.checks.sensors["aside"][self.columns.of(name)] = 0
@@ -50,11 +50,18 @@ class Watch:
 
     def settle_purity(self) -> None:
         """Clears the alarms about purity that new settings have ended."""
-        named = self.settings.min_purity if isinstance(self.settings.min_purity, dict) else {}
-        self.unknown_bins = [name for name in named if ("purity_bin_unknown", name) in self.log.active]
         for kind, name in list(self.log.active):
             if kind.startswith("purity_") and name not in KINDS[kind].subjects(self):
                 self.log.close(kind, name, self.totals.readings, "Its setting has changed.")
+
+    def note_misfit(self, setting: str, message: str | None) -> None:
+        """Raises the alarm that a setting does not fit this line, or with no `message` clears it."""
+        key, reading = ("settings_misfit", setting), self.totals.readings
+        active = self.log.active.get(key)
+        if message is None and active:
+            self.log.close(*key, reading, f"The setting {setting} now fits the line.")
+        elif message and not (active and active["message"] == message):
+            (self.log.reword if active else self.log.open)(*key, reading, message)
 
     def add_features(self) -> None:
         """Take in the features that the model has gained."""

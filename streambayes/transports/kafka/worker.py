@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
-from streambayes.service.settings import ServiceSettings
+from streambayes.service.settings import ServiceSettings, Starts
 from streambayes.service.station import warm_up
 from streambayes.transports.kafka.clients.contract import (
     Admin,
@@ -54,7 +54,7 @@ class Worker:
         self,
         settings: KafkaSettings,
         service: ServiceSettings,
-        start: BayesClassifier | None = None,
+        start: BayesClassifier | Starts | None = None,
         client: Client | None = None,
     ) -> None:
         self.beat: Callable[..., None] = lambda *_: None
