@@ -14,6 +14,7 @@ from streambayes.cli import cluster, options, reading
 from streambayes.errors import InputError
 
 if TYPE_CHECKING:
+    from streambayes.formats.shapes import MessageShape
     from streambayes.recordings.recording import Recording
 
 SIMULATED = "simulated"
@@ -30,7 +31,7 @@ class _Outgoing(NamedTuple):
     readings: int
 
 
-@options.takes(reading.READING | options.LEARNING | cluster.CONNECTION | cluster.CREATION)
+@options.takes(reading.READING | options.LEARNING | options.SHAPE | cluster.CONNECTION | cluster.CREATION)
 def command(
     files: reading.Files,
     rate: Annotated[float | None, Option(metavar="N", help="Readings a second. The default is no limit.")] = None,
@@ -62,10 +63,12 @@ def _send(batches: Iterator[list[_Outgoing]], stdout: bool, flags: options.Flags
 
 def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: ExitStack) -> Iterator[_Outgoing]:
     """Opens the recording at once, so that a mistake shows before a broker is asked for anything."""
-    from streambayes.formats.messages import Message, encode, line_name
+    from streambayes.formats.messages import Message, line_name
+    from streambayes.formats.shapes import MessageShape
     from streambayes.service.settings import ServiceSettings
 
-    name = line_name(line)
+    name, settings = line_name(line), options.settings(ServiceSettings, flags)
+    shape = MessageShape(settings, settings.ignore)
     if files == [SIMULATED]:
         from streambayes.recordings.simulator import fish_line
 
@@ -75,14 +78,14 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: E
     else:
         from streambayes.recordings.feeding import as_messages, asked_only
 
-        settings = options.settings(ServiceSettings, flags).overruling(name, flags).of_line(name)
+        settings = settings.overruling(name, flags).of_line(name)
         start = settings.loaded_model() if settings.label_budget else None
         recording = stack.enter_context(reading.open_recording(files, flags, settings, start))
         if recording.columns is None:
             _refuse_budget(flags)
             if line is not None:
                 raise InputError(f"{recording.names[0]} holds messages, which name their own lines. Drop --line")
-            return (_as_it_is(data) for part in recording.messages() for data in part.data)
+            return (_as_it_is(data, shape) for part in recording.messages() for data in part.data)
         batches, delay = recording.batches(), flags.get("delay", 0)
         if settings.label_budget:
             from streambayes.cli.replaying import line_for
@@ -91,7 +94,7 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: E
             batches = asked_only(batches, line_for(recording, recording.columns, settings, start), delay)
         messages = as_messages(batches, line, delay)
         _warn_of_codes(recording)
-    return (_Outgoing(name, encode(message), message.x is not None) for message in messages)
+    return (_Outgoing(name, shape.encode(message), message.x is not None) for message in messages)
 
 
 def _refuse_budget(flags: options.Flags) -> None:
@@ -99,11 +102,11 @@ def _refuse_budget(flags: options.Flags) -> None:
         raise InputError("messages bring their own labels, and only a table's can be withheld. Drop --label-budget")
 
 
-def _as_it_is(data: bytes) -> _Outgoing:
-    from streambayes.formats.messages import DEFAULT_LINE, Message, decode, line_name
+def _as_it_is(data: bytes, shape: MessageShape) -> _Outgoing:
+    from streambayes.formats.messages import DEFAULT_LINE, Message, line_name
 
     with suppress(InputError):
-        decoded = decode(data)
+        decoded = shape.decode(data)
         usable = [each for each in (decoded if isinstance(decoded, list) else [decoded]) if isinstance(each, Message)]
         if usable:
             return _Outgoing(line_name(usable[0].line), data, sum(each.x is not None for each in usable))

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from streambayes.cli.flags import Flags, Group, flag
 from streambayes.errors import InputError
+from streambayes.formats.mapping import ShapeSettings
 from streambayes.recordings.choices import Choices, listed
 from streambayes.service.sources import flag_name
 
@@ -86,6 +87,8 @@ def open_recording(
         given["decimal"] = _DECIMALS[given["decimal"].lower()]
     given |= {"ignore": settings.ignore, "categorical": settings.categorical, "keep": settings.keep}
     given |= {"classes": settings.classes, "needs_labels": learns and model is None}
+    if isinstance(settings, ShapeSettings):
+        given["shape"] = settings
     if model is not None:
         columns = model.columns
         given["known"] = dict(zip(map(str, columns.names), columns.categorical, strict=True))

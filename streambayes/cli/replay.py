@@ -18,7 +18,7 @@ _OWN: options.Group = {
     ],
     "line": options.flag(str, "NAME", "Of messages, show and save this line alone. A table gets its settings."),
 }
-_OPTIONS = _OWN | reading.READING | without(options.LEARNING, "model")
+_OPTIONS = _OWN | reading.READING | without(options.LEARNING, "model") | options.SHAPE
 
 
 @options.takes(_OPTIONS)

@@ -9,7 +9,9 @@ from streambayes.cli import options, reading
 from streambayes.cli.progress import progress
 from streambayes.cli.result import ReplayResult
 from streambayes.errors import InputError
-from streambayes.formats.messages import DEFAULT_LINE, element_bytes, line_name
+from streambayes.formats.messages import DEFAULT_LINE, line_name
+from streambayes.formats.shapes import MessageShape
+from streambayes.formats.suggestions import suggested_flags
 from streambayes.line.line import Line
 from streambayes.line.playback import Playback
 from streambayes.line.settings import ModelSettings
@@ -23,9 +25,13 @@ from streambayes.recordings.predictions import DumpAnswers, PredictionsFile
 from streambayes.recordings.recording import Recording
 from streambayes.service.line_names import LineNames
 from streambayes.service.settings import ServiceSettings
+from streambayes.service.sources import flag_name
 
 if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
+
+_SAMPLES = 100
+"""Of refused messages, to suggest settings from."""
 
 
 def model_settings(flags: options.Flags) -> list[ServiceSettings]:
@@ -48,6 +54,11 @@ def play(
         if (columns := recording.columns) is None:
             return _with_names_checked(_play_messages(recording, flags, shared, table))
         _check_line(recording, flags, shared[0])
+        for name in sorted(flags.keys() & options.SHAPE):
+            raise InputError(
+                f"{flag_name(name)} is for JSON messages, and {recording.names[0]} is a table, or has no features "
+                "where --x-field says. Drop that option, or give --x-field . for flat messages"
+            )
         batches = recording.batches()
         if starts[0]:
             _check_known(recording, columns, list(dict.fromkeys(map(str, starts[0].columns.names))))
@@ -173,20 +184,26 @@ def _play_messages(
         for each, start in zip(settings, starts, strict=True)
     }
     first, first_refusal = next(iter(stations.values())), None
+    shape, samples = first.registry.shape, list[bytes]()
     with ahead(recording.messages()) as parts, progress("messages") as advance:
         for part in parts:
-            singles = [(line, each) for line, data in zip(part.lines, part.data, strict=True) for each in _split(data)]
+            singles = [
+                (line, each) for line, data in zip(part.lines, part.data, strict=True) for each in _split(data, shape)
+            ]
             messages = [data for _, data in singles]
             for kind, station in stations.items():
                 batch = station.play(messages)
                 for refusal in batch.refusals[:1]:
                     first_refusal = first_refusal or f"{part.file}, line {singles[refusal.source][0]}: {refusal.cause}"
+                samples += [refusal.data for refusal in batch.refusals[: _SAMPLES - len(samples)]]
                 if table:
                     refused = {refusal.source for refusal in batch.refusals}
                     taken = [None if at in refused else data for at, data in enumerate(messages)]
                     dump = DumpAnswers(batch.sources, batch.predicted, batch.errors)
-                    table.add_messages(taken, dump, station.lines, kind if len(stations) > 1 else None)
+                    table.add_messages(taken, shape, dump, station.lines, kind if len(stations) > 1 else None)
             advance(first.counters.messages, part.share)
+    if 2 * first.counters.dead_letters > first.counters.messages and (suggested := suggested_flags(samples, shape)):
+        first_refusal = f"{first_refusal}. To read them as they are, try: {suggested}"
     if not first.lines:
         raise InputError(f"no message could be used. The first: {first_refusal}")
     if first_refusal:
@@ -202,10 +219,9 @@ def _play_messages(
     return ReplayResult(recording, played, dead_letters=first.counters.dead_letters)
 
 
-def _split(data: bytes) -> list[bytes]:
-    """An array's elements, so that each answer has a message of its own."""
-    if data.lstrip().startswith(b"["):
-        with suppress(ValueError, RecursionError):
-            elements = [bytes(element) for element in element_bytes(data)]
-            return [each if each.startswith(b"{") else b"null" for each in elements]
+def _split(data: bytes, shape: MessageShape) -> list[bytes]:
+    """An array's or an envelope's readings, so that each answer has a message of its own."""
+    with suppress(InputError):
+        if (elements := shape.split(data)) is not None:
+            return [each if each.startswith(b"{") and shape.split(each) is None else b"null" for each in elements]
     return [data]

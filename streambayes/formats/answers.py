@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from streambayes.formats.messages import Id, encode
+from streambayes.formats.framing import unmarked
+from streambayes.formats.messages import Id, Refused, encode
 from streambayes.line.intake.values import Label, label_text
 from streambayes.line.predictions import REASONS, REFUSED, Answer, Predictions
 
@@ -32,6 +33,7 @@ AnswerMessage: Any = msgspec.defstruct(
             (name, Any, Answer._field_defaults[name]) if name in Answer._field_defaults else name
             for name in Answer._fields
         ),
+        ("carried", Any, None),
         ("error", Any, None),
     ],
     omit_defaults=True,
@@ -49,14 +51,17 @@ class Refusal(NamedTuple):
     data: bytes
 
 
-def encoded_answers(ids: Iterable[Id | None], line: str, answers: Predictions) -> Iterator[bytes]:
-    """The answers to a line's readings."""
+def encoded_answers(
+    ids: Iterable[Id | None], line: str, answers: Predictions, carried: Iterable[object] = ()
+) -> Iterator[bytes]:
+    """The answers to a line's readings. `carried` is empty, or has each one's carried fields."""
     columns = [_proba(answers) if name == "proba" else getattr(answers, name) for name in Answer._fields]
-    return map(encode, map(AnswerMessage, ids, repeat(line), *columns))
+    return map(encode, map(AnswerMessage, ids, repeat(line), *columns, carried or repeat(None)))
 
 
-def refused_answer(id: Id, line: str | None, fallback: Label | None, cause: str) -> Any:
-    return AnswerMessage(id, line, None, {}, fallback, False, REASONS[REFUSED], error=cause)
+def refused_answer(refused: Refused, fallback: Label | None) -> Any:
+    verdict = None, {}, fallback, False, REASONS[REFUSED]
+    return AnswerMessage(refused.id, refused.line, *verdict, carried=refused.carried, error=str(refused))
 
 
 def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:
@@ -75,7 +80,8 @@ def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:
 
 def dead_letter(refusal: Refusal, origin: Mapping[str, object]) -> bytes:
     """A refusal as JSON in plain ASCII, which is safe to show in a terminal."""
-    kept, truncated = refusal.data[:KEPT_BYTES], len(refusal.data) > KEPT_BYTES
+    data = unmarked(refusal.data)[1]
+    kept, truncated = data[:KEPT_BYTES], len(data) > KEPT_BYTES
     try:
         text, encoding = codecs.getincrementaldecoder("utf-8")().decode(kept, final=not truncated), "utf-8"
     except UnicodeDecodeError:

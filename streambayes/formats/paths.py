@@ -7,11 +7,17 @@ An object's members are named by their keys, and an array's by their numbers fro
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import msgspec
+
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 CONTAINERS = (dict, list)
-_NAME_KEYS = ("name", "key", "tag", "id")
+NAME_KEYS = ("name", "key", "tag", "id")
+_raw_members = {
+    str: msgspec.json.Decoder(dict[str, msgspec.Raw]).decode,
+    int: msgspec.json.Decoder(list[msgspec.Raw]).decode,
+}
 
 
 class Found(NamedTuple):
@@ -61,12 +67,32 @@ def members(value: Any) -> Iterable[tuple[str, Place, Any]]:
 def name_key(array: list[Any]) -> str | None:
     """The key that holds the names, if this is a list of names and values. A missing value may be left out."""
     if array and all(type(each) is dict for each in array) and any(map(_value_key, array)):
-        return next((key for key in _NAME_KEYS if all(type(each.get(key)) is str for each in array)), None)
+        return next((key for key in NAME_KEYS if all(type(each.get(key)) is str for each in array)), None)
     return None
 
 
-def _value_key(entry: dict[str, Any]) -> str | None:
+def value_keys(entry: dict[str, Any]) -> list[str]:
     """Sparkplug's Protobuf has a key for each type, such as `double_value`."""
     if "value" in entry:
-        return "value"
-    return next((key for key in entry if key == "v" or key.endswith(("_value", "Value"))), None)
+        return ["value"]
+    return sorted(key for key in entry if key == "v" or key.endswith(("_value", "Value")))
+
+
+def _value_key(entry: dict[str, Any]) -> str | None:
+    return min(value_keys(entry), key=lambda key: entry[key] is None, default=None)
+
+
+def raw_at(data: Any, place: Place) -> msgspec.Raw:
+    """The bytes of a value in strict JSON, as they were sent."""
+    for step in place:
+        data = _raw_members[type(step)](data)[step]
+    return data
+
+
+def with_raw(data: Any, place: Place, new: bytes) -> msgspec.Raw:
+    """Strict JSON with other bytes at one place. All other values keep their bytes."""
+    if not place:
+        return msgspec.Raw(new)
+    parts = _raw_members[type(place[0])](data)
+    parts[place[0]] = with_raw(parts[place[0]], place[1:], new)
+    return msgspec.Raw(msgspec.json.encode(parts))

@@ -1,50 +1,192 @@
-"""Messages in the producer's own shape."""
+"""From a message's bytes to a reading or a label, in our own shape or in the producer's."""
 
-from pydantic import BaseModel, ConfigDict
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any
+
+import msgspec
 
 from streambayes.formats import messages
-from streambayes.formats.messages import LARGEST_MESSAGE, Message, Refused
-from streambayes.formats.paths import first
+from streambayes.formats.framing import unmarked
+from streambayes.formats.layouts import Layouts
+from streambayes.formats.mapping import EACH, OWN, REST, ROLES, Parts, ShapeSettings, label_in
+from streambayes.formats.messages import (
+    DEEPEST,
+    EXAMPLE,
+    LARGEST_MESSAGE,
+    NOT_UTF8,
+    Message,
+    Refused,
+    TooDeep,
+    encode,
+    may_be_too_deep,
+    parsed,
+    type_name,
+    unwrapped,
+)
+from streambayes.formats.paths import CONTAINERS, first, raw_at, with_raw
 
+type Decoded = Message | list[Message | Refused]
 
-class ShapeSettings(BaseModel):
-    """Where a message has its parts. Each is a list of dotted paths, of which the first that is present counts."""
+LARGEST_UNPACKED = 64 << 20
+"""Bytes of an envelope's own fields, times its readings."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
-
-    id_field: tuple[str, ...] = ("id",)
-    """Where a message has its id, as a dotted path."""
-    line_field: tuple[str, ...] = ("line",)
-    """Where a message names its line."""
-    y_field: tuple[str, ...] = ("y",)
-    """Where a message has its label."""
+_parse_own = msgspec.json.Decoder(Message).decode
+_BRACKET, _BRACE = b"[{"
+_SHALLOW = DEEPEST * len('{"":}')
+"""A message of fewer bytes, with no array, cannot be too deep."""
+_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[][{},]', re.DOTALL)
+_OPENING_BYTES = 2048
 
 
 class MessageShape:
-    def __init__(self, settings: ShapeSettings) -> None:
-        self._paths = {"id": settings.id_field, "line": settings.line_field, "y": settings.y_field}
+    """Decodes by the paths in `settings`. What it gives depends on the message alone.
 
-    def decode(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Message | list[Message | Refused]:
-        return messages.decode(data, largest)
+    >>> shape = MessageShape(ShapeSettings(id_field=["item"], x_field=["sensors"], carry=["ts"]))
+    >>> message = shape.decode(b'{"ts": 5, "item": 7, "sensors": {"nir": [0.1, NaN], "color": {"r": 120}}}')
+    >>> message.id, message.x, message.carried
+    (7, {'nir.0': 0.1, 'nir.1': None, 'color.r': 120}, {'ts': 5})
+    """
 
-    def decode_label(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Message | list[Message | Refused]:
-        """A message of the labels topic."""
-        if not data or len(data) > largest:
-            return messages.decode(data, largest)
-        value = messages._value(data)
-        if type(value) is not list:
-            return self._label(value)
-        labels: list[Message | Refused] = []
-        for element in value:
-            try:
-                labels.append(self._label(element))
-            except Refused as refused:
-                labels.append(refused)
-        return labels
+    def __init__(self, settings: ShapeSettings | None = None, ignored: Collection[str] = ()) -> None:
+        self.settings = ShapeSettings() if settings is None else ShapeSettings.model_construct(None, **settings.paths())
+        self.ignored = frozenset(ignored)
+        self.own = self.settings.paths() == OWN
+        self._envelopes = self.settings.envelopes()
+        self._layouts = Layouts()
+        self._known = self._layouts.known
+
+    def decode(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Decoded:
+        """A message, or an array's elements, each of which stands or fails alone. Raises `Refused` for the whole."""
+        if data and data[0] == _BRACE and len(data) <= largest and not self._envelopes:
+            return self._message(data)
+        return self._decoded(data, largest, self._message)
+
+    def decode_label(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Decoded:
+        """As `decode`, for the labels topic. Only the id, the line and the label count, and our own shape will do."""
+        try:
+            return self._decoded(data, largest, lambda each: label_in(self._object(each), self.settings))
+        except Refused as error:
+            raise Refused(str(error)) from None
 
     def element_bytes(self, data: bytes) -> list[bytes]:
-        return list(map(bytes, messages.element_bytes(data)))
+        """The elements of what `decode` took for an array. Each is a message by itself."""
+        return self.split(data) or []
 
-    def _label(self, value: object) -> Message:
-        found = {role: first(value, (*paths, role)) for role, paths in self._paths.items()}
-        return messages._message({role: each.value for role, each in found.items() if each})
+    def split(self, data: bytes) -> list[bytes] | None:
+        """The messages in an array or in an envelope, or `None` for a single one."""
+        if data[0] != _BRACE and unwrapped(data).lstrip(b" \t\r\n").startswith(b"["):
+            return messages.elements(data)
+        return self._unpacked(data) if self._envelopes else None
+
+    def encode(self, message: Message) -> bytes:
+        """A message that `decode` reads as this one. Each path is written as one key, with its dots."""
+        if self.own:
+            return encode(message)
+        fields: dict[str, Any] = {}
+        if message.x is not None:
+            fields |= message.x if self.settings.x_field[0] == REST else {self.settings.x_field[0]: message.x}
+        for role in ROLES:
+            if (value := getattr(message, role)) is not None:
+                fields |= dict.fromkeys(getattr(self.settings, f"{role}_field")[:1], value)
+        return encode(fields)
+
+    def _decoded(self, data: bytes | None, largest: int, single: Callable[[bytes], Message]) -> Decoded:
+        if not data:
+            raise Refused(f"the message is empty. Send JSON such as {EXAMPLE}")
+        if cause := unmarked(data)[0]:
+            raise Refused(cause)
+        if len(data) > largest:
+            cause = f"the message is larger than {largest:,} bytes. Send smaller ones, or raise --max-message-bytes"
+            raise self._refusal_by_opening(cause, data)
+        if (elements := self.split(data)) is None:
+            return single(data)
+        decoded: list[Message | Refused] = []
+        for element in elements:
+            try:
+                decoded.append(single(element))
+            except TooDeep as error:
+                raise Refused(str(error)) from None
+            except Refused as error:
+                decoded.append(error.with_traceback(None))
+        return decoded
+
+    def _message(self, whole: bytes) -> Message:
+        data = whole if whole[0] == _BRACE else unwrapped(whole)
+        if self._known and (message := self._layouts.read(data)) is not None:
+            return message
+        if self.own:
+            try:
+                message = _parse_own(data)
+                if (message.x is not None or (message.y is not None and message.id is not None)) and not (
+                    (len(data) > _SHALLOW or _BRACKET in data) and may_be_too_deep(data)  # Ignored fields count too.
+                ):
+                    return message
+            except ValueError, RecursionError:
+                pass
+        parts = Parts(self._object(whole), self.settings, self.ignored)
+        message = parts.message(whole)
+        self._layouts.note_slow(parts, data)
+        return message
+
+    def _object(self, data: bytes) -> dict[str, Any]:
+        try:
+            value = parsed(data)
+        except TooDeep as error:
+            raise self._refusal_by_opening(str(error), data, TooDeep) from None
+        if type(value) is not dict:
+            raise Refused(f"a message must be an object such as {EXAMPLE}, and its type is {type_name(value)}")
+        return value
+
+    def _unpacked(self, data: bytes) -> list[bytes] | None:
+        """For each of an envelope's readings, the envelope with only that one, under the key `*`."""
+        value = self._object(data)
+        found = first(value, self._envelopes)
+        if found is None or type(found.value) is not list:
+            return None
+        try:
+            array = raw_at(data := unwrapped(data), found.place)
+        except ValueError:  # It is not strict JSON.
+            if not messages.is_unicode(value):
+                raise Refused(NOT_UTF8) from None
+            array = raw_at(data := encode(value), found.place)
+        head, _, tail = bytes(with_raw(data, found.place, b'{"%s":\0}' % EACH.encode())).partition(b"\0")
+        if (len(head) + len(tail)) * len(found.value) > LARGEST_UNPACKED:
+            raise Refused(
+                f"with a copy of the other fields for each of its {len(found.value):,} readings, the message would pass "
+                f"{LARGEST_UNPACKED >> 20} MiB. Send fewer readings in one"
+            )
+        return [head + element + tail for element in messages.elements(bytes(array))]
+
+    def _refusal_by_opening(self, cause: str, data: bytes, kind: type[Refused] = Refused) -> Refused:
+        """Of a message that cannot be parsed whole, the first fields may still say whom to answer."""
+        with suppress(Refused):
+            if type(value := parsed(opening := _opening(unwrapped(data[:_OPENING_BYTES])))) is dict:
+                parts = Parts(value, self.settings)
+                parts.carried = {
+                    path: each for path, each in parts.carried.items() if type(each.value) not in CONTAINERS
+                }
+                return parts.refusal(cause, opening, kind)
+        return kind(cause)
+
+
+def _opening(data: bytes) -> bytes:
+    """The start of some JSON, cut after its last whole value and closed.
+
+    >>> _opening(b'{"id": "a,b", "x": {"nir": [1, 2')
+    b'{"id": "a,b", "x": {"nir": [1]}}'
+    """
+    closers, opening = b"", (0, b"")
+    for token in _TOKEN.finditer(data):
+        if (mark := token[0]) in (b"{", b"["):
+            if len(closers) == DEEPEST:
+                break
+            closers = (b"}" if mark == b"{" else b"]") + closers
+            opening = token.end(), closers
+        elif mark == b",":
+            opening = token.start(), closers
+        elif mark in (b"}", b"]"):
+            closers = closers[1:]
+            opening = token.end(), closers
+    return data[: opening[0]] + opening[1]

@@ -2,6 +2,10 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from streambayes.formats.mapping import ShapeSettings
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Choices:
     shuffle: int | None = None
     keep_order: bool = False
     label_fraction: float = 1.0
+    shape: ShapeSettings | None = None
+    """Where JSON messages have their parts. The default is our own shape."""
 
     @property
     def fewest_columns(self) -> int:

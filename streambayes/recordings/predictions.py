@@ -7,7 +7,8 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import polars as pl
 
-from streambayes.formats.messages import Message, decode, line_name
+from streambayes.formats.messages import Message, encode, line_name
+from streambayes.formats.shapes import MessageShape
 from streambayes.line.intake.values import ClassNames, Label, label_key, label_text, read_id
 from streambayes.line.line import Line
 from streambayes.line.predictions import Answer, Predictions
@@ -49,10 +50,16 @@ class PredictionsFile:
         self._add(pl.DataFrame(front | self._shares(predictions))[skip:], list(front), model)
 
     def add_messages(
-        self, taken: Sequence[bytes | None], answers: DumpAnswers, lines: Mapping[str, Line], model: str | None
+        self,
+        taken: Sequence[bytes | None],
+        shape: MessageShape,
+        answers: DumpAnswers,
+        lines: Mapping[str, Line],
+        model: str | None,
     ) -> None:
         """`taken` has single messages, with `None` for each that was refused."""
-        rows, labels = self._rows_and_labels(taken, set(answers.sources), lines, model)
+        messages: list[Any] = [shape.decode(data, len(data)) if data else Message() for data in taken]
+        rows, labels = self._rows_and_labels(messages, set(answers.sources), lines, model)
         if not rows:
             return
         frames = []
@@ -69,18 +76,21 @@ class PredictionsFile:
         frame = pl.concat(frames, how="diagonal").filter(pl.col("place") >= 0).sort("place")
         frame = frame.with_columns(row=pl.Series(rows), y=_texts(labels))
         front = ["row", "y", "prediction", "decision", "id", "line"]
+        for path in shape.settings.carry:
+            values = [(messages[source].carried or {}).get(path) for source in answers.sources]
+            for place, error in answers.errors.items():
+                values[place] = (error.carried or {}).get(path)
+            frame = frame.with_columns(_texts(list(map(_carried_text, values))).alias(f"carried.{path}"))
         front += [name for name in frame.columns if name not in (*front, "place", *self._columns.values())]
         self._add(frame, front, model)
 
     def _rows_and_labels(
-        self, taken: Sequence[bytes | None], answered: set[int], lines: Mapping[str, Line], model: str | None
+        self, messages: Sequence[Message], answered: set[int], lines: Mapping[str, Line], model: str | None
     ) -> tuple[list[int], list[Label | None]]:
         """For each answered message, its row and its own label. A late label is kept for `write`."""
         spelled = {name: _spelling(line.model.labels) for name, line in lines.items()}
         rows, labels = [], []
-        for position, data in enumerate(taken):
-            message = decode(data) if data else Message()
-            assert isinstance(message, Message)
+        for position, message in enumerate(messages):
             name = line_name(message.line)
             key = (model, name, read_id(message.id))
             y = None if message.y is None else spelled[name](message.y)
@@ -90,7 +100,7 @@ class PredictionsFile:
                 labels.append(y)
                 if message.id is not None and y is None:
                     self._waiting[key] = row
-            elif message.x is None and key in self._waiting:
+            elif (message.x is None or message.loose) and key in self._waiting:
                 self._late[self._waiting.pop(key)] = cell(y)
         return rows, labels
 
@@ -122,6 +132,10 @@ class PredictionsFile:
         """`front` names the columns that stand before the probabilities."""
         self._front = front if model is None else [*front, "model"]
         self._frames.add(frame if model is None else frame.with_columns(model=pl.lit(model)))
+
+
+def _carried_text(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else encode(value).decode()
 
 
 def _spelling(classes: Sequence[Label]) -> Callable[[object], Label | None]:

@@ -100,7 +100,7 @@ class Recording:
 
     def _parts(self, paths: Sequence[str]) -> Iterator[RowBatch | Messages]:
         for index, (path, name) in enumerate(zip(paths, self.names, strict=True)):
-            with self._opened(path, name) as (source, file):
+            with self._opened(path, name, self._choices) as (source, file):
                 if index and isinstance(source, Dump) != (self.columns is None):
                     raise InputError(
                         f"one of {self.names[0]} and {name} holds messages and one a table. Play each alone"
@@ -126,7 +126,7 @@ class Recording:
         if (path := self._choices.labels) is None:
             return None
         name = "stdin" if path == STDIN else path
-        with self._opened(path, name) as (source, _):
+        with self._opened(path, name, replace(self._choices, shape=None)) as (source, _):
             if isinstance(source, Dump):
                 raise InputError(f"{name} holds the service's messages, and --labels takes a table. Give it as a FILE")
             with source.context:
@@ -138,12 +138,14 @@ class Recording:
         return (table for table in tables if table.frame.height)
 
     @contextmanager
-    def _opened(self, path: str, name: str) -> Iterator[tuple[Source | Dump, io.BufferedReader | None]]:
+    def _opened(
+        self, path: str, name: str, choices: Choices
+    ) -> Iterator[tuple[Source | Dump, io.BufferedReader | None]]:
         if path.lower().startswith(RIVER):
             yield river_source(path), None
         else:
             with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
-                yield open_source(file, name, self._choices, self.note), file
+                yield open_source(file, name, choices, self.note), file
 
     def _read(self, source: Source, file: io.BufferedReader | None, index: int) -> Iterator[RowBatch]:
         name, before = self.names[index], self._rows

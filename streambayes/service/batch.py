@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 from streambayes.errors import InputError
 from streambayes.formats import messages as contract
 from streambayes.formats.answers import Refusal, as_arrays, encoded_answers, refused_answer
-from streambayes.formats.messages import Message, Refused, decode, encode, line_name
-from streambayes.line.intake.values import shown
+from streambayes.formats.mapping import is_no_reading
+from streambayes.formats.messages import Message, NoReading, Refused, encode, line_name
+from streambayes.line.intake.values import read_id, shown
 from streambayes.line.line import Line
 from streambayes.line.predictions import Predictions
+from streambayes.models.columns import Columns
 from streambayes.service.counters import Counters
 from streambayes.service.registry import LineRegistry
 
@@ -41,6 +43,7 @@ class _LineQueue(NamedTuple):
     line: Line
     ids: list[Any]
     places: list[int]
+    carried: list[Any]
     labels_before: int
 
 
@@ -61,24 +64,30 @@ class MessageBatch:
         """The answers to refused readings, by their places."""
         self.refusals: list[Refusal] = []
         self._answered = 0
+        self._carries = bool(registry.settings.carry)
+        self._watch = counters.refusals
+        self._columns: dict[object, Columns] = {}  # By a line's spelling.
 
     def run(self, messages: Sequence[bytes | None], enough: float) -> int:
         """Takes messages until their answers' probabilities pass `enough` characters, and says how many it took."""
         largest, take, taken = self._registry.settings.max_message_bytes, self._take, len(messages)
+        decode, watch = self._registry.shape.decode, self._watch
         for source, data in enumerate(messages):
             if self._answered > enough:
                 taken = source
                 break
             try:
                 message = decode(data, largest)
-                if type(message) is Message:
-                    take(message, source)
+                if type(message) is not list:
+                    take(message, source)  # type: ignore[arg-type]
+                    if watch.excess:
+                        watch.note_taken(self._number(source))
                 else:
                     self._take_array(message, source, data)  # type: ignore[arg-type]
             except Refused as refused:
                 self._refuse(refused, Refusal(source, str(refused), None, data or b""))
         self._counters.messages += taken
-        for name, (line, ids, places, labels_before) in self.queues.items():
+        for name, (line, ids, places, _, labels_before) in self.queues.items():
             predictions = line.flush()
             self._counters.readings += len(ids)
             self._counters.labels += line.counts()["labels"] - labels_before
@@ -92,25 +101,51 @@ class MessageBatch:
 
     def _take(self, message: Message, source: int) -> None:
         try:
+            if message.loose and (message.y is not None or message.id is None):
+                message = self._settled(message)
             queue = self._spellings.get(message.line)
             if queue is None:
                 self._take_first(message, source)
                 return
-            line, ids, places, _ = queue
+            line, ids, places, carried, _ = queue
             if message.x is None:
                 line.submit_label(message.id, message.y)
             else:
                 predict = message.predict is not False
                 line.submit(message.x, message.y, message.id, predict, self._waits or message.sampled is True)
                 ids.append(message.id)
+                if self._carries:
+                    carried.append(message.carried)
                 if predict:
                     places.append(len(self.sources))
                     self.sources.append(source)
                     self._answered += line.proba_size
                 else:
                     places.append(_UNANSWERED)
+        except Refused:
+            raise
         except InputError as error:
             raise contract.refused(message, str(error)) from None
+
+    def _settled(self, message: Message) -> Message:
+        """A `loose` message as a reading or as a label, by its line's features. Without a line, by the first line's."""
+        columns = self._columns.get(message.line)
+        if columns is None:
+            lines = self._registry.lines
+            if line := lines.get(line_name(message.line)):
+                columns = self._columns[message.line] = line.model.columns
+            else:
+                other = next(iter(lines.values()), None) if message.line is None else None
+                columns = other.model.columns if other else Columns(True, True)
+        x: Any = message.x
+        if 2 * len(x.keys() & columns.numbers.keys()) >= max(len(columns.names), 1) and None not in x.values():
+            return message
+        key, waiting = (line_name(message.line), read_id(message.id) or ""), self._registry.waiting
+        if not is_no_reading(message, set(columns.names), key in waiting or waiting.is_labelled(*key)):
+            return message
+        if message.id is None:
+            raise NoReading("the message has no id and almost none of its line's features, so it is not a reading")
+        return Message(message.id, message.line, None, message.y)
 
     def _take_first(self, message: Message, source: int) -> None:
         """Finds or opens the message's line. A line whose first reading is refused is closed again."""
@@ -123,13 +158,14 @@ class MessageBatch:
             )
         if name not in self.queues:
             opened = line or self._registry.open(name, self._registry.start_of(name))
-            self.queues[name] = _LineQueue(opened, [], [], opened.counts()["labels"])
+            self.queues[name] = _LineQueue(opened, [], [], [], opened.counts()["labels"])
         self._spellings[message.line] = self.queues[name]
         try:
             self._take(message, source)
         except Refused:
             if line is None:
                 del self.queues[name], self._spellings[message.line]
+                self._columns.pop(message.line, None)
                 self._registry.close(name)
             raise
 
@@ -144,20 +180,25 @@ class MessageBatch:
                         element, f"the answers to this array pass {MOST_ANSWERED >> 20} MiB: send shorter ones"
                     )
                 self._take(element, source)
+                if self._watch.excess:
+                    self._watch.note_taken(self._number(source))
             except Refused as refused:
-                originals = originals or contract.element_bytes(data)
-                self._refuse(refused, Refusal(source, str(refused), index, bytes(originals[index])))
+                originals = originals or self._registry.shape.element_bytes(data)
+                self._refuse(refused, Refusal(source, str(refused), index, originals[index]))
                 refused.__traceback__ = None
         self._arrays.append((first, len(self.sources)))
+
+    def _number(self, source: int) -> int:
+        """A message's number among all of the station's, from 1."""
+        return self._counters.messages + source + 1
 
     def _refuse(self, refused: Refused, refusal: Refusal) -> None:
         self.refusals.append(refusal)
         self._counters.dead_letters += 1
         self._counters.causes.append(refusal.cause)
+        self._watch.note_refused(refused, refusal, self._number(refusal.source), self._registry)
         if refused.id is not None:
-            fallback = self._registry.fallback_of(refused.line)
-            answer = refused_answer(refused.id, refused.line, fallback, refusal.cause)
-            self.errors[len(self.sources)] = answer
+            self.errors[len(self.sources)] = refused_answer(refused, self._registry.fallback_of(refused.line))
             self.sources.append(refusal.source)
 
     def _answers(self) -> list[bytes]:
@@ -165,7 +206,8 @@ class MessageBatch:
         for place, error in self.errors.items():
             answers[place] = encode(error)
         for name, ids, places, predictions in self.predicted:
-            for place, answer in zip(places, encoded_answers(ids, name, predictions), strict=True):
+            encoded = encoded_answers(ids, name, predictions, self.queues[name].carried)
+            for place, answer in zip(places, encoded, strict=True):
                 answers[place] = answer
         answers.pop()
         return answers

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from streambayes.service.alarms import ServiceAlarms
+from streambayes.service.refusals import RefusalWatch
 
 LATEST_CAUSES = 20
 
@@ -19,12 +20,17 @@ class Counters:
     dead_letters: int = 0
     causes: deque[str] = field(default_factory=lambda: deque(maxlen=LATEST_CAUSES))
     alarms: ServiceAlarms = field(default_factory=ServiceAlarms)
+    refusals: RefusalWatch = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.refusals = RefusalWatch(self.alarms)
 
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("messages", "readings", "labels", "dead_letters")}
 
     def state(self) -> dict[str, Any]:
-        return {**self.counts(), "causes": list(self.causes), "alarms": self.alarms.state()}
+        watched = {"alarms": self.alarms.state(), "refusals": self.refusals.state()}
+        return {**self.counts(), "causes": list(self.causes), **watched}
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -33,4 +39,5 @@ class Counters:
             setattr(counters, name, int(state[name]))
         counters.causes.extend(map(str, state["causes"]))
         counters.alarms.restore(state["alarms"])
+        counters.refusals.restore(state["refusals"])
         return counters

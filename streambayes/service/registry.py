@@ -41,7 +41,7 @@ class LineRegistry:
 
     def _use(self, settings: ServiceSettings) -> None:
         self.settings, self.stored_settings = settings, stored_settings(settings)
-        self.shape = MessageShape(settings)
+        self.shape = MessageShape(settings, settings.ignore)
         self.names = LineNames(settings.lines)
         self._fallbacks: dict[str | None, Label | None] = {}
 

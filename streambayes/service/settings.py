@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator
 
 from streambayes.errors import InputError
+from streambayes.formats.mapping import ShapeSettings
 from streambayes.formats.messages import LARGEST_MESSAGE, line_name
-from streambayes.formats.shapes import ShapeSettings
 from streambayes.line.intake.limits import WAITING_BYTES
 from streambayes.line.intake.values import ClassNames
 from streambayes.line.settings import LineSettings, ModelSettings

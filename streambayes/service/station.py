@@ -110,7 +110,10 @@ class Station:
     def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | Starts | None = None) -> list[Change]:
         """Returns how the settings and the starting models differ from those before."""
         before = snapshot.configuration(self.registry)
+        paths = self.settings.paths()
         self.registry.reconfigure(settings, start)
+        if settings.paths() != paths:
+            self.counters.refusals.start_over(self.counters.messages)
         running = set(map(self.registry.names.table, self.lines))
         if changed := changes(before, snapshot.configuration(self.registry), running):
             self._tracker.changed_lines.update(self.lines)

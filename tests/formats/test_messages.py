@@ -6,10 +6,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streambayes.formats import messages
-from streambayes.formats.messages import Message, Refused, decode, encode
+from streambayes.formats.messages import Message, Refused, encode
+from streambayes.formats.shapes import MessageShape
 
 READING = b'{"id": "a17", "line": "belt", "x": {"tail": 11.0, "fin": null}, "y": "salmon"}'
 DECODED = Message(id="a17", line="belt", x={"tail": 11.0, "fin": None}, y="salmon")
+
+
+def decode(data, **limits):
+    def plain(each):
+        return Message(each.id, each.line, each.x, each.y, each.predict) if isinstance(each, Message) else each
+
+    decoded = MessageShape().decode(data, **limits)
+    return list(map(plain, decoded)) if isinstance(decoded, list) else plain(decoded)
 
 
 def refusal_of(data, **limits):
@@ -61,7 +70,7 @@ def test_pythons_tokens_are_read_and_text_that_looks_like_them_is_not():
         (b'{"id": "caf\xe9", "x": {}}', "UTF-8", None),
         (b'{"id": "a", "x": {"b": NaN, "c": "\\ud800"}}', "UTF-8", "a"),
         (READING.decode().encode("utf-16"), "UTF-8", None),
-        (b'{"id": "a", "x": [1, 2]}', '"x" must be an object', "a"),
+        (b'{"id": "a", "x": "1, 2"}', '"x" must be an object', "a"),
         (b'{"x": 3, "id": 4, "y": "bass"}', '"x" must be an object', 4),
         (b'{"id": "a", "x": 3, "y": 1, "predict": false}', '"x" must be an object', None),
         (b'{"id": "a", "x": {}, "predict": "no"}', '"predict" must be true or false', "a"),
@@ -79,12 +88,12 @@ def test_a_refusal_names_its_cause_and_only_a_reading_is_answered(data, cause, a
 
 
 def test_elements_stand_or_fail_alone():
-    data = b'[%s, 5, {"id": 2, "x": []}, [], {"x": {"a": NaN}}]' % READING
+    data = b'[%s, 5, {"id": 2, "x": 11}, [], {"x": {"a": NaN}}]' % READING
     first, number, bad, array, last = decode(data)
     assert (first, last) == (DECODED, Message(x={"a": None}))
     assert [type(each) for each in (number, bad, array)] == [Refused] * 3
     assert (bad.id, bad.line) == (2, "default")
-    assert bytes(messages.element_bytes(data)[2]) == b'{"id": 2, "x": []}'
+    assert messages.elements(data)[2] == b'{"id": 2, "x": 11}'
     good, bad = decode(b'[{"x": {"a": NaN}}, {"id": 3, "x": {"caf\xe9": 1}}]')
     assert (good, bad.id) == (Message(x={"a": None}), 3)
 
@@ -138,6 +147,6 @@ def test_the_decoder_raises_only_its_own_error(data, place, scrap):
     except Refused as refusal:
         decoded = refusal
     if isinstance(decoded, list):
-        assert len(messages.element_bytes(data)) == len(decoded)
+        assert len(messages.elements(data)) == len(decoded)
     for each in decoded if isinstance(decoded, list) else [decoded]:
         assert encode(each if isinstance(each, Message) else [str(each), each.id, each.line])

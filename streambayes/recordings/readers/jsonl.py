@@ -1,4 +1,4 @@
-"""JSON Lines: flat rows, or a dump of the service's own messages."""
+"""JSON Lines: flat rows, or a dump of the service's messages."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,9 @@ import numpy as np
 import polars as pl
 
 from streambayes.errors import InputError
-from streambayes.formats.messages import Message, decode
+from streambayes.formats.messages import Message
+from streambayes.formats.shapes import MessageShape
+from streambayes.formats.suggestions import is_mostly_nested, suggested_flags
 from streambayes.recordings.readers.text import Block
 from streambayes.recordings.table import (
     WIDEST,
@@ -25,6 +27,8 @@ from streambayes.recordings.table import (
 )
 
 Record = tuple[int, dict[str, Any]]
+_LOOKED_AT = 1000
+"""Lines, among which heartbeats may come before the first reading."""
 
 
 class Dump(NamedTuple):
@@ -33,24 +37,58 @@ class Dump(NamedTuple):
     blocks: Iterator[Block]
 
 
-def read_json(blocks: Iterator[Block], name: str) -> Source | Dump:
+def read_json(blocks: Iterator[Block], name: str, shape: MessageShape) -> Source | Dump:
+    """Messages if the first lines have a reading in this `shape` or in ours, and otherwise a table."""
     head = next(blocks)
     blocks = chain([head], blocks)
-    if any(map(_has_reading, islice((line for _, line in head.lines() if b'"x"' in line), 100))):
-        return Dump(blocks)
     top = next(head.lines())[1].strip()
+    if _has_readings(head, shape) or (not shape.own and _has_readings(head, MessageShape())):
+        return Dump(blocks)
     if top.startswith(b"[") and not top.endswith(b"]"):  # One array over many lines.
-        records = _records([(head.first, b"".join(block.data for block in blocks))], name)
-        return Source(_tables(records, {}, name), ragged=True)
+        data = b"".join(block.data for block in blocks)
+        elements = _on_their_lines(data, head.first)
+        if _has_readings(elements, shape):
+            return Dump(iter([elements]))
+        _refuse_nested(elements, name, shape)
+        return Source(_tables(_records([(head.first, data)], name), {}, name), ragged=True)
+    _refuse_nested(head, name, shape)
     return Source(_tables_of_lines(blocks, name), "line", ragged=True)
 
 
-def _has_reading(line: bytes) -> bool:
+def _has_readings(block: Block, shape: MessageShape) -> bool:
+    lines = (line for _, line in block.lines() if not shape.own or b'"x"' in line)
+    return any(_has_reading(line, shape) for line in islice(lines, _LOOKED_AT))
+
+
+def _has_reading(line: bytes, shape: MessageShape) -> bool:
     with suppress(InputError):
-        decoded = decode(line)
+        decoded = shape.decode(line)
         messages = decoded if isinstance(decoded, list) else [decoded]
         return any(isinstance(message, Message) and message.x is not None for message in messages)
     return False
+
+
+def _on_their_lines(array: bytes, first: int) -> Block:
+    """An array's elements, each on the line where it began if that is free. None if it is not strict JSON."""
+    lines, read, number = [], 0, 0
+    with suppress(ValueError, RecursionError):
+        for element in map(bytes, msgspec.json.decode(array, type=list[msgspec.Raw])):
+            start = array.index(element, read)
+            number += array.count(b"\n", read, start)
+            lines += [b""] * (number - len(lines)) + [element.replace(b"\n", b" ")]
+            read, number = start + len(element), number + element.count(b"\n")
+    return Block(b"\n".join([*lines, b""]), first, len(lines))
+
+
+def _refuse_nested(block: Block, name: str, shape: MessageShape) -> None:
+    """As a table's cell, a nested object would be one meaningless category."""
+    lines = [line for _, line in islice(block.lines(), _LOOKED_AT)]
+    if is_mostly_nested(lines, shape.ignored):
+        flags = suggested_flags(lines, shape)
+        remedy = f"To read them as they are, try: {flags}" if flags else "Say where they are with --x-field"
+        raise InputError(
+            f"{name} has its numbers in nested objects or arrays, which are not where --x-field says. {remedy}"
+        )
 
 
 def _records(lines: Iterable[tuple[int, bytes]], name: str) -> Iterator[Record]:

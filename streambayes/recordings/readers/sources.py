@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from streambayes.errors import InputError
+from streambayes.formats.shapes import MessageShape
 from streambayes.recordings.choices import Choices, find_name, listed
 from streambayes.recordings.readers import arff
 from streambayes.recordings.readers.delimited import read_delimited
@@ -86,7 +87,7 @@ def _text(text: Iterator[Block], name: str, choices: Choices, note: Note) -> Sou
     if arff.OPENING.match(head.data):
         return arff.read_arff(text, name)
     if _JSON.search(head.data[:4096]):
-        return read_json(text, name)
+        return read_json(text, name, MessageShape(choices.shape, choices.ignore))
     return read_delimited(text, name, choices, note)
 
 

@@ -1,0 +1,218 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from streambayes.formats.layouts import Layouts
+from streambayes.formats.mapping import Parts, ShapeSettings
+from streambayes.formats.messages import Message, Refused, encode, parsed
+from streambayes.formats.shapes import MessageShape
+from streambayes.formats.suggestions import suggested_flags
+
+GATEWAY = {"id_field": "item_id", "line_field": "belt", "x_field": "sensors", "y_field": "lab.result", "carry": "ts"}
+READING = {"ts": 17, "item_id": "B2-1", "belt": "B2", "sensors": {"nir": [0.1, 0.2], "color": {"r": 120}, "mass": 1.2}}
+FEATURES = {"nir.0": 0.1, "nir.1": 0.2, "color.r": 120, "mass": 1.2}
+
+
+def shape_of(ignored=(), **paths):
+    return MessageShape(ShapeSettings(**{name: each.split() for name, each in paths.items()}), ignored)
+
+
+def as_bytes(value):
+    return value if isinstance(value, bytes) else json.dumps(value).encode()
+
+
+def decoded(value, **paths):
+    return shape_of(**paths).decode(as_bytes(value))
+
+
+def refusal_of(value, largest=8 << 20, **paths):
+    with pytest.raises(Refused) as caught:
+        shape_of(**paths).decode(as_bytes(value), largest)
+    return caught.value
+
+
+def test_a_gateways_reading_and_its_label():
+    message = decoded(READING, **GATEWAY)
+    assert (message.id, message.line, message.carried) == ("B2-1", "B2", {"ts": 17})
+    assert list(message.x.items()) == list(FEATURES.items())
+    label = {"item_id": 7, "belt": "B2", "lab": {"result": "mouldy", "by": "lab 2"}, "ts": 5, "sampled": "at noon"}
+    assert decoded(label, **GATEWAY) == Message(id=7, line="B2", y="mouldy")
+
+
+@pytest.mark.parametrize(
+    ("value", "paths", "x"),
+    [
+        ({"x": READING["sensors"]}, {}, FEATURES),
+        ({"x": [4, None, [5]]}, {}, {"0": 4, "1": None, "2.0": 5}),
+        ({"x": {"raw": [1] * 99_999, "a": 1}}, {"ignored": ["raw"]}, {"a": 1}),
+        ({"a.b": {"c": {"d": 1}}}, {"x_field": "a.b.c"}, {"d": 1}),
+        ({"a.b": {"z": 1}, "a": {"b.c": {"d": 1}}}, {"x_field": "a.b.c"}, {"d": 1}),
+        ({"a": [{"d": 1}, {"d": 2}]}, {"x_field": "$.a[1]"}, {"d": 2}),
+        ({"old": None, "new": {"d": 1}, "x": {"e": 2}}, {"x_field": "old new x"}, {"d": 1}),
+        (
+            {"id": 1, "ts": 2, "a": 3, "b": {"c": 4, "y": 5}},
+            {"x_field": ".", "y_field": "b.y", "carry": "ts"},
+            {"a": 3, "b.c": 4},
+        ),
+        ({"x": {"a": 1, "b": 2}}, {"carry": "x.a"}, {"a": 1, "b": 2}),
+        ({"x": {"a": 1, "lab": None, "old": "b"}}, {"y_field": "x.lab x.old"}, {"a": 1}),
+        ({"x": [{"name": "a", "value": 1, "type": "Int"}, {"name": "b", "is_null": True}]}, {}, {"a": 1}),
+        ({"x": [{"name": "a", "int_value": None, "double_value": 0.0}]}, {}, {"a": 0.0}),
+        ({"x": [{"id": "PLC.mass", "v": [1, 2], "q": True}]}, {}, {"PLC.mass.0": 1, "PLC.mass.1": 2}),
+        ({"x": [{"name": "n", "value": 7}, {"name": "a", "value": 1}]}, {"id_field": "x.n"}, {"a": 1}),
+    ],
+)
+def test_where_the_features_are(value, paths, x):
+    assert decoded(value, **paths).x == x
+
+
+def test_a_label_with_nothing_else_is_a_label_under_a_dot():
+    assert decoded({"id": 1, "y": "bass", "ts": 5}, x_field=".", carry="ts") == Message(id=1, y="bass")
+    assert "no id" in str(refusal_of({"uptime": 5}, x_field=".", id_field="item"))
+
+
+def test_carried_values_keep_every_digit():
+    data = b'{"x": {}, "t": 1767545000.123456789, "n": 123456789012345678901, "o": {"a": [1.10]}, "z": null}'
+    carried = decoded(data, carry="t n o o.a.0 z absent").carried
+    assert (
+        encode(carried)
+        == b'{"t":1767545000.123456789,"n":123456789012345678901,"o":{"a": [1.10]},"o.a.0":1.10,"z":null}'
+    )
+    assert decoded(b'{"x": {"a": NaN}, "t": 1.5}', carry="t").carried == {"t": 1.5}
+
+
+@pytest.mark.parametrize(
+    ("change", "largest", "cause"),
+    [
+        ({"sensors": 5}, 8 << 20, '"sensors" must be an object'),
+        ({"sensors": {"nir": [0] * 2_000_000}}, 8 << 20, "with 'nir', this reading has over 2,000,000 values"),
+        ({"sensors": {"nir": [0] * 1000}}, 500, "larger than"),
+        ({"sensors": {"n" * 300: [0]}}, 8 << 20, "256 characters"),
+        ({"sensors": json.loads("[" * 200 + "]" * 200)}, 8 << 20, "nested"),
+    ],
+)
+def test_a_refused_reading_keeps_its_address_and_what_is_carried(change, largest, cause):
+    refusal = refusal_of(READING | change, largest, **GATEWAY)
+    assert cause in str(refusal)
+    assert (refusal.id, refusal.line, refusal.carried) == ("B2-1", "B2", {"ts": 17})
+
+
+def test_what_is_carried_is_limited():
+    assert "Carry less" in str(refusal_of(READING | {"ts": "t" * 70_000}, **GATEWAY))
+
+
+@pytest.mark.parametrize("gap", [None, float("nan")])
+def test_an_envelope_gives_a_reading_for_each_element(gap):
+    shape = shape_of(id_field="items.*.n n", x_field="items[*].s", line_field="belt", carry="ts")
+    data = as_bytes({"belt": "B", "items": [{"n": 1, "s": {"a": gap}}, {"n": 2}, {"n": 3, "s": [4]}], "ts": 9})
+    first, bad, last = shape.decode(data)
+    assert (first.id, first.line, first.x, first.carried, last.x) == (1, "B", {"a": None}, {"ts": 9}, {"0": 4})
+    assert (type(bad).__name__, bad.id) == ("NoReading", 2)
+    assert shape.decode(shape.element_bytes(data)[2]) == last
+    assert shape.decode(b'{"n": 1, "y": 2}') == Message(id=1, y=2)
+    with pytest.raises(Refused, match="fewer readings"):
+        shape.decode(as_bytes({"note": "n" * 10_000, "items": [0] * 10_000}))
+
+
+def test_the_labels_topic_takes_both_shapes_and_nothing_but_id_line_and_label():
+    shape = shape_of(**GATEWAY)
+    sheet = [READING | {"lab": {"result": "ok"}}, {"id": 2, "y": 0, "x": 5, "predict": 3}, {"item_id": 3}, 4]
+    theirs, ours, empty, number = shape.decode_label(as_bytes(sheet))
+    assert (theirs, ours) == (Message(id="B2-1", line="B2", y="ok"), Message(id=2, y=0))
+    assert ("lab.result" in str(empty), empty.id, number.id) == (True, None, None)
+
+
+@pytest.mark.parametrize("paths", [GATEWAY, {"x_field": "."}, {"id_field": "a.*.id", "x_field": "a.*.x"}])
+def test_what_is_encoded_in_a_shape_is_read_again(paths):
+    shape = shape_of(**paths)
+    again = shape.decode(shape.encode(Message(1, "B", FEATURES, "ok")))
+    assert (again.id, again.line, again.x, again.y) == (1, "B", FEATURES, "ok")
+
+
+@pytest.mark.parametrize(
+    "paths", [{"x_field": []}, {"id_field": [" "]}, {"y_field": ["."]}, {"y_field": ["id"]}, {"carry": ["a.*", "b.*"]}]
+)
+def test_paths_that_cannot_work_are_refused(paths):
+    with pytest.raises(ValidationError):
+        ShapeSettings(**paths)
+
+
+@pytest.mark.parametrize(
+    ("samples", "flags"),
+    [
+        (
+            [READING, READING | {"item_id": "B2-2"}, {"item_id": "B2-1", "lab": {"result": "ok"}}],
+            "--id-field item_id --line-field belt --x-field sensors --y-field lab.result --carry ts",
+        ),
+        ([{"deviceId": "a", "serialNo": n, "mass": 1.5} for n in (1, 2)], "--id-field serialNo --x-field ."),
+        ([{"id": 1, "mass": 1.5, "color": {"r": 1, "g": 2}}], "--x-field ."),
+        ([{"seq": 1, "metrics": [{"name": "a", "value": 1.5}]}], "--id-field seq --x-field metrics"),
+        ([{"items": [{"id": 1, "s": {"a": 1.5}}]}], "--id-field 'items.*.id' --x-field 'items.*.s'"),
+        ([{"id": 1, "$(a)\x1b": {"a": 1.5}}], "--x-field '$(a)\\x1b'"),
+        ([b"fish", {"status": "up"}], None),
+    ],
+)
+def test_the_settings_that_are_suggested(samples, flags):
+    assert suggested_flags(map(as_bytes, samples), MessageShape()) == flags
+
+
+KEYS = st.sampled_from(["a", "b", "a.b", "id", "y", "name", "value", "v", "int_value", "predict", "'\n"])
+LEAVES = st.sampled_from([None, True, False, 0, 7, 2**70, 1.5, 3.0, "a", "b", "id", "a,b", ""])
+TREES = st.recursive(
+    LEAVES,
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(KEYS, inner, max_size=3)
+        | st.lists(
+            st.fixed_dictionaries({"name": KEYS}, optional={"value": inner, "v": inner, "int_value": LEAVES}),
+            max_size=3,
+        )
+    ),
+    max_leaves=8,
+)
+SHAPES = [
+    ShapeSettings(x_field=["."], carry=["b"]),
+    ShapeSettings(x_field=["b", "a"], id_field=["a.id", "id"], y_field=["a.b", "y"], carry=["a.a", "a"]),
+    ShapeSettings(x_field=["a.b", "."], line_field=["a.0"]),
+]
+
+
+def changed(value, random):
+    """Nearly the same tree, which is what a layout could mistake for its own."""
+    if random.random() < 0.1:
+        return random.choice([None, 0, 2.5, "a", "b", "a,b", ",,", True, [], {}, [1], {"a": 1}])
+    if isinstance(value, list):
+        return [changed(each, random) for each in value] + [1] * (random.random() < 0.05)
+    if isinstance(value, dict):
+        pairs = [(key, changed(each, random)) for key, each in value.items()] + [("z", 1)] * (random.random() < 0.05)
+        return dict(pairs[:: -1 if random.random() < 0.1 else 1])
+    return value
+
+
+def slowly(data, shape):
+    parts = Parts(parsed(data), shape)
+    try:
+        return parts, spelled(parts.message(data))
+    except Refused:
+        return parts, None
+
+
+def spelled(message):
+    return encode([getattr(message, name) for name in (*Message.__struct_fields__, "carried", "loose")])
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.dictionaries(KEYS, TREES, max_size=3), TREES, st.sampled_from(SHAPES), st.randoms(use_true_random=True))
+def test_a_compiled_layout_gives_what_the_slow_way_gives(value, features, shape, random):
+    value, layouts = value | {"a": features}, Layouts()
+    parts, expected = slowly(data := as_bytes(value), shape)
+    if expected is None:
+        return
+    layouts.learn(parts, data)
+    assert layouts.read(data) or b"\\n" in data or isinstance(parts.message(data).y, dict | list)
+    for other in [value, *(changed(value, random) for _ in range(30))]:
+        if message := layouts.read(data := as_bytes(other)):
+            assert spelled(message) == slowly(data, shape)[1]
