@@ -1,8 +1,8 @@
 """Fast decoding of messages that are laid out like an earlier one.
 
-A producer sends a few layouts again and again. For each, a msgspec type checks the keys, the lengths and the types while
-it parses, and a generated function builds the flat reading. A message that fits no layout takes the slow way. The result
-is the same either way, so layouts are only a cache and are not stored.
+A producer sends a few layouts again and again. For each, a msgspec type checks the keys, the lengths and the types
+as it parses, and a generated function builds the flat reading. A message that fits no layout takes the slow way. The
+result is the same either way, so layouts are only a cache and are not stored.
 """
 
 from collections.abc import Callable

@@ -75,19 +75,19 @@ class ShapeSettings(BaseModel):
     carry: _Paths = ()
     """A path whose value is copied into the answer."""
 
-    def paths(self) -> dict[str, tuple[str, ...]]:
+    def shape_paths(self) -> dict[str, tuple[str, ...]]:
         return {name: getattr(self, name) for name in ShapeSettings.model_fields}
 
     def envelopes(self) -> set[str]:
         """The arrays whose elements a `*` stands for."""
-        dotted = (f".{path}." for paths in self.paths().values() for path in paths)
+        dotted = (f".{path}." for paths in self.shape_paths().values() for path in paths)
         return {path.partition(f".{EACH}.")[0][1:] for path in dotted if f".{EACH}." in path}
 
     @model_validator(mode="after")
     def _paths_agree(self) -> Self:
         if not self.x_field:
             raise ValueError("x-field is empty: give the path of the features, or a dot for every other field")
-        for name, paths in self.paths().items():
+        for name, paths in self.shape_paths().items():
             if REST in paths and name != "x_field":
                 raise ValueError(f"{name.replace('_', '-')} is '.', which only x-field takes: give a field's path")
             for path in paths:
@@ -103,7 +103,7 @@ class ShapeSettings(BaseModel):
         return self
 
 
-OWN = ShapeSettings().paths()
+OWN = ShapeSettings().shape_paths()
 
 
 class Parts:
@@ -183,8 +183,8 @@ class Parts:
         self._visits += len(nest.value)
         if self._visits > 4 * FEATURES + len(self._ignored):
             raise InputError(
-                f"with {shown(prefix[:-1] or 'its features')}, this reading has over {self._visits - 1:,} values, but a "
-                f"line takes {FEATURES:,} features: send fewer, or leave some out with --ignore"
+                f"with {shown(prefix[:-1] or 'its features')}, this reading has over {self._visits - 1:,} values, "
+                f"but a line takes {FEATURES:,} features: send fewer, or leave some out with --ignore"
             )
         for key, steps, value in members(nest.value):
             name, found = prefix + key, Found(nest.place + steps, value)
@@ -207,13 +207,13 @@ class Parts:
 
     def _lack(self) -> str:
         id, x, y = (
-            " or ".join(map('"{}"'.format, self._settings.paths()[f"{role}_field"])) for role in ("id", "x", "y")
+            " or ".join(map('"{}"'.format, self._settings.shape_paths()[f"{role}_field"])) for role in ("id", "x", "y")
         )
         if self.features:
             return f"the message has no id in {id}, so it is not taken for a reading. Check --id-field"
         lack = f"a label but no {x} or {id}" if "y" in self.roles else f"neither features in {x} nor a label in {y}"
-        if self._settings.paths() == OWN:
-            return f"the message has {lack}. Send JSON such as {EXAMPLE}, or say where they are with --x-field and --y-field"
+        if self._settings.shape_paths() == OWN:
+            return f"the message has {lack}. Send JSON such as {EXAMPLE}, or give their paths: --x-field, --y-field"
         return f"the message has {lack}. Check --id-field, --x-field and --y-field"
 
 

@@ -50,9 +50,11 @@ class MessageShape:
     """
 
     def __init__(self, settings: ShapeSettings | None = None, ignored: Collection[str] = ()) -> None:
-        self.settings = ShapeSettings() if settings is None else ShapeSettings.model_construct(None, **settings.paths())
+        self.settings = (
+            ShapeSettings() if settings is None else ShapeSettings.model_construct(None, **settings.shape_paths())
+        )
         self.ignored = frozenset(ignored)
-        self.own = self.settings.paths() == OWN
+        self.own = self.settings.shape_paths() == OWN
         self._envelopes = self.settings.envelopes()
         self._layouts = Layouts()
         self._known = self._layouts.known
@@ -154,8 +156,8 @@ class MessageShape:
         head, _, tail = bytes(with_raw(data, found.place, b'{"%s":\0}' % EACH.encode())).partition(b"\0")
         if (len(head) + len(tail)) * len(found.value) > LARGEST_UNPACKED:
             raise Refused(
-                f"with a copy of the other fields for each of its {len(found.value):,} readings, the message would pass "
-                f"{LARGEST_UNPACKED >> 20} MiB. Send fewer readings in one"
+                f"with a copy of the other fields for each of its {len(found.value):,} readings, the message would "
+                f"pass {LARGEST_UNPACKED >> 20} MiB. Send fewer readings in one"
             )
         return [head + element + tail for element in messages.elements(bytes(array))]
 

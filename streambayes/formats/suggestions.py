@@ -35,7 +35,7 @@ def suggested_flags(samples: Iterable[bytes], shape: MessageShape) -> str | None
     '--id-field itemId --line-field belt --x-field sensors --carry ts'
     """
     objects = list(islice(_objects(samples), _MOST_OBJECTS))
-    paths, now = _guess(objects), shape.settings.paths()
+    paths, now = _guess(objects), shape.settings.shape_paths()
     changes = {}
     for name, path in paths.items():
         in_use = any(first(each, now[name]) for each in objects) and name not in ("x_field", "y_field")

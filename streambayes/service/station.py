@@ -110,9 +110,9 @@ class Station:
     def reconfigure(self, settings: ServiceSettings, start: BayesClassifier | Starts | None = None) -> list[Change]:
         """Returns how the settings and the starting models differ from those before."""
         before = snapshot.configuration(self.registry)
-        paths = self.settings.paths()
+        paths = self.settings.shape_paths()
         self.registry.reconfigure(settings, start)
-        if settings.paths() != paths:
+        if settings.shape_paths() != paths:
             self.counters.refusals.start_over(self.counters.messages)
         running = set(map(self.registry.names.table, self.lines))
         if changed := changes(before, snapshot.configuration(self.registry), running):

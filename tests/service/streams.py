@@ -53,7 +53,7 @@ def untidy(count, seed=0):
         if owed and draw.random() < 0.5:
             singles.append(owed.pop(draw.randrange(len(owed))))
         if draw.random() < 0.05:
-            singles.append(draw.choice([7, {"id": "bad", "x": 1}, {"id": "new", "line": "c", "x": {"tail": []}}]))
+            singles.append(draw.choice([7, {"id": "bad", "x": 1}, {"id": "new", "line": "c", "x": {"t" * 300: 1}}]))
     messages = []
     while singles:
         size = draw.choice([1, 1, 1, 5])

@@ -124,7 +124,7 @@ def test_a_refused_reading_changes_nothing_but_the_counters(line):
     service = station()
     send(service, *labelled(20))
     before, used = service.parts(), service.registry.memory.used_bytes
-    [answer], [cause] = send(service, {"id": 1, "line": line, "x": {"fin": 1, "tail": [2]}, "y": "eel"})
+    [answer], [cause] = send(service, {"id": 1, "line": line, "x": {"fin": 1, "t" * 300: 2}, "y": "eel"})
     assert (answer["line"], answer["prediction"], answer["error"]) == (line, None, cause)
     assert {**service.parts(), "head": None} == {**before, "head": None}
     assert service.registry.memory.used_bytes == used
