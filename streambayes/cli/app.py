@@ -26,6 +26,7 @@ COMMANDS = {
     "reset": "Reset a line or a whole service, or replace a line's model.",
     "rollback": "List a pipe's checkpoints, go back to one, or freeze a line.",
     "inspect": "Show what a model has learned.",
+    "explain": "Show why a model gives a reading its class.",
 }
 """Each is the function `command` in the module of its name. The summaries let `--help` list them with no import."""
 

@@ -11,7 +11,10 @@ from streambayes.errors import InputError
 from streambayes.formats.atomic import check_outputs
 
 if TYPE_CHECKING:
+    from streambayes.formats.model_file import Origin
+    from streambayes.line.line import Line
     from streambayes.models.base import BayesClassifier
+    from streambayes.service.station import Station
 
 
 def command(
@@ -20,36 +23,49 @@ def command(
     save: Annotated[Path | None, Option(metavar="MODEL", help="Also write the model to a model file.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show what a model has learned."""
+    """Show what a model has learned, and when and from what it was made."""
     from streambayes.formats import model_file
     from streambayes.monitor.inspection import description, print_description
 
     check_outputs([save], [file])
-    model = _model_in(file, line)
+    model, origin = _model_in(file, line)
     if save is not None:
-        model_file.save(model, save)
+        model_file.save(model, save, origin)
+    learned = description(model) | {"digest": model_file.model_digest(model), "origin": origin}
     if as_json:
-        print(json.dumps(description(model)))
+        print(json.dumps(learned))
     else:
-        print_description(description(model))
+        print_description(learned)
 
 
-def _model_in(file: Path, line: str | None) -> BayesClassifier:
-    from streambayes.formats.messages import line_name
-    from streambayes.formats.model_file import model_from, read_stored
+def _model_in(file: Path, line: str | None) -> tuple[BayesClassifier, Origin]:
+    """A copy of a model file keeps that file's origin."""
+    from streambayes.formats.model_file import model_and_origin, read_stored
     from streambayes.formats.state import kind_of
 
     data = read_stored(file)
     if kind_of(data) != "state":
-        model = model_from(data, str(file))
+        found = model_and_origin(data, str(file))
         if line is not None:
             raise InputError(f"{file} holds one model, not a pipe's lines: drop --line")
-        return model
+        return found
 
-    from streambayes.service.merging import merged_model
+    from streambayes.cli.origins import of_line
     from streambayes.transports.pipe.state_file import station_from
 
     station = station_from(data, str(file))
-    if line is None and len(station.lines) == 1:
-        [line] = station.lines
-    return merged_model([station], line_name(line))
+    chosen = chosen_line(station, line)
+    origin = {"command": "inspect", "sources": [file.name], **of_line(chosen)}
+    start = station.registry.origins[chosen.name]
+    return chosen.model, origin | ({"started_from": {"digest": start}} if start else {})
+
+
+def chosen_line(station: Station, line: str | None) -> Line:
+    """The line of this name. With no name, the only line or the default one."""
+    from streambayes.formats.messages import line_name
+    from streambayes.service.merging import no_such_line
+
+    name = next(iter(station.lines)) if line is None and len(station.lines) == 1 else line_name(line)
+    if name not in station.lines:
+        raise InputError(no_such_line(name, station.lines))
+    return station.lines[name]

@@ -46,9 +46,10 @@ def command(
     table = PredictionsFile() if predictions else None
     result = play(files, flags, settings, table)
     if save:
+        from streambayes.cli.origins import of_replay
         from streambayes.formats import model_file
 
-        model_file.save(result.only_model(), save)
+        model_file.save(result.only_line().model, save, of_replay(result, flags, settings[0]))
     if predictions and table:
         with replacing(predictions) as file:
             table.write(file)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from streambayes.errors import InputError
 from streambayes.line.line import Line
@@ -10,9 +10,6 @@ from streambayes.recordings.choices import listed
 from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
 from streambayes.recordings.inference.schema import LABEL
 from streambayes.recordings.recording import Recording
-
-if TYPE_CHECKING:
-    from streambayes.models.base import BayesClassifier
 
 _AVERAGED = ("accuracy", "sensors_alone_accuracy", "balanced_accuracy", "kappa", "kappa_t", "kappa_m", "log_loss")
 
@@ -35,11 +32,11 @@ class ReplayResult:
             for name, line in lines.items()
         }
 
-    def only_model(self) -> BayesClassifier:
+    def only_line(self) -> Line:
         [lines] = self.played.values()
         if len(lines) > 1:
             raise InputError(f"--save keeps one model, and there are the lines {listed(lines)}. Choose with --line")
-        return next(iter(lines.values())).model
+        return next(iter(lines.values()))
 
     def roles(self) -> dict[str, list[str]]:
         if (columns := self.recording.columns) is None:

@@ -170,6 +170,11 @@ class Stages:
         learned = self._state.teaching.contradictions.learned
         return {"costs": self.policy.misfit_of_costs(learned), "min_purity": self.policy.misfit_of_purity(learned)}
 
+    @property
+    def idle(self) -> int:
+        """Readings since the latest label."""
+        return self._state.link.idle
+
     def forget_idleness(self) -> None:
         """For a model that has just taken another's place."""
         self._state.link.idle = 0

@@ -8,36 +8,64 @@ import numpy as np
 from streambayes.models.statistics import Statistics
 
 Predict = Callable[[dict[Any, Any]], dict[Any, float]]
+LogOdds = Callable[[dict[Any, Any]], float]
 
 
 def explain(stats: Statistics, predict: Predict, x: dict[Any, Any], trust: dict[str, float]) -> str:
     chances = predict(x)
     if not chances:
         return "Nothing is learned yet."
-    ranked = sorted(chances, key=lambda label: -stats.engine.logs[stats.codes[label]])  # Chances can round to 0.
-    parts = [_table(("Class", "Probability"), [(label, f"{chances[label]:.1%}") for label in ranked])]
+    classes = ranked(stats, chances)
+    parts = [_table(("Class", "Probability"), [(label, f"{chances[label]:.1%}") for label in classes])]
     if trust:
-        codes = [stats.codes[label] for label in ranked]
-        favourites = dict(zip(stats.views, np.argmax(stats.engine.evidence[:, codes], axis=1), strict=True))
-        views = [(name, f"{share:.0%}", ranked[favourites[name]]) for name, share in trust.items()]
+        favoured = favourites(stats, classes)
+        views = [(name, f"{share:.0%}", favoured[name]) for name, share in trust.items()]
         parts.append(_table(("View", "Trust", "Favours"), views))
-    if len(ranked) > 1:
-        # A feature's push is what the log-odds of the two likeliest classes lose without it.
-        codes = [stats.codes[label] for label in ranked[:2]]
-        odds = _log_odds(stats, *codes)
-        x, pushes = dict(x), {}
-        for name in x:
-            predict(x | {name: None})
-            pushes[name] = _less(odds, _log_odds(stats, *codes))
-        names = sorted(pushes, key=lambda name: -abs(pushes[name]))
-        heading = f"Log-odds for {_shown(ranked[0])} over {_shown(ranked[1])}"
-        shown = {name: format(push, "+.2f" if abs(push) < 1e6 else "+.2e") for name, push in pushes.items()}
-        parts.append(_table(("Feature", "Value", heading), [(name, x[name], shown[name]) for name in names]))
+    if len(classes) > 1:
+        x = dict(x)
+        found = pushes(log_odds(stats, predict, *classes[:2]), x)
+        names = sorted(found, key=lambda name: -abs(found[name]))
+        heading = f"Log-odds for {_shown(classes[0])} over {_shown(classes[1])}"
+        rows = [(name, x[name], signed(found[name])) for name in names]
+        parts.append(_table(("Feature", "Value", heading), rows))
     return "\n\n".join(parts)
 
 
-def _log_odds(stats: Statistics, first: int, second: int) -> float:
-    return _less(stats.engine.logs.item(first), stats.engine.logs.item(second))
+def ranked(stats: Statistics, classes: Iterable[Any]) -> list[Any]:
+    """By the latest prediction, the likeliest first. Chances can round to 0, so it goes by their logarithms."""
+    return sorted(classes, key=lambda label: -stats.engine.logs[stats.codes[label]])
+
+
+def favourites(stats: Statistics, classes: Sequence[Any]) -> dict[str, Any]:
+    """The class that each view favoured in the latest prediction."""
+    best = np.argmax(stats.engine.evidence[:, [stats.codes[label] for label in classes]], axis=1)
+    return {view: classes[place] for view, place in zip(stats.views, best, strict=True)}
+
+
+def log_odds(stats: Statistics, predict: Callable[[dict[Any, Any]], object], first: Any, second: Any) -> LogOdds:
+    """The function that gives a reading's log-odds for one class over another."""
+
+    def of(x: dict[Any, Any]) -> float:
+        predict(x)
+        return _less(stats.engine.logs.item(stats.codes[first]), stats.engine.logs.item(stats.codes[second]))
+
+    return of
+
+
+def pushes(odds: LogOdds, x: dict[Any, Any]) -> dict[Any, float]:
+    """What the log-odds lose without each feature."""
+    whole = odds(x)
+    return {name: _less(whole, odds(x | {name: None})) for name in x}
+
+
+def pushes_alone(odds: LogOdds, x: dict[Any, Any]) -> dict[Any, float]:
+    """What the log-odds gain from each feature when all the others are missing."""
+    none = odds({})
+    return {name: _less(odds({name: value}), none) for name, value in x.items()}
+
+
+def signed(odds: float) -> str:
+    return format(odds, "+.2f" if abs(odds) < 1e6 else "+.2e")
 
 
 def _less(first: float, second: float) -> float:

@@ -1,6 +1,6 @@
 """What a line does to its model apart from the usual step. Readings are rows, and classes are codes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,6 +56,18 @@ def unlearn(model: BayesClassifier, values: np.ndarray, label: int, lesson: int,
 
 def chances(model: BayesClassifier, values: np.ndarray) -> np.ndarray:
     return _run(model._stats, np.zeros(len(values), np.int64), PREDICT | LATE, values)
+
+
+def predictor(model: BayesClassifier, late: bool, idle: int) -> tuple[Statistics, Callable[[dict[int, Any]], None]]:
+    """For `explaining`: predicts values by column, always as a line would `idle` readings after its latest label."""
+    stats, steps = model._stats, _steps(np.zeros(1, np.int64), PREDICT | LATE * late)
+
+    def predict(values: dict[int, Any]) -> None:
+        row = np.full((1, len(stats.columns.names)), np.nan)
+        row[0, list(values)] = np.array(list(values.values()), float)
+        stats.run(steps, row, np.empty((1, len(stats.labels))), idle=idle)
+
+    return stats, predict
 
 
 def tested_then_trained(model: BayesClassifier, values: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -1,11 +1,10 @@
 """The lines of one partition, the budgets that they share, and the models that they started from."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
-from streambayes.formats.model_file import model_bytes, model_from
+from streambayes.formats.model_file import digest, model_bytes, model_from
 from streambayes.formats.shapes import MessageShape
 from streambayes.line.deciding.policy import Policy
 from streambayes.line.intake.encoder import check_declarations
@@ -170,7 +169,3 @@ class LineRegistry:
                     f"the stored model of the line {name!r} {difference}. Drop that setting to go on, or start"
                     " over: with `streambayes reset` for a worker, with a new state file for a pipe"
                 )
-
-
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:24]

@@ -16,12 +16,13 @@ from functools import partial
 from typing import Any
 
 from streambayes.errors import InputError
+from streambayes.formats.model_file import digest
 from streambayes.formats.state import pack, restoring, unpack
 from streambayes.line.line import Line
 from streambayes.line.waiting.store import Waiting
 from streambayes.service.alarm_times import STATION, AlarmTimes
 from streambayes.service.counters import Counters
-from streambayes.service.registry import LineRegistry, digest
+from streambayes.service.registry import LineRegistry
 from streambayes.service.settings import ServiceSettings
 
 

@@ -1,10 +1,13 @@
 import json
 from contextlib import closing
+from datetime import UTC, datetime
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 
 from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, load, save
+from streambayes.formats.model_file import load_with_origin
 from streambayes.transports.pipe.state_file import StateFile
 from tests.cli.running import call
 from tests.service.streams import labelled, send, station
@@ -67,3 +70,34 @@ def test_a_line_of_a_pipes_state_can_be_seen_and_saved(tmp_path, capfd):
     assert "Give --line one of 'a', 'b'" in call(capfd, "inspect", tmp_path / "state")[2]
     assert call(capfd, "inspect", tmp_path / "state", "--line", "b", "--save", tmp_path / "model")[0] == 0
     assert load(tmp_path / "model").counts == service.lines["b"].model.counts
+    origin = load_with_origin(tmp_path / "model")[1]
+    assert origin.items() >= {"command": "inspect", "line": "b", "revision": 10, "labels": 9, "samples": 9}.items()
+
+
+def test_a_model_file_says_when_and_from_what_it_was_made(tmp_path, capfd):
+    rows = [f"{each['x']['tail']},{each['y']}\n" for each in labelled(60)]
+    (tmp_path / "june.csv").write_text("tail,kind\n" + "".join(rows))
+    first, second, copy = (tmp_path / name for name in ("first.model", "second.model", "copy.model"))
+    began = datetime.now(UTC).replace(microsecond=0)
+    call(capfd, "replay", tmp_path / "june.csv", "--save", first)
+    call(capfd, "replay", tmp_path / "june.csv", "--load", first, "--save", second)
+    one, two = (json.loads(call(capfd, "inspect", each, "--json", "--save", copy)[1]) for each in (first, second))
+    origin = two["origin"]
+    assert began <= datetime.fromisoformat(origin["time"]) <= datetime.now(UTC)
+    assert origin.items() >= {"version": version("streambayes"), "sources": ["june.csv"], "labels": 60}.items()
+    assert origin["started_from"] == {"file": "first.model", "digest": one["digest"], "time": one["origin"]["time"]}
+    assert origin["samples"] == 120 and load_with_origin(copy)[1] == origin
+    assert str(tmp_path).encode() not in second.read_bytes()
+    assert f"Made: {origin['time']}\n" in (text := call(capfd, "inspect", second)[1]) and "Sources: june.csv" in text
+
+
+def test_the_origin_does_not_change_a_models_digest(tmp_path, capfd):
+    model = GaussianBayes()
+    model.learn_one({"tail": 1}, "bass")
+    save(model, tmp_path / "a", {"by": "shift\x1b A", "time": "2020"})
+    save(model, tmp_path / "b")
+    digests = {station(load(tmp_path / name)).registry.start for name in "ab"}
+    text = call(capfd, "inspect", tmp_path / "a")[1]
+    assert [f"Digest: {digest}\n" in text for digest in digests] == [True] and "By: shift\\x1b A" in text
+    with pytest.raises(ValueError, match="origin must be"):
+        save(model, tmp_path / "a", {"by": object()})
