@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -130,25 +132,49 @@ def scaling(address: str, items: list[dict]) -> None:
 
 
 def dashboard(address: str, items: list[dict]) -> None:
-    """An open page asks for the status once a second."""
+    """An open page asks for the status once a second.
+
+    Backlogs differ by more than that costs, so the worker's processor time for a request is measured too.
+    """
     sent, port, watching, done = messages(items, 100), free_port(), threading.Event(), threading.Event()
+
+    def ask() -> None:
+        urlopen(f"http://127.0.0.1:{port}/api/status").read()
 
     def watch() -> None:
         while not done.wait(1):
             if watching.is_set():
-                urlopen(f"http://127.0.0.1:{port}/api/status").read()
+                ask()
+
+    def busy(work: Callable[[], object], seconds: float = 20) -> tuple[float, int]:
+        """The worker's processor time while `work` is repeated, and how often it was."""
+        times, before, end = 0, processor_seconds(worker), time.monotonic() + seconds
+        while time.monotonic() < end:
+            work()
+            times += 1
+        return processor_seconds(worker) - before, times
 
     with service(address, client="confluent") as plant:
-        started(plant, "--http", str(port))
+        worker = started(plant, "--http", str(port))
         (watcher := threading.Thread(target=watch)).start()
         seconds: dict[bool, list[float]] = {False: [], True: []}
-        for watched in (False, True) * 3:
+        for watched in (False, True, True, False) * 3:
             (watching.set if watched else watching.clear)()
             seconds[watched].append(backlog_seconds(plant, sent))
         done.set()
         watcher.join()
-    cost = 1 - np.median(seconds[False]) / np.median(seconds[True])
-    print(f"an open dashboard costs {cost:.1%} of the worker's throughput", flush=True)
+        time.sleep(5)  # For the last snapshot.
+        (idle, _), (asked, requests) = busy(partial(time.sleep, 0.1)), busy(ask)
+    for watched, name in (False, "closed"), (True, "open"):
+        low, middle, high = np.quantile(seconds[watched], [0, 0.5, 1])
+        print(f"a backlog with the dashboard {name}: {middle:.2f} s, from {low:.2f} to {high:.2f}", flush=True)
+    print(f"an open dashboard takes {(asked - idle) / requests:.2%} of a processor from the worker", flush=True)
+
+
+def processor_seconds(process: subprocess.Popen) -> float:
+    """On Linux."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def latency(address: str, items: list[dict], seconds: float = 12) -> None:
