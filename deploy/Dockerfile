@@ -9,7 +9,7 @@ COPY pyproject.toml README.md LICENSE /usr/src/streambayes/
 COPY streambayes /usr/src/streambayes/streambayes
 COPY --chmod=755 deploy/*.sh /opt/streambayes/
 RUN python -m venv /opt/streambayes/venv \
-    && pip install --no-cache-dir "/usr/src/streambayes[confluent]" \
+    && pip install --no-cache-dir "/usr/src/streambayes[confluent,schemas]" \
     && /opt/streambayes/compile-kernels.sh \
     && chmod -R a+rX /opt/streambayes
 

@@ -43,6 +43,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Partition {{ $labels.partition }} is over ten seconds behind: {{ $value | humanize }} messages."
+      - alert: StreambayesMessagesRefused
+        expr: streambayes_service_alarm_active{kind="messages_refused"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Partition {{ $labels.partition }} refuses most messages. The log and the dashboard suggest settings."
       - alert: StreambayesDeadLetters
         expr: rate(streambayes_dead_letters_total[5m]) / rate(streambayes_messages_total[5m]) > 0.01
         for: 5m

@@ -73,6 +73,8 @@ class _Compiler:
         self._ordered = {place[:end] for place in places for end in range(len(place))}
         self._typed = set(parts.candidates)
         self._constant: set[Place] = set()
+        if parts.depends_on_line and "line" in parts.roles:
+            self._constant.add(parts.roles["line"].place)
         self._sources: dict[Place, str] = {}
         self._lines: list[str] = []
         self._commas = 0
@@ -116,7 +118,7 @@ class _Compiler:
         self._sources[place] = source
         if type(value) not in (dict, list):
             if place in self._constant:
-                self._texts += [source] * ("," in value)
+                self._texts += [source] * (type(value) is str and "," in value)
                 return Literal[value]
             if type(value) is str and "," in value:
                 self._texts.append(source)

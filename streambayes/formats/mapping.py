@@ -1,9 +1,9 @@
 """Where the parts of one parsed message are. This is the plain, slow definition, which `layouts.py` compiles."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
@@ -18,6 +18,7 @@ from streambayes.formats.messages import (
     address,
     encode,
     is_unicode,
+    line_name,
     type_name,
     unwrapped,
 )
@@ -106,10 +107,18 @@ class ShapeSettings(BaseModel):
 OWN = ShapeSettings().shape_paths()
 
 
-class Parts:
-    """The parts of one object. `ignored` names features, and a nested one is left out whole."""
+class Ignored(NamedTuple):
+    """The names of features to leave out. An object or array of such a name is left out whole."""
 
-    def __init__(self, value: dict[str, Any], settings: ShapeSettings, ignored: Collection[str] = ()) -> None:
+    anywhere: Collection[str] = ()
+    on_line: Callable[[str], Collection[str]] | None = None
+    """Where lines differ, gives those of one line."""
+
+
+class Parts:
+    """The parts of one object."""
+
+    def __init__(self, value: dict[str, Any], settings: ShapeSettings, ignored: Ignored = Ignored()) -> None:  # noqa: B008
         self.value = value
         self._settings, self._ignored = settings, ignored
         self.candidates: set[Place] = set()
@@ -133,6 +142,7 @@ class Parts:
             self._taken |= set() if x.place else {found.place for found in self.carried.values()}
             self.loose = not x.place or ("y" in self.roles and self.roles["y"].place[: len(x.place)] == x.place)
         self.features: dict[str, Found] = {}
+        self.depends_on_line = False
         self._visits = 0
 
     def message(self, data: bytes) -> Message:
@@ -181,7 +191,7 @@ class Parts:
 
     def _flatten(self, nest: Found, prefix: str) -> None:
         self._visits += len(nest.value)
-        if self._visits > 4 * FEATURES + len(self._ignored):
+        if self._visits > 4 * FEATURES + len(self._ignored.anywhere):
             raise InputError(
                 f"with {shown(prefix[:-1] or 'its features')}, this reading has over {self._visits - 1:,} values, "
                 f"but a line takes {FEATURES:,} features: send fewer, or leave some out with --ignore"
@@ -192,8 +202,15 @@ class Parts:
                 continue
             if type(value) not in CONTAINERS:
                 self.features[name] = found
-            elif name not in self._ignored:
+            elif not self._is_ignored(name):
                 self._flatten(found, f"{checked_length(name, 'the name of a feature')}.")
+
+    def _is_ignored(self, name: str) -> bool:
+        anywhere, on_line = self._ignored
+        if on_line is None or name not in anywhere:
+            return name in anywhere
+        self.depends_on_line = True
+        return name in on_line(line_name(self.roles["line"].value if "line" in self.roles else None))
 
     def _carried(self, data: bytes) -> dict[str, Any] | None:
         carried = {path: unchanged(found.value, data, found.place) for path, found in self.carried.items()}

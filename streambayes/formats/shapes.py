@@ -10,7 +10,7 @@ import msgspec
 from streambayes.formats import messages
 from streambayes.formats.framing import unmarked
 from streambayes.formats.layouts import Layouts
-from streambayes.formats.mapping import EACH, OWN, REST, ROLES, Parts, ShapeSettings, label_in
+from streambayes.formats.mapping import EACH, OWN, REST, ROLES, Ignored, Parts, ShapeSettings, label_in
 from streambayes.formats.messages import (
     DEEPEST,
     EXAMPLE,
@@ -49,11 +49,11 @@ class MessageShape:
     (7, {'nir.0': 0.1, 'nir.1': None, 'color.r': 120}, {'ts': 5})
     """
 
-    def __init__(self, settings: ShapeSettings | None = None, ignored: Collection[str] = ()) -> None:
+    def __init__(self, settings: ShapeSettings | None = None, ignored: Collection[str] | Ignored = ()) -> None:
         self.settings = (
             ShapeSettings() if settings is None else ShapeSettings.model_construct(None, **settings.shape_paths())
         )
-        self.ignored = frozenset(ignored)
+        self.ignored = ignored if isinstance(ignored, Ignored) else Ignored(frozenset(ignored))
         self.own = self.settings.shape_paths() == OWN
         self._envelopes = self.settings.envelopes()
         self._layouts = Layouts()

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
 from streambayes.formats.model_file import digest, model_bytes, model_from
-from streambayes.formats.shapes import MessageShape
 from streambayes.line.deciding.policy import Policy
 from streambayes.line.intake.encoder import check_declarations
 from streambayes.line.intake.memory import Memory
@@ -40,7 +39,7 @@ class LineRegistry:
 
     def _use(self, settings: ServiceSettings) -> None:
         self.settings, self.stored_settings = settings, stored_settings(settings)
-        self.shape = MessageShape(settings, settings.ignore)
+        self.shape = settings.message_shape()
         self.names = LineNames(settings.lines)
         self._fallbacks: dict[str | None, Label | None] = {}
 

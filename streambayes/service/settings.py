@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator
 
 from streambayes.errors import InputError
-from streambayes.formats.mapping import ShapeSettings
+from streambayes.formats.mapping import Ignored, ShapeSettings
 from streambayes.formats.messages import LARGEST_MESSAGE, line_name
+from streambayes.formats.shapes import MessageShape
 from streambayes.line.intake.limits import WAITING_BYTES
 from streambayes.line.intake.values import ClassNames
 from streambayes.line.settings import LineSettings, ModelSettings
@@ -97,6 +98,17 @@ class ServiceSettings(LearningSettings, ShapeSettings):
             own = read_table(LearningSettings, table, f"the line {name!r}", cls.model_fields)
             checked[name] = checked_values(LearningSettings, own, inherited(top, own), f"the line {name!r}")
         return checked
+
+    def message_shape(self) -> MessageShape:
+        own = {name for table in self.lines.values() for name in table.get("ignore", ())}
+        if not any("ignore" in table for table in self.lines.values()):
+            return MessageShape(self, self.ignore)
+        names = LineNames(self.lines)
+
+        def on_line(line: str) -> Collection[str]:
+            return self.ignore if (table := names.table(line)) is None else self.lines[table].get("ignore", self.ignore)
+
+        return MessageShape(self, Ignored(own.union(self.ignore), on_line))
 
     def of_line(self, name: str) -> Self:
         """The settings that hold for a line."""

@@ -57,3 +57,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, line: belt}
             exp_annotations: {summary: "Line belt has had no reading for 3m 0s."}
+
+  - name: a gateway whose messages are refused
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_service_alarm_active{partition="0",kind="messages_refused"}', values: 1x5}
+      - {series: 'streambayes_service_alarm_active{partition="1",kind="messages_refused"}', values: 0x5}
+    alert_rule_test:
+      - alertname: StreambayesMessagesRefused
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, partition: "0", kind: messages_refused}
+            exp_annotations: {summary: "Partition 0 refuses most messages. The log and the dashboard suggest settings."}

@@ -90,3 +90,11 @@ def test_a_binary_format_is_named():
     station = station_of()
     station.handle([b"\0\0\0\0\x2a\x02\xc3"] * 10)
     assert "Avro or Protobuf, with the schema 42" in station.alarms.active()[0]["message"]
+
+
+def test_a_line_can_ignore_a_nested_object_that_another_uses():
+    station = station_of(lines={"rice": {"ignore": ["nir"]}})
+    x = {"nir": [1, 2], "mass": 3}
+    handled(station, [{"line": line, "x": x, "y": 1} for line in ["oats"] * 50 + ["rice"] * 50 + ["rye"]])
+    features = {name: scores["features"] for name, scores in station.scores().items()}
+    assert features == {"oats": ["nir.0", "nir.1", "mass"], "rice": ["mass"], "rye": ["nir.0", "nir.1", "mass"]}

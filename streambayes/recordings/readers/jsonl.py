@@ -83,7 +83,7 @@ def _on_their_lines(array: bytes, first: int) -> Block:
 def _refuse_nested(block: Block, name: str, shape: MessageShape) -> None:
     """As a table's cell, a nested object would be one meaningless category."""
     lines = [line for _, line in islice(block.lines(), _LOOKED_AT)]
-    if is_mostly_nested(lines, shape.ignored):
+    if is_mostly_nested(lines, shape.ignored.anywhere):
         flags = suggested_flags(lines, shape)
         remedy = f"To read them as they are, try: {flags}" if flags else "Say where they are with --x-field"
         raise InputError(

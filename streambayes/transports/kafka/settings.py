@@ -10,6 +10,8 @@ from streambayes.errors import InputError
 
 _LEGAL_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,200}")
 _SERVER = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
+_URL = re.compile(rf"https?://{_SERVER.pattern}(/[\w.~%/:-]*)?", re.ASCII)
+_TLS_FILES = ("ca", "certificate", "key")
 _RESERVED = {
     "acks",
     "allow.auto.create.topics",
@@ -94,6 +96,20 @@ class KafkaSettings(BaseModel):
     sasl_password_file: Path | None = None
     """A file with the password. Or set STREAMBAYES_SASL_PASSWORD."""
 
+    schema_registry_url: str | None = None
+    """The Schema Registry, for Avro and Protobuf messages. Commas separate several servers. It needs its extra."""
+    schema_registry_username: str | None = None
+    """The registry's user, or API key."""
+    schema_registry_password: SecretStr | None = None
+    schema_registry_password_file: Path | None = None
+    """A file with the registry's password. Or set STREAMBAYES_SCHEMA_REGISTRY_PASSWORD."""
+    schema_registry_ca_file: Path | None = None
+    """The certificates to trust for the registry. The default is the usual public ones."""
+    schema_registry_certificate_file: Path | None = None
+    """This client's certificate for the registry."""
+    schema_registry_key_file: Path | None = None
+    """That certificate's key."""
+
     @property
     def topics(self) -> Topics:
         return Topics(
@@ -138,7 +154,17 @@ class KafkaSettings(BaseModel):
                 raise ValueError(f"{name} cannot be changed, since exactly-once delivery rests on it. Remove it")
         return given
 
-    @field_validator("ssl_ca_file", "ssl_certificate_file", "ssl_key_file")
+    @field_validator("schema_registry_url")
+    @classmethod
+    def _registry_is_a_url(cls, urls: str | None) -> str | None:
+        """No error shows the value, which may hold a password."""
+        if urls and "@" in urls:
+            raise ValueError("a password in a URL would reach the log. Set schema_registry_username and its password")
+        if urls is not None and not all(_URL.fullmatch(url.strip()) for url in urls.split(",")):
+            raise ValueError("it is not a URL. Write one such as http://127.0.0.1:8081")
+        return urls
+
+    @field_validator(*(f"{use}_{kind}_file" for use in ("ssl", "schema_registry") for kind in _TLS_FILES))
     @classmethod
     def _file_is_there(cls, path: Path | None) -> Path | None:
         if path is not None and not path.is_file():
@@ -156,9 +182,13 @@ class KafkaSettings(BaseModel):
                 raise ValueError(
                     f"{name} is set, but security_protocol is {self.security_protocol}. Set it to {wanted}"
                 )
-        for name in ("sasl_password", "ssl_key_password"):
+        for name in ("sasl_password", "ssl_key_password", "schema_registry_password"):
             if getattr(self, name) and getattr(self, f"{name}_file"):
                 raise ValueError(f"both {name} and {name}_file are set. Remove one")
+        if bool(self.schema_registry_username) != bool(
+            self.schema_registry_password or self.schema_registry_password_file
+        ):
+            raise ValueError("the registry needs both schema_registry_username and its password, or neither")
         credentials = self.sasl_username and (self.sasl_password or self.sasl_password_file)
         if sasl and not credentials and self.sasl_mechanism not in ("GSSAPI", "OAUTHBEARER"):
             raise ValueError(f"{self.security_protocol} needs sasl_username, and sasl_password or sasl_password_file")

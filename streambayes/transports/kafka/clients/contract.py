@@ -217,6 +217,20 @@ class Client(Protocol):
 
 
 def client_of(settings: KafkaSettings) -> Client:
+    """With a Schema Registry, its readers give Avro and Protobuf as JSON, and are interrupted while that is away."""
+    if settings.schema_registry_url is None:
+        return _adapter(settings)
+    try:
+        from streambayes.transports.kafka.schemas.reader import translating
+    except ImportError as error:
+        raise InputError(
+            f"Avro and Protobuf need the module {error.name}. "
+            "Install streambayes with its extra [schemas], or drop --schema-registry-url"
+        ) from None
+    return translating(_adapter(settings), settings)
+
+
+def _adapter(settings: KafkaSettings) -> Client:
     try:
         return cast(Client, import_module(f"streambayes.transports.kafka.clients.{settings.client.replace('-', '_')}"))
     except ModuleNotFoundError as error:
