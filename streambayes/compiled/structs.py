@@ -4,6 +4,7 @@ A kernel gets a struct as one address, so a call costs the same however many arr
 it sizes the arrays by named dimensions, and checks them when they are loaded, since kernels check no bounds.
 """
 
+import array
 import ctypes
 import functools
 import math
@@ -161,12 +162,11 @@ class Struct:
         cls.numba_type = StructType(f"{cls.__module__}.{cls.__name__}", layout)
 
     def __init__(self, **given: Any) -> None:
-        self._table = table = np.array(self._first_table())
-        self._wholes = wholes = table.data.cast("B").cast("q")
-        self._reals = wholes.cast("B").cast("d")
+        self._wholes = wholes = array.array("q", self._first_table())
+        self._reals = memoryview(wholes).cast("B").cast("d")
         self._sizes: tuple[int, ...] | None = None
         self._memory: dict[str, tuple[np.ndarray, int]] = {}  # Each array's block, and that block's address.
-        self.address: int = _address(table)
+        self.address: int = wholes.buffer_info()[0]
         for name, struct in self._owned.items():
             given[name] = struct()
         for name, value in given.items():
@@ -177,12 +177,12 @@ class Struct:
 
     @classmethod
     @functools.cache
-    def _first_table(cls) -> np.ndarray:
+    def _first_table(cls) -> bytes:
         table = np.zeros(cls._words, np.int64)
         for field in cls._fields.values():
             if not field.dimensions:
                 table.view(np.float64 if field.dtype is np.float64 else np.int64)[field.offset] = field.default
-        return table
+        return table.tobytes()
 
     @classmethod
     def blank(cls) -> np.ndarray:
@@ -203,8 +203,7 @@ class Struct:
             return
         table, places, plan = self._wholes, self._memory, self._plan(self._sizes, new)
         for size, names, starts, fills in plan.blocks:
-            memory = np.zeros(size + _CACHE_LINE, np.uint8)
-            place = memory, (address := _address(memory))
+            memory, address = place = _zeros(size) if size else _EMPTY
             skipped = -address % _CACHE_LINE
             for name, item, shape, start, default, kept, earlier in fills:
                 moved: np.ndarray = np.ndarray(shape, item, memory, skipped + start)
@@ -298,8 +297,13 @@ def restore_array(array: np.ndarray, state: Any, name: str) -> None:
     array[...] = stored
 
 
-def _address(array: np.ndarray) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(array))
+def _zeros(size: int) -> tuple[np.ndarray, int]:
+    """A block that has `size` bytes from its first cache line on, and its address."""
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory, ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
+_EMPTY = _zeros(0)
 
 
 def _number(field: _Field) -> property:

@@ -64,8 +64,11 @@ def refused_answer(refused: Refused, fallback: Label | None) -> Any:
     return AnswerMessage(refused.id, refused.line, *verdict, carried=refused.carried, error=str(refused))
 
 
-def as_arrays(answers: Iterable[bytes]) -> Iterator[bytes]:
+def as_arrays(answers: list[bytes]) -> Iterator[bytes]:
     """Encoded answers in one array, or in as many as keep each within `LARGEST_ANSWER`."""
+    if answers and sum(map(len, answers)) + len(answers) < LARGEST_ANSWER:
+        yield b"[%s]" % b",".join(answers)
+        return
     held: list[bytes] = []
     size = 1
     for answer in answers:
@@ -93,11 +96,12 @@ def dead_letter(refusal: Refusal, origin: Mapping[str, object]) -> bytes:
 
 def _proba(answers: Predictions) -> Iterable[object]:
     """A struct is encoded as a dict would be, and takes a third of the time to build and encode."""
-    keys, known = tuple(map(label_text, answers.classes)), answers.outcomes["known"]
-    if len(answers) >= _MANY and known.min() == len(keys) and (struct := _struct_with(keys)):
+    keys, known = tuple(map(label_text, answers.classes)), answers.known
+    whole = known.count(len(keys)) == len(known)
+    if whole and len(known) >= _MANY and (struct := _struct_with(keys)):
         return map(struct, *answers.probabilities.T.tolist(), strict=False)
-    rows = zip(answers.probabilities.tolist(), known.tolist(), strict=True)
-    return [dict(zip(keys, row[:count], strict=False)) for row, count in rows]
+    names = repeat(keys) if whole else [keys[:count] for count in known]
+    return map(dict, map(zip, names, answers.probabilities.tolist(), strict=False))
 
 
 @lru_cache(64)

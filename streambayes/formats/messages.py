@@ -50,6 +50,12 @@ class Mapped(Message, gc=False):
     """`x` is whatever had no other role, so it may also be the rest of a lab's message or of a heartbeat."""
 
 
+class _Flat(Message, forbid_unknown_fields=True, gc=False):
+    """A message that cannot be too deep."""
+
+    y: Scalar = None
+
+
 class Refused(InputError):
     """A message, or an element of one, that cannot be used. It has an `id` if a reading waits for its answer."""
 
@@ -77,6 +83,7 @@ class TooDeep(Refused):
 encode = msgspec.json.Encoder().encode
 _parse = msgspec.json.Decoder().decode
 _parse_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_parse_flat = msgspec.json.Decoder(list[_Flat]).decode
 _parse_leniently = json.JSONDecoder(
     parse_constant={"NaN": None, "Infinity": math.inf, "-Infinity": -math.inf}.get
 ).decode
@@ -135,6 +142,18 @@ def elements(data: bytes) -> list[bytes]:
     except msgspec.DecodeError, RecursionError:
         _counted(parsed(data, DEEPEST + 1))
         return [json.dumps(element).encode() for element in json.loads(_text(data))]
+
+
+def usual_array(data: bytes) -> list[Any] | None:
+    """An array of sound messages that have our own fields alone, parsed in one pass. `None` for anything else."""
+    try:
+        array = _parse_flat(data)
+    except ValueError:
+        return None
+    for message in _counted(array):
+        if message.x is None and (message.y is None or message.id is None):
+            return None
+    return array
 
 
 def unwrapped(data: bytes) -> bytes:

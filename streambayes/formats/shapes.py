@@ -63,6 +63,8 @@ class MessageShape:
         """A message, or an array's elements, each of which stands or fails alone. Raises `Refused` for the whole."""
         if data and data[0] == _BRACE and len(data) <= largest and not self._envelopes:
             return self._message(data)
+        if self.own and data and len(data) <= largest and (array := messages.usual_array(data)):
+            return array
         return self._decoded(data, largest, self._message)
 
     def decode_label(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Decoded:

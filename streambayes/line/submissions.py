@@ -140,6 +140,8 @@ class Submissions:
         """The row and class code, where they are not the usual ones. The model grows only once all has passed."""
         intake = self._stages.intake
         intake.used_checks = False
+        if values is None:
+            self._stages.follow_model()  # The rules for values read the checks' arrays.
         values, cells, invalid = intake.row(x) if values is None else (values, [], 0)
         if intake.used_checks and self._queue.rows:
             self._open_queue()
@@ -167,9 +169,9 @@ class Submissions:
         return code
 
     def _grow(self, cells: Sequence[Cell], labels: Sequence[Label]) -> None:
-        """A new line meets its classes one after another. Its arrays grow for them all at once, when it first runs."""
+        """A new line meets its features, then each class. Its arrays grow for all at once, when it first runs."""
         stages = self._stages
-        if cells or not stages.is_untouched(self._queue.rows):
+        if (cells and self._queue.rows) or not stages.is_untouched(self._queue.rows):
             self._open_queue()
             stages.grow(cells, labels)
         else:

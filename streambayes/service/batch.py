@@ -90,7 +90,7 @@ class MessageBatch:
         for name, (line, ids, places, _, labels_before) in self.queues.items():
             predictions = line.flush()
             self._counters.readings += len(ids)
-            self._counters.labels += line.counts()["labels"] - labels_before
+            self._counters.labels += line.label_count - labels_before
             if ids:
                 self.predicted.append(Predicted(name, ids, places, predictions))
         return taken
@@ -158,7 +158,7 @@ class MessageBatch:
             )
         if name not in self.queues:
             opened = line or self._registry.open(name, self._registry.start_of(name))
-            self.queues[name] = _LineQueue(opened, [], [], [], opened.counts()["labels"])
+            self.queues[name] = _LineQueue(opened, [], [], [], opened.label_count)
         self._spellings[message.line] = self.queues[name]
         try:
             self._take(message, source)

@@ -1,6 +1,7 @@
 import json
 import math
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -150,3 +151,21 @@ def test_the_decoder_raises_only_its_own_error(data, place, scrap):
         assert len(messages.elements(data)) == len(decoded)
     for each in decoded if isinstance(decoded, list) else [decoded]:
         assert encode(each if isinstance(each, Message) else [str(each), each.id, each.line])
+
+
+_SCALARS = st.none() | st.booleans() | st.integers(-(10**25), 10**25) | st.floats() | st.text(max_size=3)
+_FIELDS = {
+    "id": _SCALARS,
+    "y": _SCALARS,
+    "line": st.integers(0, 3),
+    "x": st.dictionaries(st.text(max_size=2), _SCALARS),
+}
+
+
+@given(st.lists(st.fixed_dictionaries({}, optional=_FIELDS), min_size=1, max_size=3))
+def test_an_array_that_is_parsed_in_one_pass_gives_what_its_elements_give(elements):
+    def seen(array):
+        decoded = MessageShape().decode(json.dumps(array).encode())[: len(elements)]
+        return [str(each) if isinstance(each, Refused) else repr(msgspec.structs.astuple(each)[:6]) for each in decoded]
+
+    assert seen(elements) == seen([*elements, "so that they are parsed one by one"])
