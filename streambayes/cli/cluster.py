@@ -7,5 +7,7 @@ from streambayes.transports.kafka.settings import KafkaSettings
 ALL = flags_of(KafkaSettings) | CONFIG
 CREATION = only(ALL, "partitions", "replication_factor")
 STATE = only(ALL, "state_topic")
-WORK = STATE | only(ALL, "predictions_topic", "metrics_topic", "dead_letters_topic", "session_seconds")
-CONNECTION = without(ALL, *CREATION, *WORK, "worker_id", "snapshot_seconds")
+LABELS = only(ALL, "labels_topic")
+COMMANDS = LABELS | only(ALL, "control_topic", "metrics_topic")
+WORK = STATE | COMMANDS | only(ALL, "predictions_topic", "dead_letters_topic", "session_seconds")
+CONNECTION = without(ALL, *CREATION, *WORK, "worker_id", "snapshot_seconds", "start", "early_label_seconds")

@@ -6,9 +6,10 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
-from typer import Option
+from typer import Argument, Option
 
 from streambayes.cli import cluster, options, reading
 from streambayes.errors import InputError
@@ -31,37 +32,76 @@ class _Outgoing(NamedTuple):
     readings: int
 
 
-@options.takes(reading.READING | options.LEARNING | options.SHAPE | cluster.CONNECTION | cluster.CREATION)
+@options.takes(reading.READING | options.LEARNING | options.SHAPE | cluster.CONNECTION | cluster.CREATION | cluster.LABELS)
 def command(
-    files: reading.Files,
+    files: Annotated[
+        list[str] | None, Argument(metavar="[FILE]...", help="What replay reads, or `simulated`.", show_default=False)
+    ] = None,
     rate: Annotated[float | None, Option(metavar="N", help="Readings a second. The default is no limit.")] = None,
     line: Annotated[str | None, Option(metavar="NAME", help="The line that the readings belong to.")] = None,
+    seed: Annotated[
+        bool, Option("--seed", help="Teach every partition the labelled rows, by the labels topic. None is answered.")
+    ] = False,
     stdout: Annotated[bool, Option("--stdout", help="Print the messages, as for pipe, and not send them.")] = False,
     *,
     flags: options.Flags,
 ) -> None:
-    """Send a recording to the readings topic, in replay's order. The FILE `simulated` is an endless fish line."""
+    """Send a recording to the readings topic, in replay's order. The FILE `simulated` is an endless fish line.
+
+    With --labels and no FILE, send a lab's table of ids and results to the labels topic. --join names its column of
+    ids, --label that of the results, and --line-field that of the lines.
+    """
     if rate is not None and not 0 < rate < math.inf:
         raise InputError(f"--rate is {rate}: give readings a second, such as 100")
+    if not files and (seed or "labels" not in flags):
+        raise InputError("give a recording as FILE, or a lab's results with --labels FILE")
     with ExitStack() as stack:
-        _send(_paced(_outgoing(files, line, flags, stack), rate), stdout, flags)
+        outgoing = _outgoing(files, line, seed, flags, stack) if files else _lab_results(line, flags)
+        _send(_paced(outgoing, rate), "readings" if files and not seed else "labels", stdout, flags)
 
 
-def _send(batches: Iterator[list[_Outgoing]], stdout: bool, flags: options.Flags) -> None:
+def _send(
+    batches: Iterator[list[_Outgoing]], role: Literal["readings", "labels"], stdout: bool, flags: options.Flags
+) -> None:
     if stdout:
         for batch in batches:
             sys.stdout.buffer.write(b"".join([each.data + b"\n" for each in batch]))
             sys.stdout.buffer.flush()
         return
-    from streambayes.transports.kafka.sending import send_readings
+    from streambayes.transports.kafka.sending import send
     from streambayes.transports.kafka.settings import KafkaSettings
 
     settings = options.settings(KafkaSettings, flags)
-    sent = send_readings(settings, ([(each.line, each.data) for each in batch] for batch in batches))
-    log.info("Sent %s messages to %s.", f"{sent:,}", settings.topics.readings)
+    sent, topic = send(settings, role, ([(each.line, each.data) for each in batch] for batch in batches))
+    log.info("Sent %s messages to %s.", f"{sent:,}", topic)
 
 
-def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: ExitStack) -> Iterator[_Outgoing]:
+def _lab_results(line: str | None, flags: options.Flags) -> list[_Outgoing]:
+    from streambayes.formats.messages import encode
+    from streambayes.formats.text import printable
+    from streambayes.recordings.choices import Choices
+    from streambayes.recordings.lab_sheet import LabSheet
+    from streambayes.recordings.recording import STDIN, read_whole
+    from streambayes.service.settings import ServiceSettings
+
+    def note(text: str) -> None:
+        log.info("%s", printable(text))
+
+    for option in {"shuffle", "delay", "label_fraction", "label_budget", "no_labels", "label_from_name"} & flags.keys():
+        raise InputError(f"--{option.replace('_', '-')} is for a recording, and not for a lab's results. Drop it")
+    settings, path = options.settings(ServiceSettings, flags), flags["labels"]
+    name = "stdin" if path == STDIN else path
+    choices = replace(Choices(**reading.given_choices(flags)), classes=settings.classes)
+    whole = read_whole(path, name, choices, note)
+    if isinstance(whole, list):
+        return [_Outgoing("", data, 1) for data in whole]
+    labels = LabSheet(*whole, name, choices, note).labels(settings, line)
+    return [_Outgoing(str(label.line or ""), encode(label), 1) for label in labels]
+
+
+def _outgoing(
+    files: list[str], line: str | None, seed: bool, flags: options.Flags, stack: ExitStack
+) -> Iterator[_Outgoing]:
     """Opens the recording at once, so that a mistake shows before a broker is asked for anything."""
     from streambayes.formats.messages import Message, line_name
     from streambayes.formats.shapes import MessageShape
@@ -69,6 +109,8 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: E
 
     name, settings = line_name(line), options.settings(ServiceSettings, flags)
     shape = MessageShape(settings, settings.ignore)
+    if seed and ("delay" in flags or "label_budget" in flags or files == [SIMULATED]):
+        raise InputError("--seed takes a table's labelled rows as they are. Drop --delay and --label-budget")
     if files == [SIMULATED]:
         from streambayes.recordings.simulator import fish_line
 
@@ -83,18 +125,36 @@ def _outgoing(files: list[str], line: str | None, flags: options.Flags, stack: E
         recording = stack.enter_context(reading.open_recording(files, flags, settings, start))
         if recording.columns is None:
             _refuse_budget(flags)
+            if seed:
+                raise InputError(f"{recording.names[0]} holds messages, and --seed takes a table. Drop --seed")
             if line is not None:
                 raise InputError(f"{recording.names[0]} holds messages, which name their own lines. Drop --line")
             return (_as_it_is(data, shape) for part in recording.messages() for data in part.data)
         batches, delay = recording.batches(), flags.get("delay", 0)
-        if settings.label_budget:
+        if settings.label_budget and not seed:
             from streambayes.cli.replaying import line_for
 
             delay = max(delay, 1)  # A label that was asked for follows its reading.
             batches = asked_only(batches, line_for(recording, recording.columns, settings, start), delay)
         messages = as_messages(batches, line, delay)
+        if seed:
+            messages = (
+                Message(line=line, x=each.x, y=each.y, predict=False) for each in messages if each.y is not None
+            )
+        _refuse_a_sheet(recording)
         _warn_of_codes(recording)
     return (_Outgoing(name, shape.encode(message), message.x is not None) for message in messages)
+
+
+def _refuse_a_sheet(recording: Recording) -> None:
+    from streambayes.line.intake.counters import names_an_id
+    from streambayes.recordings.inference.roles import CATEGORICAL, NUMERIC
+
+    assert recording.columns
+    features = [*recording.columns.with_role(NUMERIC), *recording.columns.with_role(CATEGORICAL)]
+    if all(names_an_id(name) or name.lower() == "line" for name in features):
+        name = recording.names[0]
+        raise InputError(f"{name} has no sensor's values. If it holds a lab's results, give it as --labels {name}")
 
 
 def _refuse_budget(flags: options.Flags) -> None:

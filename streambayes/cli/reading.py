@@ -78,13 +78,7 @@ def open_recording(
             raise InputError(f"{flag_name(one)} and {flag_name(other)} are at odds. Give one")
     if "join" in flags and "labels" not in flags:
         raise InputError("--join says how a file of labels is joined. Name that file with --labels")
-    if not 0 <= flags.get("label_fraction", 1) <= 1:
-        raise InputError(f"--label-fraction is {flags['label_fraction']}: give a share from 0 to 1, such as 0.1")
-    given: dict[str, Any] = {each.name: flags[each.name] for each in fields(Choices) if each.name in flags}
-    if "decimal" in given:
-        if given["decimal"].lower() not in _DECIMALS:
-            raise InputError(f"--decimal is {given['decimal']!r}: give point or comma")
-        given["decimal"] = _DECIMALS[given["decimal"].lower()]
+    given = given_choices(flags)
     given |= {"ignore": settings.ignore, "categorical": settings.categorical, "keep": settings.keep}
     given |= {"classes": settings.classes, "needs_labels": learns and model is None}
     if isinstance(settings, ShapeSettings):
@@ -96,6 +90,18 @@ def open_recording(
     with closing(Recording(files, Choices(**given, labelled="no_labels" not in flags))) as recording:
         _check_options(recording, flags, settings)
         yield recording
+
+
+def given_choices(flags: Flags) -> dict[str, Any]:
+    """The fields of `Choices` that the flags set."""
+    if not 0 <= flags.get("label_fraction", 1) <= 1:
+        raise InputError(f"--label-fraction is {flags['label_fraction']}: give a share from 0 to 1, such as 0.1")
+    given = {each.name: flags[each.name] for each in fields(Choices) if each.name in flags}
+    if "decimal" in given:
+        if given["decimal"].lower() not in _DECIMALS:
+            raise InputError(f"--decimal is {given['decimal']!r}: give point or comma")
+        given["decimal"] = _DECIMALS[given["decimal"].lower()]
+    return given
 
 
 def _check_options(recording: Recording, flags: Flags, settings: LineSettings) -> None:

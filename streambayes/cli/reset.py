@@ -1,13 +1,13 @@
 """`streambayes reset`"""
 
+import time
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from streambayes.cli import cluster, options
+from streambayes.cli import cluster, control, options
 from streambayes.errors import InputError
-from streambayes.formats.text import printable
 
 
 @options.takes(cluster.CONNECTION | cluster.WORK)
@@ -33,6 +33,8 @@ def command(
 ) -> None:
     """Reset a line or a whole service, or replace a line's model. Stop the workers first.
 
+    For one line, `streambayes control` does the same while they run.
+
     It finds the service's topics from --name.
     The service goes on from where it was, so no reading is answered twice unless you give --from-beginning.
     """
@@ -43,17 +45,19 @@ def command(
     if from_beginning and line is not None:
         raise InputError("--from-beginning needs a whole partition, not --line: its lines share one position")
 
-    from streambayes.formats import model_file
+    from streambayes.formats.messages import line_name
+    from streambayes.service.commands import Command
     from streambayes.service.settings import ServiceSettings
     from streambayes.transports.kafka.maintenance import stopped_service
     from streambayes.transports.kafka.settings import KafkaSettings
 
     kafka, fresh = options.settings(KafkaSettings, flags), options.settings(ServiceSettings, flags)
-    model = model_file.load(load) if load else None
+    model, source = control.model_in(load) if load else (b"", "")
     with stopped_service(kafka, fresh) as service:
         if line is not None:
-            done = f"Put {load} in the place of" if load else "Forgot"
-            print(printable(f"{done} the line {line!r} in {_listed(service.reset_line(line, model))}."))
+            order = Command(command="load" if load else "forget", line=line_name(line), **control.signature())
+            order.time, order.source = time.time_ns() // 10**6, source
+            control.show(service.command(order, model))
         elif keep_snapshot:
             kept = service.keep_snapshots(from_beginning)
             print(f"Went back to the last snapshot in {_listed(kept)}." if kept else "No partition needed that.")

@@ -49,8 +49,8 @@ class LabelsFromNames:
 class LabelsFile:
     """Labels that are joined to the readings by columns that both files have, or else row by row."""
 
-    def __init__(self, tables: list[Table], source: Source, name: str, choices: Choices, note: Note) -> None:
-        self._frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
+    def __init__(self, table: Table, source: Source, name: str, choices: Choices, note: Note) -> None:
+        self._frame = table.frame
         self._source, self._name, self._choices, self._note = source, name, choices, note
         self._rows = 0
         self.column = ""

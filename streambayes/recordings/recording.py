@@ -27,7 +27,7 @@ from streambayes.recordings.outside_labels import LabelsFile, LabelsFromNames
 from streambayes.recordings.readers.jsonl import Dump
 from streambayes.recordings.readers.sources import RIVER, open_source, river_source
 from streambayes.recordings.readers.tidying import tidied
-from streambayes.recordings.table import Source, Table, numbered
+from streambayes.recordings.table import Note, Source, Table, numbered
 
 STDIN = "-"
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class Recording:
 
     def _parts(self, paths: Sequence[str]) -> Iterator[RowBatch | Messages]:
         for index, (path, name) in enumerate(zip(paths, self.names, strict=True)):
-            with self._opened(path, name, self._choices) as (source, file):
+            with _opened(path, name, self._choices, self.note) as (source, file):
                 if index and isinstance(source, Dump) != (self.columns is None):
                     raise InputError(
                         f"one of {self.names[0]} and {name} holds messages and one a table. Play each alone"
@@ -126,30 +126,14 @@ class Recording:
         if (path := self._choices.labels) is None:
             return None
         name = "stdin" if path == STDIN else path
-        with self._opened(path, name, replace(self._choices, shape=None)) as (source, _):
-            if isinstance(source, Dump):
-                raise InputError(f"{name} holds the service's messages, and --labels takes a table. Give it as a FILE")
-            with source.context:
-                tables = list(_sample(self._tables(source, name), name)[1])
-        return LabelsFile(tables, source, name, self._choices, self.note)
-
-    def _tables(self, source: Source, name: str) -> Iterator[Table]:
-        tables = (tidied(table, name, source, self.note) for table in source.tables)
-        return (table for table in tables if table.frame.height)
-
-    @contextmanager
-    def _opened(
-        self, path: str, name: str, choices: Choices
-    ) -> Iterator[tuple[Source | Dump, io.BufferedReader | None]]:
-        if path.lower().startswith(RIVER):
-            yield river_source(path), None
-        else:
-            with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
-                yield open_source(file, name, choices, self.note), file
+        whole = read_whole(path, name, replace(self._choices, shape=None), self.note)
+        if isinstance(whole, list):
+            raise InputError(f"{name} holds the service's messages, and --labels takes a table. Give it as a FILE")
+        return LabelsFile(*whole, name, self._choices, self.note)
 
     def _read(self, source: Source, file: io.BufferedReader | None, index: int) -> Iterator[RowBatch]:
         name, before = self.names[index], self._rows
-        tables = self._tables(source, name)
+        tables = _tables(source, name, self.note)
         if outside := self._outside:
             tables = (table._replace(frame=outside.add(table.frame, index, source)) for table in tables)
         sample, rest = _sample(tables, name)
@@ -191,6 +175,33 @@ class Recording:
             odd = listed(sorted(set(common) ^ set(earlier)))
             raise InputError(f"{name} and {self.names[0]} must have the same columns, and only one has {odd}")
         return dict(zip(own, common, strict=True))
+
+
+def read_whole(path: str, name: str, choices: Choices, note: Note) -> tuple[Table, Source] | list[bytes]:
+    """A file as one table, or else its messages."""
+    with _opened(path, name, choices, note) as (source, _):
+        if isinstance(source, Dump):
+            return [data for block in source.blocks for _, data in block.lines()]
+        with source.context:
+            tables = list(_sample(_tables(source, name, note), name)[1])
+    frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
+    return Table(frame, np.concatenate([table.lines for table in tables])), source
+
+
+@contextmanager
+def _opened(
+    path: str, name: str, choices: Choices, note: Note
+) -> Iterator[tuple[Source | Dump, io.BufferedReader | None]]:
+    if path.lower().startswith(RIVER):
+        yield river_source(path), None
+    else:
+        with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
+            yield open_source(file, name, choices, note), file
+
+
+def _tables(source: Source, name: str, note: Note) -> Iterator[Table]:
+    tables = (tidied(table, name, source, note) for table in source.tables)
+    return (table for table in tables if table.frame.height)
 
 
 def _sample(tables: Iterator[Table], name: str) -> tuple[Table, Iterator[Table]]:

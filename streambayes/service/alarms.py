@@ -5,7 +5,11 @@ from typing import Any
 
 from streambayes.line.health.log import Alarm
 
-TITLES = {"messages_refused": "Most messages refused"}
+TITLES = {
+    "messages_refused": "Most messages refused",
+    "labels_unmatched": "Labels without a reading",
+    "labels_ambiguous": "Labels taken twice",
+}
 """Each kind of alarm. The log, the metrics and the page take the kinds from here."""
 _UNTAKEN = 1000
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 from streambayes.service.alarms import ServiceAlarms
 from streambayes.service.refusals import RefusalWatch
 
-LATEST_CAUSES = 20
+LATEST = 20
 
 
 @dataclass(slots=True)
@@ -18,7 +18,8 @@ class Counters:
     readings: int = 0
     labels: int = 0
     dead_letters: int = 0
-    causes: deque[str] = field(default_factory=lambda: deque(maxlen=LATEST_CAUSES))
+    causes: deque[str] = field(default_factory=lambda: deque(maxlen=LATEST))
+    commands: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=LATEST))
     alarms: ServiceAlarms = field(default_factory=ServiceAlarms)
     refusals: RefusalWatch = field(init=False)
 
@@ -30,7 +31,7 @@ class Counters:
 
     def state(self) -> dict[str, Any]:
         watched = {"alarms": self.alarms.state(), "refusals": self.refusals.state()}
-        return {**self.counts(), "causes": list(self.causes), **watched}
+        return {**self.counts(), "causes": list(self.causes), "commands": list(self.commands), **watched}
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -38,6 +39,7 @@ class Counters:
         for name in counters.counts():
             setattr(counters, name, int(state[name]))
         counters.causes.extend(map(str, state["causes"]))
+        counters.commands.extend(map(dict, state.get("commands", ())))
         counters.alarms.restore(state["alarms"])
         counters.refusals.restore(state["refusals"])
         return counters

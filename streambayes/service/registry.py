@@ -95,7 +95,7 @@ class LineRegistry:
         if line := self.lines.get(name):
             try:
                 line.replace_model(model)
-                self._note_origin(name, self.keep(model))
+                self.note_origin(name, self.keep(model))
                 return
             except InputError as error:
                 if waiting := line.counts()["waiting"]:
@@ -107,13 +107,13 @@ class LineRegistry:
         """As `Line.rollback`. The line then counts as started from the model that the checkpoint had started from."""
         origin = self._origin_at(name, revision)
         self.lines[name].rollback(revision)
-        self._note_origin(name, origin)
+        self.note_origin(name, origin)
 
     def _origin_at(self, name: str, revision: int) -> str | None:
         earlier = self.earlier_origins.get(name, ())
         return next((origin for until, origin in earlier if revision < until), self.origins[name])
 
-    def _note_origin(self, name: str, origin: str | None) -> None:
+    def note_origin(self, name: str, origin: str | None) -> None:
         """Call it when the line's model has just been replaced. Only origins that a checkpoint has are remembered."""
         line = self.lines[name]
         revisions = [checkpoint.revision for checkpoint in line.checkpoints()]

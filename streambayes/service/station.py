@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any, Self
 from streambayes.line import line as lines
 from streambayes.line.line import Line
 from streambayes.line.waiting.store import Waiting
-from streambayes.service import snapshot
+from streambayes.service import commands, labels, snapshot
 from streambayes.service.alarm_times import STATION, AlarmTimes
 from streambayes.service.alarms import ServiceAlarms
 from streambayes.service.batch import Handled, MessageBatch
+from streambayes.service.commands import Report
 from streambayes.service.configuration import Change, changes
 from streambayes.service.counters import Counters
+from streambayes.service.entries import Applied, Entry
 from streambayes.service.registry import LineRegistry
 from streambayes.service.settings import ServiceSettings, Starts
 
@@ -37,6 +39,8 @@ class Station:
         self.registry.start_from(start)
         self.counters = Counters()
         self.alarm_times = AlarmTimes()
+        self.labels_topic: dict[str, int] = {}
+        """What the transport has `seen`, has `taken` and has `pending` there, for the monitor."""
         self._tracker = snapshot.ChangeTracker()
         self._active: dict[str, None] = {}
         self._alarming: dict[str, None] = {}
@@ -56,6 +60,11 @@ class Station:
     @property
     def alarms(self) -> ServiceAlarms:
         return self.counters.alarms
+
+    @property
+    def commands(self) -> Sequence[Report]:
+        """The reports of the latest that found their line here, oldest first."""
+        return self.counters.commands
 
     def handle(self, messages: Sequence[bytes | None]) -> Handled:
         return self.handle_some(messages, math.inf)[1]
@@ -119,18 +128,23 @@ class Station:
             self._tracker.changed_lines.update(self.lines)
         return changed
 
-    def reset(self, line: str) -> bool:
-        """Forgets a line, with its scores and its waiting readings. Says whether there was one."""
-        known = line in self.lines
-        if known:
-            self.registry.close(line)
-            self.alarm_times.pop(line, None)
-        return known
-
-    def replace(self, line: str, model: BayesClassifier) -> None:
-        """Gives a line a copy of `model`, or starts a new line from one."""
-        self.registry.replace(line, model)
-        self._touch([line])
+    def apply(self, entry: Entry, model: bytes = b"") -> Applied:
+        """`model` is for a command that loads one."""
+        counters, report = self.counters, None
+        causes = labels.teach(self.registry, counters, entry.labels)
+        self._touch(str(label.line) for label in entry.labels)
+        counters.dead_letters += len(causes) + len(entry.refusals)
+        counters.causes.extend([*causes.values(), *entry.refusals])
+        for kind, active, message in entry.alarms:
+            (self.alarms.open if active else self.alarms.close)(kind, counters.messages, message)
+        if command := entry.command:
+            report = commands.run(self.registry, command, model)
+            if report["outcome"] != "skipped" and command.command != "status":
+                counters.commands.append(report)
+                self._touch([command.line])
+            if command.line not in self.lines:
+                self.alarm_times.pop(command.line, None)
+        return Applied(causes, report)
 
     def parts(self, earlier: Mapping[str, bytes] | None = None) -> dict[str, bytes]:
         """The whole state. Each part carries its own format version and checksum.

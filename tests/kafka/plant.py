@@ -16,7 +16,8 @@ from kafka.protocol.admin import AlterClientQuotasRequest
 from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
 from streambayes.service.settings import ServiceSettings
-from streambayes.transports.kafka.clients.contract import client_of
+from streambayes.transports.kafka.clients.contract import GroupOffset, client_of
+from streambayes.transports.kafka.cursors import Tally
 from streambayes.transports.kafka.settings import KafkaSettings
 from streambayes.transports.kafka.topics import ensure_all
 from streambayes.transports.kafka.worker import Worker
@@ -110,17 +111,20 @@ class Plant:
 
         assert [each.error_code for each in self.admin._manager.run(send).entries] == [0]
 
-    def remake_readings(self):
-        """Deletes the readings topic, and creates it again at once."""
-        self.admin.delete_topics([self.topics.readings])
-        self.admin.create_topics({self.topics.readings: {"num_partitions": 1}}, raise_errors=False)
+    def remake(self, topic):
+        """Deletes a topic, and creates it again at once."""
+        self.admin.delete_topics([topic])
+        self.admin.create_topics({topic: {"num_partitions": 1}}, raise_errors=False)
 
         def is_empty():
             with suppress(AdminError):
-                at = At(self.topics.readings, 0)
+                at = At(topic, 0)
                 return self.admin.list_partition_offsets({at: OffsetSpec.LATEST})[at].offset == 0
 
         until(is_empty)
+        self.reconnect()
+
+    def reconnect(self):
         self.producer = Producer(self.quiet | {"enable.idempotence": True})
 
     def partitions(self, topic):
@@ -159,6 +163,12 @@ class Plant:
             return {at.partition: found.offset for at, found in offsets.items() if at.topic == self.topics.readings}
         return {}
 
+    def labels_taken(self):
+        """From the labels topic, by all partitions."""
+        with suppress(AdminError):
+            [offsets] = self.admin.list_group_offsets(self.given["name"]).values()
+            return sum(Tally.parsed(GroupOffset.parsed(0, each.metadata).tally).taken for each in offsets.values())
+
     def ends(self, topic):
         with closing(self.consumer({"isolation.level": "read_uncommitted"})) as consumer:
             return {n: consumer.get_watermark_offsets(TopicPartition(topic, n), 30)[1] for n in self.partitions(topic)}
@@ -178,7 +188,7 @@ class Plant:
 
     def settle(self):
         """Waits for the markers of all that is written so far. They reach each partition after the commit returns."""
-        asked = {At(topic, n): OffsetSpec.LATEST for topic in self.topics[1:] for n in self.partitions(topic)}
+        asked = {At(topic, n): OffsetSpec.LATEST for topic in self.topics.written for n in self.partitions(topic)}
 
         def ends(level):
             with suppress(AdminError):

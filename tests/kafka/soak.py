@@ -1,6 +1,6 @@
 """The long runs, each on a broker of its own: `make soak`, or `make soak ARGS="faults --client confluent"`.
 
-faults    kills and broker restarts under load, and then the verifier
+faults    kills and broker restarts under load, with half the late labels on the labels topic, and then the verifier
 strain    a stretch of slow readings and one under a producer quota, each with a kill, and then the verifier
 resume    how soon answers come again after kill -9, with the default settings of worker and broker
 flat      memory, restore time and the state topic's size as readings mount up
@@ -24,7 +24,7 @@ from confluent_kafka import TopicPartition
 from streambayes.service.settings import ServiceSettings
 from tests.kafka.broker import Broker
 from tests.kafka.plant import CLIENTS, Plant, logged
-from tests.kafka.verifier import Feeder, flowing, stored_station, traffic, verify, wide
+from tests.kafka.verifier import Feeder, JournalTap, flowing, stored_station, traffic, verify, wide
 from tests.monitor.serving import get
 from tests.waiting import until
 
@@ -50,7 +50,8 @@ class Crew:
 
     def __init__(self, plant, model="adaptive"):
         self.model = model
-        self.plant, self.feed = plant, Feeder(plant, 4, delay=500)
+        self.plant, self.feed = plant, Feeder(plant, 4, apart=0.5, delay=500)
+        self.journal = JournalTap(plant)
         self.workers = {name: self.started(name) for name in NAMES}
 
     def started(self, name):
@@ -103,13 +104,15 @@ class Crew:
         while self.feed.sent < 1.72 * readings:  # Seven labels come apart for each ten readings.
             self.feed(5000)
         self.plant.drain(900)
+        until(lambda: self.plant.labels_taken() == len(self.feed.labels), 300)
         for worker in self.workers.values():
             worker.terminate()
         assert [worker.wait(60) for worker in self.workers.values()] == [0, 0, 0]
         self.plant.work(service := ServiceSettings(model=self.model))
-        totals = verify(self.plant, service)
+        totals = verify(self.plant, service, journal=self.journal)
+        assert sorted(self.journal.labels()) == sorted(self.feed.labels)
         assert totals["readings"] >= readings
-        return dict(totals)
+        return dict(totals, labels_apart=len(self.feed.labels))
 
 
 def faults(clients, options):

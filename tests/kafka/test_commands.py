@@ -14,7 +14,7 @@ import pytest
 from streambayes import GaussianBayes, load, save
 from streambayes.recordings.simulator import fish_line
 from streambayes.service.settings import ServiceSettings
-from streambayes.transports.kafka.sending import partition_of, send_readings
+from streambayes.transports.kafka.sending import partition_of, send
 from tests.kafka.broker import free_port, java
 from tests.kafka.plant import logged, served
 from tests.kafka.verifier import BAD, Feeder, stored_station, verify
@@ -113,7 +113,7 @@ def test_kafkas_console_clients_follow_the_docs(plant):
 def test_each_line_goes_to_the_partition_that_java_would_pick(each_plant):
     assert [partition_of(key, 1 << 31) for key in (b"21", b"foobar")] == [1173551340, 1357151166]
     batch = [(f"belt-{n % 5}", b"%d" % n) for n in range(20)]
-    assert send_readings(each_plant.settings(partitions=3), [batch, []]) == 20
+    assert send(each_plant.settings(partitions=3), "readings", [batch, []])[0] == 20
     for number, records in each_plant.read(each_plant.topics.readings).items():
         assert {partition_of(record.key(), 3) for record in records} == {number}
         for key in {record.key() for record in records}:
@@ -158,7 +158,10 @@ def test_reset_and_replace_a_line_without_harming_the_rest(plant, run, tmp_path)
     worker.stop()
     before = [stored_station(plant, number)[0].scores() for number in (0, 1)]
 
-    assert run("reset", "--line", "spread")[:2] == (0, "Forgot the line 'spread' in partitions 0, 1.\n")
+    status, out, _ = run("reset", "--line", "spread")
+    assert (status, out.count("Forgot the line")) == (0, 2)
+    audit = [each for each in plant.values(plant.topics.metrics) if each["type"] == "command"]
+    assert sorted((each["command"], each["partition"]) for each in audit) == [("forget", 0), ("forget", 1)]
     assert "'belt-0', 'belt-1'" in run("reset", "--line", "spread")[2]
     model = GaussianBayes()
     model.learn_one({"f0": 1.0}, "only")

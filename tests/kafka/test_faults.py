@@ -145,6 +145,9 @@ def test_a_crash_and_then_other_settings(plant):
     feed(500)
     plant.work(new, worker_id="stable")
     verify(plant, old, changes={500: new})
+    [report] = [each for each in plant.values(plant.topics.metrics) if each["type"] == "command"]
+    assert (report["command"], report["offset"]) == ("settings", 500)
+    assert {"line": None, "setting": "fallback", "old": None, "new": "reject"} in report["changes"]
 
 
 def held_in_restore(plant, entered, released):

@@ -16,7 +16,7 @@ from streambayes.service.settings import ServiceSettings
 from streambayes.transports.kafka import store
 from streambayes.transports.kafka.clients.contract import Records
 from streambayes.transports.kafka.maintenance import export, stopped_service
-from streambayes.transports.kafka.sending import send_readings
+from streambayes.transports.kafka.sending import send
 from streambayes.transports.kafka.topics import STATE_CONFIG
 from tests.kafka.plant import CLIENTS
 from tests.kafka.verifier import Feeder, stored_station, traffic, verify
@@ -159,7 +159,7 @@ def test_a_readings_topic_that_feed_makes_anew_has_the_services_partitions(plant
     plant.create(3)
     plant.admin.delete_topics([plant.topics.readings])
     until(lambda: plant.topics.readings not in plant.admin.list_topics())
-    send_readings(plant.settings(), [])
+    send(plant.settings(), "readings", [])
     assert len(plant.partitions(plant.topics.readings)) == 3
 
 

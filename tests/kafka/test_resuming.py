@@ -63,7 +63,7 @@ def test_a_readings_topic_that_is_made_anew_under_a_running_worker(each_plant, r
             if remake.is_set():
                 remake.clear()
                 self.close()
-                plant.remake_readings()
+                plant.remake(plant.topics.readings)
                 plant.send(readings(range(100, 300)))
                 self.__init__(plant.settings())
                 self.assign(plant.topics.readings, {0: 100})
@@ -100,7 +100,7 @@ def test_a_mirror_goes_on_after_the_last_answered_reading(plant, run, client, sk
     served(plant, range(50))
     plant.given["client"] = client
     copied = list(plant.records(plant.topics.readings))[skipped:]
-    plant.remake_readings()
+    plant.remake(plant.topics.readings)
     mirror = Producer(plant.quiet)
     for each in copied:
         mirror.produce(plant.topics.readings, each.value(), timestamp=each.timestamp()[1])

@@ -14,11 +14,10 @@ import pytest
 
 from streambayes import load
 from streambayes.migrations import FORMAT
-from streambayes.service.merging import merged_model
 from streambayes.service.station import Station
 from streambayes.transports.kafka import store
 from tests.kafka.verifier import stored_station
-from tests.service.streams import labelled, send, station
+from tests.service.streams import labelled, merged_line, send, station
 
 SAMPLES = Path(__file__).parents[1] / "formats" / "samples" / "format-1"
 
@@ -73,5 +72,5 @@ def test_a_start_from_before_the_upgrade_and_the_same_file_loaded_after_it_count
     old, new = Station.restore(store.assemble(dict(sample("state"))).parts), station(start)
     send(new, *labelled(30))
     learned = [sum(each.lines["default"].model.counts.values()) for each in (old, new)]
-    merged = merged_model([old, Station.restore(new.parts())], "default")
+    merged = merged_line([old, Station.restore(new.parts())])
     assert sum(merged.counts.values()) == pytest.approx(sum(learned) - sum(start.counts.values()))

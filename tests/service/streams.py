@@ -3,6 +3,10 @@
 import json
 import random
 
+from streambayes.formats.model_file import model_bytes
+from streambayes.service.commands import Command
+from streambayes.service.entries import Entry
+from streambayes.service.merging import merged_model, share_of
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 
@@ -68,3 +72,12 @@ def transcript(station, messages, first=0):
     numbered = [(first + source, 0, answer) for source, answer in zip(sources, answers, strict=True)]
     numbered += [(first + each.source, 1, each[1:]) for each in refusals]
     return sorted(numbered, key=lambda entry: entry[:2])
+
+
+def command(service, name, line="default", model=None, **details):
+    entry = Entry(command=Command(command=name, line=line, **details))
+    return service.apply(entry, b"" if model is None else model_bytes(model)).report
+
+
+def merged_line(stations, line="default"):
+    return merged_model([share_of(each, line) for each in stations], line)

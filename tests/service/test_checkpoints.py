@@ -3,7 +3,7 @@
 from streambayes.service.merging import merged_model
 from streambayes.service.station import Station
 from tests.line.plant import belt, rows_of, spoiled
-from tests.service.streams import encoded, labelled, send, station, transcript
+from tests.service.streams import command, encoded, labelled, send, station, transcript
 
 
 def _stored(store, service):
@@ -30,7 +30,7 @@ def test_each_checkpoint_is_written_once():
 def test_a_line_that_starts_over_does_not_inherit_a_checkpoint():
     service, store = station(model="gaussian"), {}
     for seed in range(2):
-        service.reset("default")
+        command(service, "forget")
         send(service, *labelled(300, seed))
         assert len(_stored(store, service)) == 1
 
@@ -74,7 +74,7 @@ def test_a_rollback_past_a_load_brings_back_the_origin_too():
     partitions = [Station(first.settings, first.lines["default"].model) for _ in range(2)]
     for seed, service in enumerate(partitions):
         send(service, *labelled(10, seed))
-        service.replace("default", second.lines["default"].model)
+        command(service, "load", model=second.lines["default"].model)
         send(service, *labelled(5, seed))
     for weight in (50 + 2 * 10, 70 + 2 * 5, 50 + 2 * 10):  # Each rollback undoes the one before.
         partitions = [Station.restore(service.parts()) for service in partitions]

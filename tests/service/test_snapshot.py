@@ -1,12 +1,13 @@
+import re
+
 import numpy as np
 import pytest
 
 from streambayes import AdaptiveBayes, GaussianBayes
 from streambayes.errors import InputError
-from streambayes.service.merging import merged_model
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
-from tests.service.streams import KINDS, labelled, send, station, transcript, untidy
+from tests.service.streams import KINDS, command, labelled, merged_line, send, station, transcript, untidy
 
 X = {"tail": 10.0, "light": 5.0}
 
@@ -112,11 +113,11 @@ def test_reset_and_replace_leave_other_lines_alone():
     send(service, *untidy(200))
     apply_changes(stored, service)
     untouched, replaced = service.scores(["default"]), service.scores()["b"]
-    assert (service.reset("a"), service.reset("a")) == (True, False)
+    assert [command(service, "forget", "a")["outcome"] for _ in range(2)] == ["done", "skipped"]
     model = AdaptiveBayes()
     for message in labelled(30):
         model.learn_one(message["x"], message["y"])
-    service.replace("b", model)
+    command(service, "load", "b", model)
     apply_changes(stored, service)
 
     restored = Station.restore(stored)
@@ -130,10 +131,11 @@ def test_reset_and_replace_leave_other_lines_alone():
 def test_a_model_that_does_not_fit_replaces_a_line_only_when_no_reading_waits():
     service, model = station(), taught(labelled(30))
     send(service, {"id": 1, "x": X | {"colour": "red"}})
-    with pytest.raises(InputError, match=r"cannot take the feature 'colour'.*drops its 1 waiting"):
-        service.replace("default", model)
+    refusal = command(service, "load", model=model)
+    assert refusal["outcome"] == "refused"
+    assert re.search(r"cannot take the feature 'colour'.*drops its 1 waiting", refusal["message"])
     assert send(service, {"id": 1, "y": "cod"}) == ([], [])
-    service.replace("default", model)
+    assert "started over" in command(service, "load", model=model)["message"]
     assert service.lines["default"].model.counts == model.counts
 
 
@@ -146,11 +148,11 @@ def test_a_merge_counts_each_reading_and_the_starting_model_once(started):
     messages = labelled(90)
     for number, partition in enumerate(partitions):
         if started == "by replace":
-            partition.replace("default", start)
+            command(partition, "load", model=start)
         send(partition, *messages[number::3])
         partition.reconfigure(ServiceSettings())
 
-    merged = merged_model([station(), *(Station.restore(each.parts()) for each in partitions)], "default")
+    merged = merged_line([Station.restore(each.parts()) for each in partitions])
     for label in merged.classes:
         rows = [
             [each["x"][name] for name in merged.numeric_features] for each in earlier + messages if each["y"] == label
@@ -160,11 +162,9 @@ def test_a_merge_counts_each_reading_and_the_starting_model_once(started):
     assert len(merged.classes) == 3
 
 
-def test_a_line_that_is_absent_or_of_two_kinds_is_explained():
+def test_a_line_of_two_kinds_is_explained():
     partitions = [station(model="gaussian"), station(model="categorical")]
     for partition in partitions:
         send(partition, *labelled(5, line="belt"))
-    with pytest.raises(InputError, match=r"no line 'default'\. Give --line one of 'belt'"):
-        merged_model(partitions, "default")
     with pytest.raises(InputError, match="cannot be merged"):
-        merged_model(partitions, "belt")
+        merged_line(partitions, "belt")

@@ -15,7 +15,7 @@ batches or snapshots.
 
 import sys
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, compress, pairwise, repeat, takewhile
 from typing import Any, Self
 
@@ -86,6 +86,15 @@ class Waiting:
         """How many of a line's readings wait."""
         shelf = self._shelves[line]
         return len(shelf.ordinary) + len(shelf.asked)
+
+    def holders(self, names: set[str], lines: Collection[Any] | None = None) -> dict[str, list[str]]:
+        """For each of these ids, the lines on which its reading waits or is kept for a correction."""
+        found = defaultdict(list)
+        for line in self._shelves if lines is None else self._shelves.keys() & lines:
+            shelf = self._shelves[line]
+            for name in shelf.ordinary.keys() & names | shelf.asked.keys() & names | shelf.index.keys() & names:
+                found[name].append(line)
+        return found
 
     def spare_asked(self, line: str, is_asked: Callable[[bytearray], bool] | None) -> None:
         """Gives the test for a line's asked readings. It may get a record that the line has still to fill in."""

@@ -22,6 +22,7 @@ _REMARKS = re.compile(r"(?:.*[ _])?(?:remarks?|comments?|notes?)|bemerkung(?:en)
 _PREAMBLE_END = re.compile(r"\W+(?:end[ _](?:of[ _])?header|begin[\w ]*data|data)\W+", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+(−$€£¥\s]*[.,]?\d")
 _DECIMAL = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
+_DIGIT = re.compile(r"\d")
 _LETTER = re.compile(r"[^\W\d_eE]")
 _UNIT = re.compile(
     r"[\[(].*|.*[/%°^²³$€£].*|in .*|[-1]|[kMGmµμunpcdh]?(?:[mgslLVAWNJKTΩ]|Hz|Pa|bar|mol|ohm|Wh)[23]?|[CFht]"
@@ -225,7 +226,8 @@ class _Grid:
             return set(self.rows[index]) <= {"", "-"}
         if seen.figures:
             return len(seen.words) > len(seen.figures) and not seen.repeated and seen.unique > 0
-        return not seen.repeated and bool(seen.words)
+        is_an_id = sum(self.numeric) == 1 and any(_DIGIT.search(w) and not _UNIT.fullmatch(w) for w in seen.words)
+        return not seen.repeated and bool(seen.words) and not is_an_id
 
     def _is_names(self, index: int) -> bool:
         row, seen = [cell for cell in self.rows[index] if cell], self._evidence(index)

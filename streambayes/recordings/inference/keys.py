@@ -27,7 +27,7 @@ def choose_key(common: list[Pair]) -> list[Pair]:
     """
 
     def rank(pair: Pair) -> tuple[bool, bool, int]:
-        doubtful = holds_times(pair[1]) or _is_measured(pair[1]) or all(map(counts_rows, pair))
+        doubtful = holds_times(pair[1]) or is_measured(pair[1]) or all(map(counts_rows, pair))
         distinct = pair[1].n_unique()
         identifies = names_an_id(pair[1].name) or distinct > 0.9 * len(pair[1])
         return identifies and not doubtful, _is_varied(pair[1]), distinct
@@ -49,7 +49,7 @@ def shows_another_order(column: pl.Series, readings: pl.DataFrame) -> bool:
     if counts_rows(column):
         own = _numbers(column)
         return any(_is_shuffle(_numbers(each), own) for each in readings)
-    if _is_measured(column) or names_remarks(column.name):
+    if is_measured(column) or names_remarks(column.name):
         return False
     distinct = column.n_unique()
     return names_an_id(column.name) or distinct == len(column) or mostly_distinct(distinct, len(column))
@@ -80,7 +80,7 @@ def _numbers(column: pl.Series) -> np.ndarray:
     return column.cast(pl.Float64, strict=False).to_numpy()
 
 
-def _is_measured(column: pl.Series) -> bool:
+def is_measured(column: pl.Series) -> bool:
     numbers = _numbers(column)
     return bool((numbers > np.floor(numbers)).any())
 

@@ -122,6 +122,7 @@ class TableSchema:
         if not self.with_role(NUMERIC, CATEGORICAL):
             left_out = listed(f"{name} ({role})" for name, role in reasons.items() if role != LABEL) or "nothing"
             remedy = ". If one is a sensor, name it with --keep" if set(reasons.values()) & _GUESSED else ""
+            remedy += ". If it holds a lab's results, give it with --labels"
             raise InputError(f"{self._name} has no features. Left out: {left_out}{remedy}")
         if guessed:
             left_out = ", ".join(f"{name!r:.60} ({reasons[name]})" for name in guessed)

@@ -1,6 +1,6 @@
-"""Finding a service's state and readings topics from its name.
+"""Finding a service's topics from its name.
 
-The group's offsets name the state topic in their metadata, and each snapshot names the readings topic.
+The group's offsets name its other topics in their metadata, and each snapshot names the readings topic.
 """
 
 from contextlib import closing, suppress
@@ -14,25 +14,28 @@ from streambayes.transports.kafka.settings import KafkaSettings
 
 
 def with_stored_topics(settings: KafkaSettings) -> KafkaSettings:
-    """The settings, with the two topics filled in where the user did not name them."""
-    if settings.state_topic and settings.readings_topic:
-        return settings
+    """The settings, with the topics filled in where the user did not name them."""
     with closing(client_of(settings).Admin(settings)) as admin:
-        read, states = _used_by_group(admin)
-        state = settings.state_topic or _chosen(states, settings.topics.state)
-        settings = settings.model_copy(update={"state_topic": state})
-        readings = settings.readings_topic or _stored_name(admin, settings, read)
-    return settings.model_copy(update={"readings_topic": readings or _chosen(read, settings.topics.readings)})
+        used = _used_by_group(admin)
+        found = _filled_in(settings, used)
+        readings = settings.readings_topic or _stored_name(admin, found, used["readings"])
+    return found.model_copy(update={"readings_topic": readings}) if readings else found
+
+
+def with_used_topics(admin: Admin, settings: KafkaSettings) -> KafkaSettings:
+    """As `with_stored_topics`, from the group's offsets alone. It needs no right to read the state."""
+    return _filled_in(settings, _used_by_group(admin))
 
 
 def check_defaults(admin: Admin, settings: KafkaSettings) -> None:
     """Stops a worker whose topic flag was forgotten, before it creates the default topic."""
     topics = settings.topics
     with suppress(Interrupted):  # A broker that cannot serve groups is reported when the worker joins.
-        read, states = _used_by_group(admin)
+        by_role = _used_by_group(admin)
+        del by_role["metrics"]  # Nothing is lost if that one changes.
         if admin.describe([topics.readings]):
-            read = set()  # Its offsets go when it is made anew, so the snapshot has to decide.
-        for role, used in ("readings", read), ("state", states):
+            del by_role["readings"]  # Its offsets go when it is made anew, so the snapshot has to decide.
+        for role, used in by_role.items():
             default = getattr(topics, role)
             if used and default not in used and getattr(settings, f"{role}_topic") is None:
                 raise InputError(
@@ -41,14 +44,16 @@ def check_defaults(admin: Admin, settings: KafkaSettings) -> None:
                 )
 
 
-def _used_by_group(admin: Admin) -> tuple[set[str], set[str]]:
-    """The readings topics and the state topics."""
-    offsets = admin.group_offsets()
-    return {topic for topic, _ in offsets}, {each.state_topic for each in offsets.values()} - {""}
+def _used_by_group(admin: Admin) -> dict[str, set[str]]:
+    """The topics by their roles."""
+    offsets, roles = admin.group_offsets(), ("state", "labels", "control", "metrics")
+    named = {role: {getattr(each, f"{role}_topic") for each in offsets.values()} - {""} for role in roles}
+    return {"readings": {topic for topic, _ in offsets}} | named
 
 
-def _chosen(used: set[str], default: str) -> str:
-    return min(used) if len(used) == 1 else default
+def _filled_in(settings: KafkaSettings, used: dict[str, set[str]]) -> KafkaSettings:
+    found = {f"{role}_topic": min(names) for role, names in used.items() if len(names) == 1}
+    return settings.model_copy(update={key: name for key, name in found.items() if getattr(settings, key) is None})
 
 
 def _stored_name(admin: Admin, settings: KafkaSettings, read: set[str]) -> str | None:

@@ -2,24 +2,30 @@
 
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from streambayes.errors import InputError
-from streambayes.service.merging import merged_model, no_such_line
+from streambayes.migrations import FORMAT
+from streambayes.service.commands import Command, Report
+from streambayes.service.entries import Entry
+from streambayes.service.merging import Share, merged_model, no_such_line, share_of
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 from streambayes.transports.kafka import store
-from streambayes.transports.kafka.clients.contract import Admin, Assignment, Interrupted, client_of
+from streambayes.transports.kafka.clients.contract import Admin, Assignment, Interrupted, Records, client_of
+from streambayes.transports.kafka.cursors import Cursor, Cursors, Tally
 from streambayes.transports.kafka.locating import with_stored_topics
+from streambayes.transports.kafka.outputs import Outputs
 from streambayes.transports.kafka.pacing import Pacing
 from streambayes.transports.kafka.partition import Partition
-from streambayes.transports.kafka.restore import STALL_SECONDS, CannotCatchUp, Restorer, check_partitions
+from streambayes.transports.kafka.restore import STALL_SECONDS, CannotCatchUp, Journal, Restorer, check_partitions
 from streambayes.transports.kafka.resuming import resumption
 from streambayes.transports.kafka.settings import KafkaSettings
 from streambayes.transports.kafka.snapshots import SnapshotWriter
-from streambayes.transports.kafka.topics import STATE_CONFIG, ensure, wait_for
+from streambayes.transports.kafka.topics import STATE_CONFIG, ensure, ensure_all, wait_for
 from streambayes.transports.kafka.transactions import Transactions, transactional_id
 
 if TYPE_CHECKING:
@@ -28,22 +34,38 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def export(settings: KafkaSettings, line: str) -> tuple[BayesClassifier, dict[int, int]]:
-    """A line's model over all partitions, and for each of its partitions the first offset that it does not reflect."""
-    client, settings, offsets = client_of(settings), with_stored_topics(settings), {}
+class Exported(NamedTuple):
+    line: str
+    model: BayesClassifier
+    offsets: dict[int, int]
+    """For each of the line's partitions, the first offset that the model does not reflect."""
+
+
+def export(settings: KafkaSettings, line: str | None) -> Iterator[Exported]:
+    """One line, or all, each merged over its partitions. One that cannot be merged is an error after the others."""
+    client, settings = client_of(settings), with_stored_topics(settings)
+    shares: dict[str, dict[int, Share]] = defaultdict(dict)
+    offsets, names, errors = {}, set[str](), []
     with closing(client.Admin(settings)) as admin, closing(client.Reader(settings)) as reader:
         restorer = Restorer(settings, ServiceSettings(), admin, reader)
-
-        def stations() -> Iterator[Station]:
-            for number in range(_state_partitions(admin, settings)):
-                partition, stored = restorer.load(number)
-                if stored:
-                    partition = _caught_up_or_snapshot(restorer, partition, stored)
-                if line in partition.station.lines:
-                    offsets[number] = partition.offset
-                yield partition.station
-
-        return merged_model(stations(), line), offsets
+        for number in range(_state_partitions(admin, settings)):
+            partition, stored = restorer.load(number)
+            if stored:
+                partition = _caught_up_or_snapshot(restorer, partition, stored)
+            offsets[number] = partition.offset
+            names.update(own := partition.station.lines)
+            for name in own if line is None else own.keys() & {line}:
+                shares[name][number] = share_of(partition.station, name)
+    if not shares:
+        raise InputError(no_such_line(line, names))
+    for name in sorted(shares):
+        its = shares.pop(name)
+        try:
+            yield Exported(name, merged_model(its.values(), name), {number: offsets[number] for number in its})
+        except InputError as error:
+            errors.append(str(error))
+    if errors:
+        raise InputError("\n".join(errors))
 
 
 @contextmanager
@@ -80,19 +102,22 @@ class StoppedService:
         self._member = stack.enter_context(closing(client.Member(settings)))
         self._assignment = self._join()
 
-    def reset_line(self, line: str, model: BayesClassifier | None) -> list[int]:
-        """Forgets a line, or replaces its model. A line that is new gets the model in every partition."""
+    def command(self, command: Command, model: bytes) -> list[Report]:
+        """As the control topic would have it applied, but in all partitions or in none."""
         check_partitions(self._settings, _state_partitions(self._admin, self._settings), self._count)
         partitions = [self._restorer.restore(self._member, number) for number in range(self._count)]
-        holders = [partition for partition in partitions if line in partition.station.lines]
-        if model is None and not holders:
-            raise InputError(no_such_line(line, {name for each in partitions for name in each.station.lines}))
-        for partition in holders or partitions:
-            if model is None:
-                partition.station.reset(line)
-            else:
-                partition.station.replace(line, model)
-        return self._save(holders or partitions)
+        names = {name for each in partitions for name in each.station.lines}
+        audit = Outputs(self._settings.topics, ensure_all(self._admin, self._settings))
+        for partition in partitions:
+            report = partition.station.apply(Entry(command=command), model).report or {}
+            if report["outcome"] == "refused":
+                raise InputError(f"partition {partition.number}: {report['message']} Nothing was changed")
+            if report["outcome"] == "done":
+                audit.add_report(partition, report, partition.offset)
+        if not audit.reports:
+            raise InputError(no_such_line(command.line, names))
+        self._save([partitions[report["partition"]] for report in audit.reports], audit.records)
+        return audit.reports
 
     def keep_snapshots(self, from_beginning: bool = False) -> list[int]:
         """Where a partition cannot catch up, gives up what it learned after its snapshot."""
@@ -123,10 +148,21 @@ class StoppedService:
             records = self._restorer.records(number)
             offset, last = self._resumed(number, records, from_beginning)
             partitions.append(empty := Partition(number, Station(ServiceSettings()), offset, self._restorer.source))
-            empty.last = last
+            empty.last, empty.cursors = last, self._kept_cursors(records, from_beginning)
+            if from_beginning or not numbers:
+                empty.cursors.tally, empty.cursors.gaps = Tally(), {}
             sends.append(self._transactions.state(number, dict.fromkeys(filter(None, records)) | empty.empty_state()))
         self._transactions.commit(sends, partitions, self._assignment)
         return {each.number: each.offset for each in partitions}
+
+    def _kept_cursors(self, records: store.Changes, from_beginning: bool) -> Cursors:
+        """No command takes effect again. Labels that have been read are read again only with their readings."""
+        topics, ends = self._settings.topics, self._restorer.ends
+        cursors = Cursors(FORMAT, Cursor(next=ends(topics.labels)), Cursor(next=ends(topics.control)))
+        with suppress(InputError):
+            cursors = store.stored_cursors(records) if store.CURSORS in records else cursors
+        cursors.labels = Cursor() if from_beginning else cursors.labels
+        return cursors
 
     def _resumed(self, number: int, records: store.Changes, from_beginning: bool) -> tuple[int, int | None]:
         group = self._admin.group_offsets().get((self._settings.topics.readings, number))
@@ -134,8 +170,8 @@ class StoppedService:
         self.repeated += repeated
         return offset, last
 
-    def _save(self, partitions: list[Partition]) -> list[int]:
-        snapshot = SnapshotWriter(partitions, self._transactions, self._assignment)
+    def _save(self, partitions: list[Partition], audit: Sequence[Records] = ()) -> list[int]:
+        snapshot = SnapshotWriter(partitions, self._transactions, self._assignment, audit=audit)
         while not snapshot.done:
             snapshot.write_slice()
         return [each.number for each in partitions]
@@ -170,7 +206,9 @@ def _caught_up_or_snapshot(restorer: Restorer, partition: Partition, stored: sto
     except CannotCatchUp:
         offset = stored.snapshot.offset
         log.warning("Partition %d cannot catch up, so its snapshot at offset %d is used", partition.number, offset)
-        return restorer.load(partition.number)[0]
+        partition, stored = restorer.load(partition.number)  # type: ignore[assignment]
+        Journal(stored.journal).apply(partition, stored.position.offset)  # Loads are kept, and some labels.
+        return partition
 
 
 def _state_partitions(admin: Admin, settings: KafkaSettings) -> int:

@@ -6,11 +6,13 @@ from typing import Any
 
 import msgspec
 
-from streambayes.formats.answers import dead_letter
+from streambayes.formats.answers import Refusal, dead_letter
 from streambayes.service.batch import Handled
+from streambayes.service.commands import Report
 from streambayes.transports.kafka.clients.contract import LARGEST_RECORD, Fetched, Header, Records
 from streambayes.transports.kafka.headers import traced
 from streambayes.transports.kafka.partition import Partition
+from streambayes.transports.kafka.routing import Outcome
 from streambayes.transports.kafka.settings import Topics
 
 LARGEST_KEY = 64 << 10
@@ -30,6 +32,7 @@ class Outputs:
     def __init__(self, topics: Topics, partitions: Mapping[str, int]) -> None:
         self.records: list[Records] = []
         self.alarms: list[dict[str, Any]] = []
+        self.reports: list[Report] = []
         self._topics, self._partitions = topics, partitions
         self._count = self._size = 0
 
@@ -48,6 +51,22 @@ class Outputs:
         topic, sources = self._topics.dead_letters, [each.source for each in handled.refusals]
         keys = [(key := keys[n]) and key[:LARGEST_LETTER_KEY] for n in sources]
         self._add(topic, batch.partition, keys, letters, self._traced(topic, batch, sources, LARGEST_LETTER_HEADERS))
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        letters = []
+        for item, cause in outcome.refused:
+            number, offset, element = item.place
+            origin = {"topic": getattr(self._topics, item.role), "partition": number, "offset": offset}
+            letters.append(dead_letter(Refusal(0, cause, None if element < 0 else element, item.data), origin))
+        keys = [item.key and item.key[:LARGEST_LETTER_KEY] for item, _ in outcome.refused]
+        self._add(self._topics.dead_letters, outcome.partition.number, keys, letters)
+        if outcome.report:
+            self.add_report(outcome.partition, outcome.report, outcome.offset)
+
+    def add_report(self, partition: Partition, report: Report, offset: int) -> None:
+        """It took effect before the reading at `offset`."""
+        self.reports.append({"partition": partition.number, "offset": offset} | report)
+        self._metrics(partition, [{"type": "command"} | self.reports[-1]])
 
     def add_alarms(self, partition: Partition) -> None:
         alarms = [{"partition": partition.number} | alarm for alarm in partition.station.take_alarms(time.time())]

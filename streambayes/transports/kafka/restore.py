@@ -3,6 +3,7 @@
 import logging
 import time
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -10,6 +11,7 @@ from itertools import islice
 
 from streambayes.errors import InputError
 from streambayes.migrations import FORMAT
+from streambayes.service.entries import entry_from
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 from streambayes.transports.kafka import store
@@ -26,6 +28,23 @@ log = logging.getLogger(__name__)
 
 class CannotCatchUp(InputError):
     """The snapshot is sound, but the readings after it are gone or give another result."""
+
+
+class Journal:
+    """The entries after a snapshot, to be applied again where they were."""
+
+    def __init__(self, entries: list[bytes]) -> None:
+        self._entries = deque(map(entry_from, entries))
+
+    def apply(self, partition: Partition, offset: int) -> None:
+        """Those that came before the reading at `offset`."""
+        while self._entries and self._entries[0][0] <= offset:
+            partition.station.apply(*self._entries.popleft()[1:])
+            partition.station.take_alarms(partition.time / 1000 if partition.time > 0 else time.time())
+
+    def interleave(self, partition: Partition, batch: Fetched, start: int) -> int:
+        self.apply(partition, batch.offsets[start] if batch.offsets else partition.offset)
+        return bisect_left(batch.offsets, self._entries[0][0], start) if self._entries else len(batch.offsets)
 
 
 class Restorer:
@@ -54,6 +73,11 @@ class Restorer:
         return self._admin.offsets(topic, [number], "start")[number], self._admin.offsets(topic, [number], "end")[
             number
         ]
+
+    def ends(self, topic: str) -> dict[int, int]:
+        """Of a topic that may be absent."""
+        found = self._admin.describe([topic]).get(topic)
+        return self._admin.offsets(topic, range(found.partitions), "stable") if found else {}
 
     @cached_property
     def source(self) -> store.Source:
@@ -105,6 +129,7 @@ class Restorer:
             snapshot = stored.snapshot
             partition = Partition(number, station, snapshot.offset, self.source, stored.part_index)
             partition.last, partition.stored_format = stored.position.last, snapshot.format
+            partition.cursors = stored.cursors
             partition.saved = snapshot.offset if stored.parts and snapshot.format == FORMAT else None
             return partition, stored
         if committed >= 0:
@@ -112,7 +137,11 @@ class Restorer:
                 f"the group {self._settings.name} has reached offset {committed}, but {where} holds no state. "
                 f"If the state is in another topic, name it with --state-topic. {self._start_over(number)}"
             )
-        return Partition(number, station, self.bounds(number)[0], self.source), None
+        latest = self._settings.start == "latest"
+        partition = Partition(number, station, self.bounds(number)[latest], self.source)
+        if latest:
+            partition.cursors.labels.next = self.ends(self._topics.labels)
+        return partition, None
 
     def catch_up(self, partition: Partition, stored: store.Stored) -> None:
         """Handles again, with no output, what was answered after the snapshot."""
@@ -142,10 +171,12 @@ class Restorer:
             raise CannotCatchUp(
                 f"the service has reached offset {target}, but {where} ends at {end}: was it made anew? {remedy}"
             )
+        journal = Journal(stored.journal)
         for batch in self.read(self._topics.readings, number, partition.offset, target):
-            for piece, _ in partition.handle(batch):
+            for piece, _ in partition.handle(batch, journal.interleave):
                 station.take_alarms(piece.time())
                 self._keep_alive()
+        journal.apply(partition, target)
         counts = station.counts()
         if differing := [
             name for name, count in stored.position.comparable().items() if counts.get(name, count) != count

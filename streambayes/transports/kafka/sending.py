@@ -1,14 +1,16 @@
-"""Sending messages to the readings topic."""
+"""Sending readings and labels to a service."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
+from typing import Literal
 
 from kafka.partitioner import murmur2
 
 from streambayes.transports.kafka.clients.contract import Records, client_of
+from streambayes.transports.kafka.locating import with_used_topics
 from streambayes.transports.kafka.settings import KafkaSettings
-from streambayes.transports.kafka.topics import ensure_readings
+from streambayes.transports.kafka.topics import ensure_input
 
 
 def partition_of(key: bytes, partitions: int) -> int:
@@ -16,11 +18,15 @@ def partition_of(key: bytes, partitions: int) -> int:
     return (murmur2(key) & 0x7FFFFFFF) % partitions
 
 
-def send_readings(settings: KafkaSettings, batches: Iterable[Iterable[tuple[str, bytes]]]) -> int:
-    """Sends batches of (line, message), keyed by line. Waits until each batch is stored, and gives the number sent."""
+def send(
+    settings: KafkaSettings, role: Literal["readings", "labels"], batches: Iterable[Iterable[tuple[str, bytes]]]
+) -> tuple[int, str]:
+    """Sends batches of (line, message), keyed by line, and waits until each is stored. Gives the count and topic."""
     client, sent = client_of(settings), 0
     with closing(client.Admin(settings)) as admin:
-        partitions = ensure_readings(admin, settings)
+        settings = with_used_topics(admin, settings) if role == "labels" else settings
+        topic = getattr(settings.topics, role)
+        partitions = ensure_input(admin, settings, topic)
     with closing(client.Writer(settings)) as writer:
         for batch in batches:
             by_line = defaultdict(list)
@@ -28,9 +34,7 @@ def send_readings(settings: KafkaSettings, batches: Iterable[Iterable[tuple[str,
                 by_line[line].append(message)
             for line, messages in by_line.items():
                 key = line.encode()
-                writer.send(
-                    Records(settings.topics.readings, partition_of(key, partitions), [key] * len(messages), messages)
-                )
+                writer.send(Records(topic, partition_of(key, partitions), [key] * len(messages), messages))
                 sent += len(messages)
             writer.flush()
-    return sent
+    return sent, topic

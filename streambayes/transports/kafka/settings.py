@@ -35,6 +35,13 @@ class Topics(NamedTuple):
     metrics: str
     dead_letters: str
     state: str
+    labels: str
+    control: str
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        """Those that the workers write."""
+        return self.predictions, self.metrics, self.dead_letters, self.state
 
 
 class KafkaSettings(BaseModel):
@@ -63,6 +70,10 @@ class KafkaSettings(BaseModel):
     """The default is NAME.dead-letters."""
     state_topic: str | None = None
     """The default is NAME.state."""
+    labels_topic: str | None = None
+    """The default is NAME.labels."""
+    control_topic: str | None = None
+    """The default is NAME.control."""
     partitions: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """The partitions of a new readings topic. The default is 1."""
     replication_factor: Annotated[int, Field(ge=1, le=32_767)] | None = None
@@ -70,6 +81,10 @@ class KafkaSettings(BaseModel):
 
     worker_id: str | None = None
     """A stable name, unique in the group, for a quick restart after a crash."""
+    start: Literal["earliest", "latest"] = "earliest"
+    """Where a new service begins in the readings and the labels. One that has a state goes on from there."""
+    early_label_seconds: Annotated[float, Field(ge=0, le=86_400)] = 15
+    """How long a label on the labels topic waits for a reading that has not come."""
     session_seconds: Annotated[float, Field(ge=1, le=300)] = 10
     """How long a silent worker keeps its partitions."""
     snapshot_seconds: Annotated[float, Field(gt=0, le=3600)] = 5
@@ -174,7 +189,7 @@ class KafkaSettings(BaseModel):
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
         if len(set(self.topics)) < len(self.topics):
-            raise ValueError(f"each of the five topics needs a name of its own, not {', '.join(self.topics)}")
+            raise ValueError(f"each topic needs a name of its own, not {', '.join(self.topics)}")
         sasl, tls = self.security_protocol.startswith("SASL"), self.security_protocol.endswith("SSL")
         for name in self.model_fields_set:
             if (name.startswith("sasl_") and not sasl) or (name.startswith("ssl_") and not tls):

@@ -15,7 +15,8 @@ SLICE_BYTES = 1 << 20
 class SnapshotWriter:
     """A snapshot of the partitions as they are now. They may move on while it is written.
 
-    The last slice puts it in the place of the one before, in all the partitions at once. `reports` go out with it.
+    The last slice puts it in the place of the one before, in all the partitions at once. `reports` go out with it, and
+    `audit` with that last slice.
     """
 
     def __init__(
@@ -24,9 +25,11 @@ class SnapshotWriter:
         transactions: Transactions,
         assignment: Assignment,
         reports: Sequence[Records] = (),
+        audit: Sequence[Records] = (),
     ) -> None:
         self.began, self.done = time.monotonic(), not partitions
         self._partitions, self._transactions, self._assignment = partitions, transactions, assignment
+        self._audit = audit
         new = [each for each in partitions if each.stored_format is None]
         changes = [each.take_changes() for each in partitions]
         self.size = sum(len(data) for changed, _ in changes for data in changed.values())
@@ -48,6 +51,7 @@ class SnapshotWriter:
             sends.append(self._queue.popleft())
             room -= sends[-1].size
         if not self._queue:
+            sends += self._audit
             for each in self._partitions:
                 sends.append(self._transactions.state(each.number, self._last[each.number] | each.position()))
         self._transactions.commit(sends, self._partitions, self._assignment)

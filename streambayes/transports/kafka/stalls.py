@@ -23,7 +23,7 @@ class StallDetector:
     def __init__(self, admin: Admin, settings: KafkaSettings, counts: Mapping[str, int], own: Collection[int]) -> None:
         self.stalled = False
         self._admin, self._seconds = admin, settings.session_seconds + GRACE_SECONDS
-        outputs = [topic for topic in settings.topics if topic != settings.topics.readings and own]
+        outputs = settings.topics.written if own else ()
         self._logs = {topic: {number % counts[topic] for number in own} for topic in outputs}
         self._since: dict[tuple[str, int, int], float] = {}
         self._check_at = self._report_at = 0.0

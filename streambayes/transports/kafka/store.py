@@ -4,10 +4,12 @@
     part@G/NAME/N   the same, staged for generation G
     snapshot        the input offset that the snapshot reflects, its generation, and a checksum over all its parts
     position        the input offset up to which answers are committed, and the station's counts there
+    journal/E/N     chunk N of entry E: labels or a command that were applied after the snapshot, and at which offset
+    cursors         how far the labels topic and the control topic have been read
 
 A small snapshot is one transaction. A large one first stages its chunks under a new generation, over many
 transactions, and a reader ignores them until the snapshot record reaches that generation. Either way, the transaction
-that writes the snapshot record also deletes the chunks that it replaces.
+that writes the snapshot record also deletes the chunks and the entries that it replaces.
 """
 
 import re
@@ -20,9 +22,11 @@ import msgspec
 
 from streambayes.errors import InputError
 from streambayes.migrations import FORMAT, upgraded
+from streambayes.transports.kafka.cursors import Cursors
 
 CHUNK = 200_000
-SNAPSHOT, POSITION = b"snapshot", b"position"
+SNAPSHOT, POSITION, CURSORS = b"snapshot", b"position", b"cursors"
+_ENTRY_KEY = re.compile(rb"journal/(\d{1,18})/(\d{1,18})")
 _CHUNK_KEY = re.compile(rb"part(?:@(\d{1,18}))?/(.*)/(\d{1,18})")
 
 Changes = dict[bytes | None, bytes | None]
@@ -48,6 +52,8 @@ class Snapshot(_Versioned):
     """The id of the readings topic, whose offsets these are."""
     topic_name: str = ""
     generation: int = 0
+    entries: int = 0
+    """How many entries of the journal it reflects."""
 
 
 class Position(_Versioned):
@@ -55,6 +61,7 @@ class Position(_Versioned):
     counts: dict[str, int]
     last: int | None = None
     """The fingerprint of the last message that was handled, by which a copy of the readings topic is recognised."""
+    entries: int = 0
 
     def comparable(self) -> dict[str, int]:
         """The counts that running the input again must reproduce.
@@ -81,6 +88,8 @@ class Stored(NamedTuple):
     parts: dict[str, bytes]
     """Empty after a reset."""
     part_index: PartIndex
+    journal: list[bytes]
+    cursors: Cursors
 
 
 class PartIndex:
@@ -92,32 +101,47 @@ class PartIndex:
         self.generation = 0
         self.abandoned: list[bytes] = []
         """The keys that were staged for a snapshot which was never finished."""
+        self.entries = 0
+        self.journal: list[bytes | None] = []
+        """The keys of the entries that no snapshot reflects."""
+
+    def entry(self, data: bytes) -> Changes:
+        records: Changes = dict(_chunks(f"journal/{self.entries}", data).items())
+        self.entries += 1
+        self.journal += records
+        return records
 
     def snapshot(
         self, changed: Mapping[str, bytes], deleted: Iterable[str], offset: int, source: Source, stage: bool = False
     ) -> tuple[Changes, Changes]:
         """The records to write first, in any number of transactions, and then those to write in one."""
         first: Changes = dict.fromkeys(self.abandoned)
-        last: Changes = {}
-        self.abandoned = []
+        last: Changes = dict.fromkeys(self.journal)
+        self.abandoned, self.journal = [], []
         for name in (*deleted, *changed):
             last |= dict.fromkeys(self.keys.pop(name, ()))
             self.checksums.pop(name, None)
         self.generation += stage
         prefix = f"part@{self.generation}" if stage else "part"
         for name, data in changed.items():
-            starts = enumerate(range(0, len(data) or 1, CHUNK))
-            chunks = {f"{prefix}/{name}/{number}".encode(): data[start : start + CHUNK] for number, start in starts}
+            chunks = _chunks(f"{prefix}/{name}", data)
             self.keys[name], self.checksums[name] = list(chunks), _checksum(name, data)
             (first if stage else last).update(chunks.items())
         checksum = sum(self.checksums.values())
-        record = Snapshot(FORMAT, offset, source.partitions, checksum, source.id, source.name, self.generation)
+        record = Snapshot(
+            FORMAT, offset, source.partitions, checksum, source.id, source.name, self.generation, self.entries
+        )
         last[SNAPSHOT] = msgspec.json.encode(record)
         return (first, last) if stage else ({}, first | last)
 
 
-def position(offset: int, counts: dict[str, int], last: int | None = None) -> Changes:
-    return {POSITION: msgspec.json.encode(Position(FORMAT, offset, counts, last))}
+def position(offset: int, counts: dict[str, int], last: int | None = None, entries: int = 0) -> Changes:
+    return {POSITION: msgspec.json.encode(Position(FORMAT, offset, counts, last, entries))}
+
+
+def stored_cursors(records: Changes) -> Cursors:
+    """A state from before there were any has read nothing."""
+    return _decoded(records, CURSORS, Cursors) if records.get(CURSORS) else Cursors(FORMAT)
 
 
 def stored_snapshot(records: Changes) -> Snapshot:
@@ -146,20 +170,38 @@ def assemble(records: Changes) -> Stored:
         raise Damaged("its parts do not match their checksum")
     if reached.offset < snapshot.offset:
         raise Damaged(f"its position, {reached.offset}, lies before its snapshot at {snapshot.offset}")
-    return Stored(snapshot, reached, parts, index)
+    return Stored(snapshot, reached, parts, index, _journal(records, snapshot, reached, index), stored_cursors(records))
+
+
+def _journal(records: Changes, snapshot: Snapshot, reached: Position, index: PartIndex) -> list[bytes]:
+    entries = defaultdict(list)
+    for key, value in records.items():
+        if key and value is not None and (match := _ENTRY_KEY.fullmatch(key)):
+            entries[int(match[1])].append((int(match[2]), value))
+            index.journal.append(key)
+    index.entries, wanted = reached.entries, range(snapshot.entries, reached.entries)
+    if reached.entries < snapshot.entries or not all(number in entries for number in wanted):
+        raise Damaged("its journal lacks an entry")
+    return [b"".join(value for _, value in sorted(entries[number])) for number in wanted]
+
+
+def _chunks(prefix: str, data: bytes) -> dict[bytes, bytes]:
+    starts = enumerate(range(0, len(data) or 1, CHUNK))
+    return {f"{prefix}/{number}".encode(): data[start : start + CHUNK] for number, start in starts}
 
 
 def _checksum(name: str, data: bytes) -> int:
     return zlib.crc32(data, zlib.crc32(name.encode()))
 
 
-def _decoded[Record: _Versioned](records: Changes, key: bytes, kind: type[Record]) -> Record:
+def _decoded[Record: _Versioned | Cursors](records: Changes, key: bytes, kind: type[Record]) -> Record:
     if (value := records.get(key)) is None:
         raise Damaged(f"its {key.decode()} record is missing")
     try:
         tree = msgspec.json.decode(value)
-        return msgspec.convert(upgraded(key.decode(), tree, msgspec.convert(tree, _Versioned).format, "it"), kind)
+        tree = upgraded(key.decode(), tree, msgspec.convert(tree, _Versioned).format, "it")
+        return msgspec.convert(tree, kind, str_keys=True)
     except InputError:
         raise
-    except msgspec.DecodeError, ValueError, RecursionError:
+    except msgspec.DecodeError, ValueError, RecursionError, zlib.error:
         raise Damaged(f"its {key.decode()} record cannot be read") from None

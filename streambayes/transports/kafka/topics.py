@@ -26,17 +26,16 @@ MOST_REPLICAS = 3
 log = logging.getLogger(__name__)
 
 
-def ensure_readings(admin: Admin, settings: KafkaSettings) -> int:
-    """Gives the readings topic's number of partitions. An absent topic is created, to fit any state that is stored."""
-    name = settings.topics.readings
+def ensure_input(admin: Admin, settings: KafkaSettings, name: str) -> int:
+    """Gives the number of partitions of the readings or the labels. An absent topic is created, to fit any state."""
     return ensure(admin, settings, {name: READINGS_CONFIG}, _partitions(admin, settings))[name].partitions
 
 
 def ensure_all(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     """Creates the topics that are absent, checks the others, and gives each one's number of partitions."""
     topics = settings.topics
-    configs = {topics.readings: READINGS_CONFIG, topics.state: STATE_CONFIG}
-    configs |= dict.fromkeys((topics.predictions, topics.metrics, topics.dead_letters), OUTPUT_CONFIG)
+    configs = {topics.readings: READINGS_CONFIG, topics.state: STATE_CONFIG, topics.labels: READINGS_CONFIG}
+    configs |= dict.fromkeys((topics.predictions, topics.metrics, topics.dead_letters, topics.control), OUTPUT_CONFIG)
     found = ensure(admin, settings, configs, _partitions(admin, settings))
     if found[topics.state].cleanup not in ("compact", None):
         raise InputError(
@@ -76,25 +75,28 @@ def wait_for(admin: Admin, settings: KafkaSettings, names: Collection[str], part
 def ensure(
     admin: Admin, settings: KafkaSettings, configs: Mapping[str, Mapping[str, str]], partitions: int
 ) -> dict[str, Topic]:
-    """Creates those of the topics that are absent, and describes them all."""
+    """Creates those of the topics that are absent, and describes them all. Labels and commands get one partition."""
     found = admin.describe(configs)
     if not (absent := [name for name in configs if name not in found]):
         return found
     replicas = settings.replication_factor or min(MOST_REPLICAS, admin.brokers())
+    counts = {name: 1 if name in (settings.topics.labels, settings.topics.control) else partitions for name in absent}
     for done, name in enumerate(absent):
         try:
-            _create(admin, settings, name, partitions, configs[name], replicas)
+            _create(admin, settings, name, counts[name], configs[name], replicas)
         except TopicRefused as refusal:
             commands = "".join(
                 f"\n  kafka-topics.sh --bootstrap-server {settings.servers} --create --topic {each} "
-                f"--partitions {partitions} --config cleanup.policy={configs[each]['cleanup.policy']}"
+                f"--partitions {counts[each]} --config cleanup.policy={configs[each]['cleanup.policy']}"
                 for each in absent[done:]
             )
             raise StreambayesError(
                 f"the cluster refuses to create {name} ({refusal}). Create these topics yourself, with up to "
                 f"{MOST_REPLICAS} replicas:{commands}"
             ) from None
-    log.info("Created %s with %d partition%s", ", ".join(absent), partitions, "s" * (partitions > 1))
+    log.info(
+        "Created %s", ", ".join(f"{name} ({count} partition{'s' * (count > 1)})" for name, count in counts.items())
+    )
     return wait_for(admin, settings, configs)
 
 

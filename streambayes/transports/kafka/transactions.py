@@ -36,8 +36,12 @@ class Transactions:
 
     def commit(self, sends: Sequence[Records], partitions: Iterable[Partition], assignment: Assignment) -> None:
         """Writes all or nothing. The offsets go with the assignment, which fences a worker that has lost it."""
-        state, size = self._settings.topics.state, sum(each.size for each in sends)
-        offsets = {each.number: GroupOffset(each.offset, state, each.source.id) for each in partitions}
+        topics, size = self._settings.topics, sum(each.size for each in sends)
+        others = topics.labels, topics.control, topics.metrics
+        offsets = {
+            each.number: GroupOffset(each.offset, topics.state, each.source.id, *others, each.cursors.tally.text())
+            for each in partitions
+        }
         self._allow(self.pacing.seconds_for(size, sum(len(each.values) for each in sends)))
         began, writer = time.monotonic(), self._writer
         try:

@@ -3,11 +3,13 @@
 import gc
 import logging
 import time
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from streambayes.errors import InputError
+from streambayes.service.commands import settings_report
 from streambayes.service.settings import ServiceSettings, Starts
 from streambayes.service.station import warm_up
 from streambayes.transports.kafka.clients.contract import (
@@ -21,6 +23,8 @@ from streambayes.transports.kafka.clients.contract import (
     Reader,
     client_of,
 )
+from streambayes.transports.kafka.cursors import ROLES, Role
+from streambayes.transports.kafka.inbox import Inbox
 from streambayes.transports.kafka.locating import check_defaults
 from streambayes.transports.kafka.pacing import Pacing
 from streambayes.transports.kafka.processor import Processor
@@ -123,11 +127,13 @@ class Worker:
             self._not_ready()
             transactions = stack.enter_context(closing(Transactions(client, settings, self._identity, self._pacing)))
             reader = stack.enter_context(closing(client.Reader(settings)))
+            others = {role: stack.enter_context(closing(client.Reader(settings))) for role in ROLES}
             member = self._member = self._member or client.Member(settings)
             while not self._stopping:
                 with suppress(_Abandoned):
                     assignment = self._join(member)
-                    self._work(self._restore(admin, member, reader, transactions, assignment), admin, member, reader)
+                    processor = self._restore(admin, member, reader, others, transactions, assignment)
+                    self._work(processor, admin, member, reader)
 
     def _join(self, member: Member) -> Assignment:
         """A client can get stuck while joining, with no error. Then a new one takes over."""
@@ -146,7 +152,13 @@ class Worker:
         return assignment
 
     def _restore(
-        self, admin: Admin, member: Member, reader: Reader, transactions: Transactions, assignment: Assignment
+        self,
+        admin: Admin,
+        member: Member,
+        reader: Reader,
+        others: Mapping[Role, Reader],
+        transactions: Transactions,
+        assignment: Assignment,
     ) -> Processor:
         def keep_alive() -> None:
             self._not_ready()
@@ -160,15 +172,19 @@ class Worker:
         log.info("Restoring", extra={"partitions": assignment.partitions})
         restorer = Restorer(settings, self._service, admin, reader, keep_alive)
         partitions = [restorer.restore(member, number) for number in assignment.partitions]
+        changed, signature = {}, {"id": uuid.uuid4().hex, "time": time.time_ns() // 10**6, "by": self._identity}
         for partition in partitions:
             try:
-                if partition.station.reconfigure(self._service, self._start):
+                if changes := partition.station.reconfigure(self._service, self._start):
                     partition.saved = None
+                    partition.station.counters.commands.append(report := settings_report(changes) | signature)
+                    changed[partition.number] = report | {"changes": changes}
             except InputError as error:
                 raise InputError(f"{error}. `streambayes reset` starts a line, or all, from nothing") from None
         keep_alive()
-        processor = Processor(assignment, partitions, transactions, topics, counts)
-        processor.start(keep_alive)
+        inbox = Inbox(settings, admin, others, partitions, counts)
+        processor = Processor(assignment, partitions, inbox, transactions, topics, counts)
+        processor.start(keep_alive, changed)
         reader.assign(topics.readings, processor.offsets())
         log.info("Ready", extra={"offsets": processor.offsets(), "seconds": round(time.monotonic() - began, 3)})
         return processor
@@ -187,6 +203,7 @@ class Worker:
                 if member.poll(processor.finish) is not processor.assignment:
                     log.info("Rebalancing")
                     return
+                processor.inbox.fetch()
             if snapshot is None and schedule.due(now, processor.handled()):
                 snapshot = processor.begin_snapshot()
             processor.save(spent)
@@ -198,6 +215,8 @@ class Worker:
             if now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
                 lag_at, ends = now + LAG_SECONDS, admin.offsets(topic, stations, "end")
                 self._check_source(processor, admin)
+                processor.inbox.check()
+                processor.check_gaps(admin)
             stalls.check(now)
             lag = {n: max(0, ends.get(n, 0) - at) for n, at in processor.offsets().items()}
             self.beat(stations, not stalls.stalled, lag, True)

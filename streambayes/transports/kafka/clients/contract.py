@@ -41,21 +41,27 @@ class TopicRefused(StreambayesError):
 
 
 class GroupOffset(NamedTuple):
-    """A committed offset. Its metadata names the service's state topic and the id of the topic that was read."""
+    """A committed offset. Its metadata has the id of the topic that was read, the names of the service's other
+    topics, and the partition's tally of labels.
+    """
 
     offset: int
     state_topic: str = ""
     topic_id: str = ""
+    labels_topic: str = ""
+    control_topic: str = ""
+    metrics_topic: str = ""
+    tally: str = ""
 
     @property
     def metadata(self) -> str:
         """It ends in a space, since a client may add a NUL."""
-        return f"streambayes {self.state_topic} {self.topic_id} "
+        return " ".join(("streambayes", *self[1:], ""))
 
     @classmethod
     def parsed(cls, offset: int, metadata: str | None) -> GroupOffset:
         words = (metadata or "").split(" ")
-        return cls(offset, *words[1:3]) if words[0] == "streambayes" else cls(offset)
+        return cls(offset, *words[1:-1][: len(cls._fields) - 1]) if words[0] == "streambayes" else cls(offset)
 
 
 class Topic(NamedTuple):
