@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("models", "latency", "startup", "replay", "pipe", "shapes", "worker", "accuracy", "plant", "tuning")
+ALL = ("models", "latency", "startup", "replay", "pipe", "shapes", "worker", "features", "accuracy", "plant", "tuning")
 
 if __name__ == "__main__":
     failed = []

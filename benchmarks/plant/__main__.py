@@ -4,7 +4,7 @@ from importlib import import_module
 
 from benchmarks import sets
 
-PARTS = ["sensors", "recalibration", "healthy", "labels", "purity", "asking", "estimates"]
+PARTS = ["mishaps", "sensors", "recalibration", "healthy", "labels", "purity", "asking", "estimates"]
 
 if __name__ == "__main__" and sets.available():
     for part in PARTS:
