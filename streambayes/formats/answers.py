@@ -60,7 +60,7 @@ def encoded_answers(
 
 
 def refused_answer(refused: Refused, fallback: Label | None) -> Any:
-    verdict = None, {}, fallback, False, REASONS[REFUSED]
+    verdict: tuple[Any, ...] = None, {}, fallback, False, REASONS[REFUSED]
     return AnswerMessage(refused.id, refused.line, *verdict, carried=refused.carried, error=str(refused))
 
 

@@ -16,7 +16,7 @@ from streambayes.formats.messages import Mapped, Message, Scalar, encode
 from streambayes.formats.paths import NAME_KEYS, Place, name_key, value_keys
 
 Layout = Callable[[bytes], Message | None]
-"""Gives `None`, or raises `ValueError`, for a message that does not fit."""
+"""Gives `None` for a message that does not fit."""
 
 _LARGEST = 256 << 10
 _MOST_COUNTS, _MOST_ALIKE = 64, 4
@@ -25,22 +25,17 @@ _FIRST_WAIT, _LONGEST_WAIT = 8, 1024
 
 
 class Layouts:
-    """`known` has the layouts by their number of commas, which is quick to count."""
+    """`known` has the layouts by their number of commas, which is quick to count. The last to fit comes first."""
 
     def __init__(self) -> None:
         self.known: dict[int, list[Layout]] = {}
         self._wait = self._left = _FIRST_WAIT
 
     def read(self, data: bytes) -> Message | None:
-        alike = self.known.get(data.count(b","), ())
-        for layout in alike:
-            try:
-                message = layout(data)
-            except ValueError, RecursionError:
-                continue
-            if message is not None:
-                if layout is not alike[0]:
-                    alike.sort(key=lambda each: each is not layout)  # type: ignore[union-attr]
+        alike = self.known.get(data.count(b","), [])
+        for at, layout in enumerate(alike):
+            if message := layout(data):
+                alike.insert(0, alike.pop(at))
                 return message
         return None
 
@@ -99,7 +94,8 @@ class _Compiler:
         defaults = {field.name: repr(field.default) for field in msgspec.structs.fields(Mapped)}
         self._lines.append(f"return Mapped({', '.join((defaults | fields).values())})")
         scope = {"parse": msgspec.json.Decoder(kind).decode, "Mapped": Mapped, "unchanged": unchanged, "encode": encode}
-        exec("def layout(data):\n " + "\n ".join(self._lines), scope)
+        body = "\n  ".join(self._lines)
+        exec(f"def layout(data):\n try:\n  {body}\n except ValueError, RecursionError: return None", scope)
         return scope["layout"]  # type: ignore[return-value]
 
     def _carried(self) -> str:

@@ -161,6 +161,17 @@ def unwrapped(data: bytes) -> bytes:
     return data[5:] if data.startswith(b"\0") else data.removeprefix(codecs.BOM_UTF8)
 
 
+def without_nan(data: bytes) -> bytes | None:
+    """With null for each NaN, so that a failed sensor costs little time. `None` if there is none, or one may be text.
+
+    >>> without_nan(b'{"a": NaN}'), without_nan(b'{"a": NaN, "b": "NaN"}')
+    (b'{"a": null}', None)
+    """
+    if b"NaN" in data and b'\\"' not in data and b"NaN" not in b"".join(data.split(b'"')[1::2]):
+        return data.replace(b"NaN", b"null")
+    return None
+
+
 def is_unicode(value: object) -> bool:
     try:
         encode(value)

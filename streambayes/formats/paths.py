@@ -4,7 +4,7 @@ An object's members are named by their keys, and an array's by their numbers fro
 `[{"name": "mass", "value": 1.2}]`, they are named by the names. A key may itself hold dots.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,7 +14,7 @@ Place = tuple[str | int, ...]
 
 CONTAINERS = (dict, list)
 NAME_KEYS = ("name", "key", "tag", "id")
-_raw_members = {
+_raw_members: dict[type, Callable[[Any], Any]] = {
     str: msgspec.json.Decoder(dict[str, msgspec.Raw]).decode,
     int: msgspec.json.Decoder(list[msgspec.Raw]).decode,
 }

@@ -24,6 +24,7 @@ from streambayes.formats.messages import (
     parsed,
     type_name,
     unwrapped,
+    without_nan,
 )
 from streambayes.formats.paths import CONTAINERS, first, raw_at, with_raw
 
@@ -62,6 +63,8 @@ class MessageShape:
     def decode(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Decoded:
         """A message, or an array's elements, each of which stands or fails alone. Raises `Refused` for the whole."""
         if data and data[0] == _BRACE and len(data) <= largest and not self._envelopes:
+            if self._known and (alike := self._known.get(data.count(b","))) and (message := alike[0](data)):
+                return message  # The usual case of `Layouts.read`, without two calls.
             return self._message(data)
         if self.own and data and len(data) <= largest and (array := messages.usual_array(data)):
             return array
@@ -116,9 +119,10 @@ class MessageShape:
                 decoded.append(error.with_traceback(None))
         return decoded
 
-    def _message(self, whole: bytes) -> Message:
+    def _message(self, whole: bytes, original: bytes | None = None) -> Message:
+        """`original` is the message as it came, if NaN has been replaced in `whole`."""
         data = whole if whole[0] == _BRACE else unwrapped(whole)
-        if self._known and (message := self._layouts.read(data)) is not None:
+        if self._known and (message := self._layouts.read(data)):
             return message
         if self.own:
             try:
@@ -129,7 +133,9 @@ class MessageShape:
                     return message
             except ValueError, RecursionError:
                 pass
-        parts = Parts(self._object(whole), self.settings, self.ignored)
+        if original is None and (strict := without_nan(data)):
+            return self._message(whole[: len(whole) - len(data)] + strict, whole)
+        parts = Parts(self._object(original or whole), self.settings, self.ignored)
         message = parts.message(whole)
         self._layouts.note_slow(parts, data)
         return message

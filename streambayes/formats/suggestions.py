@@ -120,7 +120,7 @@ def _guess(objects: list[dict[str, Any]]) -> dict[str, str]:
     found["x_field"] = _features(flat, set(found.values()))
     found["carry"] = min(named(_TIME), key=lambda path: (EACH not in path, len(path)), default=None)
     order = ("id_field", "line_field", "x_field", "y_field", "carry")
-    return {name: ".".join(path) or REST for name in order if (path := found[name]) is not None}
+    return {name: ".".join(keys) or REST for name in order if (keys := found[name]) is not None}
 
 
 def _features(flat: list[_Leaves], taken: set[tuple[str, ...] | None]) -> tuple[str, ...] | None:

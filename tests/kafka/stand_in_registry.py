@@ -1,4 +1,4 @@
-"""A stand-in for Schema Registry on loopback: the few requests that serializers and readers make, as its API has them."""
+"""A stand-in for Schema Registry on loopback: the few requests that serializers and readers make."""
 
 import base64
 import json

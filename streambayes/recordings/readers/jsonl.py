@@ -70,7 +70,7 @@ def _has_reading(line: bytes, shape: MessageShape) -> bool:
 
 def _on_their_lines(array: bytes, first: int) -> Block:
     """An array's elements, each on the line where it began if that is free. None if it is not strict JSON."""
-    lines, read, number = [], 0, 0
+    lines, read, number = list[bytes](), 0, 0
     with suppress(ValueError, RecursionError):
         for element in map(bytes, msgspec.json.decode(array, type=list[msgspec.Raw])):
             start = array.index(element, read)

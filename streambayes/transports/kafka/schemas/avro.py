@@ -40,7 +40,7 @@ def _loaded(schema: str) -> Any:
 
 
 def _check_bounded(schema: Any, named: dict[str, Any], within: tuple[str, ...], known: dict[str, bool]) -> bool:
-    """Whether a value takes any bytes. Refuses types with which a short message could use up the stack or the memory."""
+    """Whether a value takes any bytes. Refuses types with which a short message could exhaust the memory."""
     if isinstance(schema, str):
         if schema in within:
             raise ValueError(f"the type {schema} contains itself")

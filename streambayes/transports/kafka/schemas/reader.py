@@ -45,7 +45,8 @@ class Translator:
     def translated(self, batch: Fetched) -> Fetched:
         if time.monotonic() > self._forget_at:
             self._unusable, self._forget_at = {}, time.monotonic() + ASK_AGAIN_SECONDS
-        return batch._replace(values=list(map(self._json, batch.values, batch.headers or [None] * len(batch.values))))
+        headers = batch.headers or [None] * len(batch.values)
+        return batch._replace(values=list(map(self._json, batch.values, headers, strict=True)))
 
     def _json(self, value: bytes | None, headers: Sequence[Header] | None) -> bytes | None:
         if value is None:
@@ -84,7 +85,7 @@ class Translator:
 
 
 class TranslatingReader:
-    """Translates the topics that others write. None can be made while a schema is awaited, so a worker stays not ready."""
+    """Translates what others write. None can be made while a schema is awaited, so a worker stays not ready."""
 
     def __init__(self, client: Client, translator: Translator, settings: KafkaSettings) -> None:
         translator.check()
