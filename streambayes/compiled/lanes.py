@@ -4,6 +4,7 @@ LLVM vectorises short triangular loops badly, and may only do so by reordering s
 so a result does not depend on where an array lies in memory or on how much room it has.
 """
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -76,6 +77,37 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     return _LANES(array, types.intp), emit
 
 
+def _masked(context: Any, builder: Any, name: str, kind: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Loads or stores only the lanes that lie within a flat array of doubles."""
+    left = builder.insert_element(_WHOLES(None), builder.sub(size_of(builder, kind, array), start), ir.IntType(32)(0))
+    mask = builder.icmp_signed("<", _WHOLES(list(range(WIDTH))), _shuffle(builder, left, left, [0] * WIDTH))
+    pointer = item_pointer(context, builder, kind, array, start)
+    args, gives = ([pointer, mask, lanes], _VECTOR) if name == "load" else ([lanes, pointer, mask], ir.VoidType())
+    signature = ir.FunctionType(gives, [each.type for each in args])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.masked.{name}.v{WIDTH}f64.p0")
+    return labelled(builder.call(function, args), kind.item)
+
+
+@instruction
+def load_or(typing: Any, array: Any, start: Any, fill: Any) -> Any:
+    """`load` for an array that is not padded. Lanes past its end get `fill`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _masked(context, builder, "load", array, args[0], args[1], _spread(context, builder, args[2], fill))
+
+    return _LANES(array, types.intp, fill), emit
+
+
+@instruction
+def store_within(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """`store` for an array that is not padded."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _masked(context, builder, "store", array, *args)
+
+    return types.none(array, types.intp, _LANES), emit
+
+
 @instruction
 def gathered(typing: Any, array: Any, indexes: Any) -> Any:
     """`array[indexes[:8]]` of a flat array of floats, whose precision may be single."""
@@ -112,6 +144,7 @@ def _operation(build: Callable[..., Any], gives: Any = _LANES) -> Any:
         return gives(*kinds), emit
 
     by_arity = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
+    by_arity.append(lambda _, a, b, c, d: typed(a, b, c, d))
     return instruction(by_arity[build.__code__.co_argcount - 2])
 
 
@@ -140,6 +173,11 @@ def _least(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+def _any_positive(builder: Any, lanes: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", lanes, _ZEROS), ir.IntType(WIDTH))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
 def _exponent(builder: Any, lanes: Any) -> Any:
     biased = builder.lshr(builder.bitcast(lanes, _WHOLES), ir.Constant(_WHOLES, 52))
     return builder.fsub(builder.bitcast(builder.or_(biased, builder.bitcast(_SHIFT, _WHOLES)), _VECTOR), _BIASED_SHIFT)
@@ -164,6 +202,12 @@ power_of_two = _operation(_power_of_two)
 """For whole numbers from -1022 to 1023."""
 where_positive = _operation(lambda builder, a, b, c: builder.select(builder.fcmp_ordered(">", a, _ZEROS), b, c))
 """`b` where `a > 0`, else `c`."""
+where_equal = _operation(lambda builder, a, b, c, d: builder.select(builder.fcmp_ordered("==", a, b), c, d))
+"""`c` where `a == b`, else `d`."""
+absolute = _operation(lambda builder, a: _llvm(builder, "fabs", a))
+counting = _operation(lambda builder, first: builder.fadd(first, _VECTOR([float(lane) for lane in range(WIDTH)])))
+"""`first`, `first + 1` and so on."""
+any_positive = _operation(_any_positive, types.boolean)
 total = _operation(lambda builder, a: _fold(builder, a, builder.fadd), types.float64)
 least = _operation(lambda builder, a: _fold(builder, a, lambda b, c: _least(builder, b, c)), types.float64)
 product = _operation(lambda builder, a: _fold(builder, a, builder.fmul), types.float64)
@@ -171,6 +215,20 @@ sum_before = _operation(_before)
 """For each lane, the sum of the lanes before it."""
 last = _operation(lambda builder, a: _shuffle(builder, a, a, [WIDTH - 1] * WIDTH))
 """The last lane, in every lane."""
+
+
+def polynomial(*coefficients: float) -> Any:
+    """A compiled function of lanes, from the constant term up. By Estrin's scheme, few steps wait for each other."""
+
+    def build(builder: Any, power: Any) -> Any:
+        terms = [_VECTOR([each] * WIDTH) for each in coefficients]
+        while len(terms) > 1:
+            pairs = itertools.batched(terms, 2, strict=False)
+            terms = [_llvm(builder, "fmuladd", *high, power, low) if high else low for low, *high in pairs]
+            power = builder.fmul(power, power)
+        return terms[0]
+
+    return _operation(build)
 
 
 def _define(symbol: Any, method: str) -> None:

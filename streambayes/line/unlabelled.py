@@ -14,6 +14,7 @@ from streambayes.compiled.structs import Struct, reals, records, whole
 from streambayes.line.health.checks import Checks
 from streambayes.line.predictions import BLIND, Outcome
 from streambayes.line.teaching import Teaching
+from streambayes.models.kernels.vectors import copy
 
 _STRIDE = 5
 _KEPT = 96
@@ -78,10 +79,9 @@ def keep(
         kept.first = kept.end
     elif chance >= _LEAST_CHANCE and odd < _ODDEST and not outcome.foreign and outcome.reason != BLIND:
         place = kept.end % len(kept.guesses)
-        guess, values = kept.guesses[place], kept.values[place]
+        guess = kept.guesses[place]
         guess.label, guess.reading, guess.revision = outcome.prediction, outcome.number, teaching.revision
-        for column in range(len(values)):
-            values[column] = row[column]
+        copy(kept.values[place], row)
         kept.end += 1
         kept.first = max(kept.first, kept.end - len(kept.guesses))
 

@@ -190,6 +190,7 @@ class Statistics:
             struct.restore(self._stack_state(state["stack"], state["stacked"]) if name == "stack" else state[name])
         sample, engine = self.sample, self.engine
         placed = sample.columns[: sample.size].tolist()
+        sample.columns[len(placed) :] = 0  # Kernels read whole lanes of these.
         learned = np.flatnonzero(engine.learned)
         if not (
             len(self.labels) == len(state["labels"])

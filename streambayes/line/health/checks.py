@@ -6,24 +6,25 @@ from typing import Any
 import numpy as np
 
 from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import WIDTH
 from streambayes.compiled.structs import Struct, own, real, reals, records, whole, wholes
 from streambayes.line.health.detectors import Share, Silence, end_run, judge_shares, silence_limit
 from streambayes.line.health.repairs import HEALTHY_KEPT, LEAST_THRESHOLD, Repairs
 from streambayes.line.health.runs import Gaps, follow_runs
 from streambayes.line.health.sensors import (
-    BLOCK,
     EXTREMES,
-    FIRST_CLASS,
     Sensor,
     Usual,
     judge_sensor,
     learn_class_level,
     predictions_misled,
 )
+from streambayes.line.health.tally import BLOCK, FIRST_CLASS, Tally, sum_block
 from streambayes.line.intake.bounds import NO_ROOM
 from streambayes.line.scoring.history import Totals
 from streambayes.line.scoring.scoreboard import SCORED_BLOCK, Scoreboard, end_block
 from streambayes.line.scoring.skill import judge_skill
+from streambayes.models.kernels.vectors import copy
 
 RECENT = 2 * BLOCK
 KEPT_FOREIGN = 20
@@ -67,6 +68,7 @@ class Checks(Struct):
     scored = whole()
     """The count of scored readings when the latest block ended."""
     usual = records(Usual, "columns", "slots")
+    tally = own(Tally)
     extremes = reals("extremes", stored=False)
 
     def latest(self, column: int, count: int) -> np.ndarray:
@@ -91,6 +93,7 @@ def sizes(classes: int) -> dict[str, int]:
         "kept_foreign": KEPT_FOREIGN,
         "slots": FIRST_CLASS + max(classes, 1),
         "extremes": EXTREMES,
+        "lanes": WIDTH,
     }
 
 
@@ -100,7 +103,7 @@ def check_values(checks: Checks, values: np.ndarray, reading: int) -> None:
     sensors, repairs = checks.sensors, checks.repairs
     for column in range(len(sensors)):
         sensor = sensors[column]
-        if not sensor.numeric and values[column] == NO_ROOM and not sensor.aside:
+        if values[column] == NO_ROOM and not sensor.numeric and not sensor.aside:
             sensor.aside = checks.changed = 1
         if sensor.aside:
             values[column] = np.nan
@@ -114,18 +117,12 @@ def check_reading(checks: Checks, totals: Totals, values: np.ndarray, label: int
     recent, place = checks.recent, (totals.readings - 1) % RECENT
     checks.labelling.run += 1
     recent.classes[place], recent.flags[place], recent.end = label, foreign, place + 1
-    _copy(values, recent.values[place])
+    copy(recent.values[place], values)
     if foreign:
-        _copy(values, recent.foreign[(totals.foreign - 1) % KEPT_FOREIGN])
+        copy(recent.foreign[(totals.foreign - 1) % KEPT_FOREIGN], values)
         checks.foreign.hits += 1
     if (place + 1) % BLOCK == 0:
         _judge_block(checks, totals, recent.values[place + 1 - BLOCK :], recent.classes[place + 1 - BLOCK :])
-
-
-@kernel
-def _copy(values: np.ndarray, target: np.ndarray) -> None:
-    for column in range(len(target)):
-        target[column] = values[column]
 
 
 @kernel
@@ -137,7 +134,9 @@ def _judge_block(checks: Checks, totals: Totals, block: np.ndarray, classes: np.
     misled = predictions_misled(checks.sensors)
     repairs, scored, checks.scored = checks.repairs, totals.scored - checks.scored, totals.scored
     for column in range(len(checks.sensors)):
-        sensor = checks.sensors[column]
+        if column % WIDTH == 0:
+            sum_block(checks.tally, block, classes, column, checks.sensors, checks.usual)
+        sensor, usual = checks.sensors[column], checks.usual[column]
         missing, shifted, streak = sensor.missing, sensor.shifted, sensor.streak
         suspect = (
             repairs.columns[column].unlearned_until
@@ -145,7 +144,7 @@ def _judge_block(checks: Checks, totals: Totals, block: np.ndarray, classes: np.
             > repairs.columns[column].unlearned_from - BLOCK
         )
         vouched = 0 if checks.errors.risen or repairs.columns[column].fault else scored
-        judge_sensor(block, classes, column, sensor, checks.usual[column], checks.extremes, misled, vouched, suspect)
+        judge_sensor(checks.tally, block, classes, column, sensor, usual, checks.extremes, misled, vouched, suspect)
         changed |= missing != sensor.missing or shifted != sensor.shifted or (sensor.blocks == 2 and not sensor.judged)
         if sensor.streak > streak == 0 and not repairs.searching and repairs.threshold < 2 * LEAST_THRESHOLD:
             repairs.searching, repairs.onset, repairs.due = 1, totals.readings - BLOCK, 0

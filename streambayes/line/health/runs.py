@@ -23,28 +23,31 @@ class Gaps(Silence):
 @kernel
 def follow_runs(sensors: np.ndarray, gaps: np.ndarray, values: np.ndarray) -> bool:
     """Sets and clears each sensor's `stuck` and `dead`, and returns whether any has changed."""
-    moved = changed = False
-    for column in range(len(sensors)):
-        value, sensor = values[column], sensors[column]
-        moved |= (value == value) & (value != sensor.previous)
+    moved = resting = changed = False
     for column in range(len(sensors)):
         value, sensor, gap = values[column], sensors[column], gaps[column]
         if value != value:
-            gap.run += gap.changes > 0
-            if not gap.dead and _is_too_long(gap, moved):
-                gap.dead, changed = 1, True
+            gap.run, resting = gap.run + (gap.changes > 0), True
             continue
         end_run(gap, _LONG_RUN)
         if value == sensor.previous:
-            sensor.run += 1
-            if not sensor.stuck and _is_too_long(sensor, moved and sensor.dependence < 2):
-                sensor.stuck, changed = 1, True
+            sensor.run, resting = sensor.run + 1, True
         else:
             end_run(sensor, _LONG_RUN)
-            changed |= sensor.stuck > 0
-            sensor.previous, sensor.stuck, sensor.excused = value, 0, 0
-        changed |= gap.dead > 0
-        gap.dead = gap.outside = 0
+            sensor.previous, moved = value, True
+            if sensor.stuck | sensor.excused:
+                changed |= sensor.stuck > 0
+                sensor.stuck = sensor.excused = 0
+        if gap.dead | gap.outside:
+            changed |= gap.dead > 0
+            gap.dead = gap.outside = 0
+    for column in range(len(sensors) if resting else 0):
+        sensor, gap = sensors[column], gaps[column]
+        if values[column] != values[column]:
+            if not gap.dead and _is_too_long(gap, moved):
+                gap.dead, changed = 1, True
+        elif sensor.run and not sensor.stuck and _is_too_long(sensor, moved and sensor.dependence < 2):
+            sensor.stuck, changed = 1, True
     return changed
 
 

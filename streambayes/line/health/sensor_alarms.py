@@ -8,7 +8,7 @@ import numpy as np
 from streambayes.line.health import set_aside
 from streambayes.line.health.faults.diagnosis import MOST_LEFT_OUT
 from streambayes.line.health.repairs import DEAD, SHIFTED, STUCK, TRIAL_LABELS
-from streambayes.line.health.sensors import BLOCK, OVERALL
+from streambayes.line.health.tally import BLOCK, OVERALL
 from streambayes.line.health.wording import apart, listed, percent
 
 if TYPE_CHECKING:

@@ -11,13 +11,10 @@ import math
 import numpy as np
 
 from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import WIDTH
 from streambayes.compiled.structs import Struct, real, whole
 from streambayes.line.health.detectors import Silence
-
-BLOCK = 100
-"""How many readings are judged together."""
-OVERALL, UNPREDICTED, FIRST_CLASS = range(3)
-"""A sensor has a `Usual` for all readings, for those with no prediction, and for each predicted class."""
+from streambayes.line.health.tally import ALL_READINGS, BLOCK, FIRST_CLASS, FIRST_READINGS, OVERALL, UNPREDICTED, Tally
 
 
 class Usual(Struct):
@@ -73,8 +70,6 @@ _LEAST_BAR = 0.5
 """The smallest shift that is worth an alarm, in spreads within a class."""
 _FIRST_BLOCKS, _ALL_BLOCKS = 3, 30
 """Judging starts after the first few blocks. The usual level is then frozen, or it would follow a slow drift."""
-_FIRST_READINGS, _ALL_READINGS = 20, 200
-"""The same for one class."""
 _ACCEPTED_AFTER = 100
 """A new level becomes the usual one after this many blocks, once this many labels have vouched for it."""
 EXTREMES = 5
@@ -85,7 +80,7 @@ def learn_class_level(values: np.ndarray, slot: int, sensors: np.ndarray, usual:
     """Learns where a class lies from one of its first labelled readings."""
     for column in range(len(sensors)):
         weight, value = usual[column, slot].true_weight, values[column]
-        if weight < _ALL_READINGS and value == value and sensors[column].learned and not sensors[column].shifted:
+        if weight < ALL_READINGS and value == value and sensors[column].learned and not sensors[column].shifted:
             centre = usual[column, OVERALL].mean
             value = centre + _clip(value - centre, 10 * sensors[column].spread)
             usual[column, slot].true_weight = weight + 1
@@ -104,6 +99,7 @@ def predictions_misled(sensors: np.ndarray) -> bool:
 
 @kernel
 def judge_sensor(
+    tally: Tally,
     block: np.ndarray,
     classes: np.ndarray,
     column: int,
@@ -115,27 +111,9 @@ def judge_sensor(
     suspect: bool,
 ) -> None:
     """Sets and clears `missing` and `shifted`. A sensor that has never had a value is left as it is."""
-    centre, reach = usual[OVERALL].mean, 6 * sensor.spread
-    previous = math.nan
-    present = known = young = repeats = 0
-    level = residual = square = bias = 0.0
-    for row in range(BLOCK):
-        value = block[row, column]
-        if value != value:
-            continue
-        present += 1
-        repeats += value == previous
-        previous = value
-        level += _clip(value - centre, reach)
-        slot = FIRST_CLASS + classes[row]
-        young += usual[slot].weight < _ALL_READINGS
-        if usual[slot].weight >= _FIRST_READINGS:
-            known += 1
-            distance = _clip((value - usual[slot].mean) * usual[slot].inverse_spread, 2.5)
-            residual += distance
-            square += distance * distance
-            if usual[slot].true_weight >= _FIRST_READINGS:
-                bias += (usual[slot].mean - usual[slot].true_mean) * usual[slot].inverse_spread
+    lane = column % WIDTH
+    present, repeats, level = int(tally.present[lane]), tally.repeats[lane], tally.level[lane]
+    residual, square, bias = tally.residual[lane], tally.square[lane], tally.bias[lane]
     if present == 0 and sensor.blocks == 0:
         return
     _judge_presence(sensor, present / BLOCK)
@@ -145,7 +123,7 @@ def judge_sensor(
         return
     calm = True
     if sensor.learned >= _FIRST_BLOCKS:
-        known = max(known, present // 2)
+        known = max(int(tally.known[lane]), present // 2)
         if abs(residual + bias) < abs(residual):
             residual += bias  # If one class dominates the predictions, its usual level is that of all readings.
         calm = _judge_level(sensor, usual, level / present, residual / known, square / known, misled)
@@ -157,7 +135,7 @@ def judge_sensor(
         calm = True
     wanders = sensor.bar > _LEAST_BAR
     everything = wanders or sensor.learned < _ALL_BLOCKS
-    if not suspect and (wanders or (calm and (everything or young > 0))):
+    if not suspect and (wanders or (calm and (everything or tally.young[lane] > 0))):
         _learn(block, classes, column, sensor, usual, ends, everything)
 
 
@@ -203,7 +181,7 @@ def _reach_of_mix(usual: np.ndarray, sign: float) -> float:
     farthest = 0.0
     for slot in range(FIRST_CLASS, len(usual)):
         each = usual[slot]
-        labelled = each.true_weight > min(each.weight, _FIRST_READINGS)
+        labelled = each.true_weight > min(each.weight, FIRST_READINGS)
         if labelled or each.weight > 0:
             farthest = max(farthest, sign * ((each.true_mean if labelled else each.mean) - usual[OVERALL].mean))
     return farthest
@@ -270,7 +248,7 @@ def _learn(
     before = squares = steps = 0.0
     for row in range(BLOCK):
         value, slot = block[row, column], FIRST_CLASS + classes[row]
-        if value != value or not (everything or usual[slot].weight < _ALL_READINGS):
+        if value != value or not (everything or usual[slot].weight < ALL_READINGS):
             continue
         value = min(max(value, low), high)
         residual = _add(usual[slot], value)
@@ -290,9 +268,7 @@ def _learn(
     within = sensor.class_spread
     for slot in range(len(usual)):
         if usual[slot].weight > 0:
-            variance = (usual[slot].scatter + _FIRST_READINGS * within * within) / (
-                usual[slot].weight + _FIRST_READINGS
-            )
+            variance = (usual[slot].scatter + FIRST_READINGS * within * within) / (usual[slot].weight + FIRST_READINGS)
             usual[slot].inverse_spread = 1 / max(math.sqrt(variance), 0.3 * within, 1e-150)
 
 

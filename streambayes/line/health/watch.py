@@ -10,8 +10,8 @@ from streambayes.line.health.alarms import KINDS, WORSE
 from streambayes.line.health.checks import Checks
 from streambayes.line.health.log import Alarm, AlarmLog
 from streambayes.line.health.repairer import Repairer
-from streambayes.line.health.sensors import BLOCK
 from streambayes.line.health.set_aside import set_aside
+from streambayes.line.health.tally import BLOCK
 from streambayes.line.intake.values import shown
 from streambayes.line.scoring.scoreboard import Scoreboard
 from streambayes.line.scoring.skill import Skill

@@ -3,6 +3,7 @@
 import numpy as np
 
 from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import WIDTH, any_positive, larger, load_or, spread
 from streambayes.compiled.structs import Struct, reals, whole, wholes
 
 NO_ROOM = -1.0
@@ -23,7 +24,12 @@ def clean(bounds: Bounds, values: np.ndarray, gaps: np.ndarray) -> int:
     """Makes them missing, and returns how many there were."""
     lowest, highest, invalid = bounds.lowest, bounds.highest, 0
     bounds.outside = 0
-    for column in range(len(lowest)):
+    beyond = spread(0.0)
+    for start in range(0, len(lowest), WIDTH):
+        lanes = load_or(values, start, 0.0)
+        beyond = larger(load_or(lowest, start, np.nan) - lanes, beyond)
+        beyond = larger(lanes - load_or(highest, start, np.nan), beyond)
+    for column in range(len(lowest) if any_positive(beyond) else 0):
         if values[column] < lowest[column] or values[column] > highest[column]:
             values[column] = np.nan
             invalid += 1

@@ -1,10 +1,11 @@
 """The one compiled loop behind every model and every interface: predict, then learn, a step at a time."""
 
-import math
+import sys
 
 import numpy as np
 
 from streambayes.compiled.jit import SoleEntry, hold_gil, kernel, release_gil
+from streambayes.compiled.lanes import WIDTH, absolute, any_positive, larger, load_or, spread, store_within, where_equal
 from streambayes.models.entry import LONG_RUN, SIGNATURE
 from streambayes.models.kernels.learning import learn, refresh
 from streambayes.models.kernels.predicting import assess, infer, report
@@ -32,6 +33,7 @@ from streambayes.models.steps import (
 UNCOUNTED = -1
 """As `idle`: the readings are not a stream, so no time passes between them."""
 REFUSED = -2
+_FINITE = sys.float_info.max
 _LONG_AGO = 1 << 40
 
 
@@ -56,7 +58,7 @@ def _run(
         row, operations = steps[step, ROW], steps[step, OPERATIONS]
         if not operations & (PREDICT | LEARN | UNLEARN | UNLABELLED):
             continue
-        if not _take(engine, values[row], LARGEST if operations & LEARN else math.inf):
+        if not _take(engine, values[row], LARGEST if operations & LEARN else _FINITE):
             idle = REFUSED
             break
         if operations & UNLABELLED:
@@ -98,12 +100,12 @@ run = SoleEntry(_run, SIGNATURE)
 @kernel
 def _take(engine: Engine, values: np.ndarray, limit: float) -> bool:
     """Copies the reading in, and says whether it is free of absurd numbers."""
-    reading = engine.reading
-    same, sound = True, True
-    for column in range(len(reading)):
-        value, old = values[column], reading[column]
-        same &= (value == old) | ((value != value) & (old != old))
-        sound &= not ((abs(value) > limit) | (abs(value) == math.inf))
-        reading[column] = value
-    engine.fresh &= same & sound
+    reading, changed, absurd = engine.reading, spread(0.0), spread(0.0)
+    for start in range(0, len(reading), WIDTH):
+        value, old = load_or(values[: len(reading)], start, 0.0), load_or(reading, start, 0.0)
+        either_present = where_equal(value, value, 1.0, where_equal(old, old, 1.0, 0.0))
+        changed, absurd = where_equal(value, old, changed, changed + either_present), larger(absolute(value), absurd)
+        store_within(reading, start, value)
+    sound = not any_positive(absurd - limit)
+    engine.fresh &= sound and not any_positive(changed)
     return sound

@@ -15,6 +15,7 @@ A class with fewer than `GROWN` readings sets no yardstick, and its second absur
 import math
 
 from streambayes.compiled.jit import kernel
+from streambayes.compiled.lanes import WIDTH, any_positive, larger, load, spread, where_positive
 from streambayes.compiled.structs import Struct, reals, whole, wholes
 from streambayes.models.kernels.sample import Sample, drop
 
@@ -55,7 +56,12 @@ class Gate(Struct):
 def screen(gate: Gate, sample: Sample, classes: int) -> bool:
     """Drops or pulls in the numbers that are far beyond every class, and says whether there were any."""
     numbers, floors, ceilings, found = sample.numbers, gate.floors, gate.ceilings, False
-    for slot in range(sample.size):
+    outside = spread(0.0)
+    for slot in range(0, sample.size, WIDTH):
+        lanes, margins = load(numbers, slot), load(gate.yardsticks, slot) * (FENCE - 1)
+        beyond = larger(load(floors, slot) + margins - lanes, lanes - (load(ceilings, slot) - margins))
+        outside = larger(where_positive(margins, beyond, 0.0), outside)
+    for slot in range(sample.size if any_positive(outside) else 0):
         number, margin = numbers[slot], (FENCE - 1) * gate.yardsticks[slot]
         if floors[slot] + margin <= number <= ceilings[slot] - margin or not margin or not sample.present[slot]:
             continue

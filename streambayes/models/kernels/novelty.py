@@ -3,7 +3,7 @@
 import math
 
 from streambayes.compiled.jit import kernel
-from streambayes.compiled.lanes import WIDTH, load, store
+from streambayes.compiled.lanes import WIDTH, counting, fma, larger, load, smaller, spread, store, total, where_positive
 from streambayes.compiled.structs import Struct, real, reals
 
 BINS = 256
@@ -39,13 +39,13 @@ def oddness(squared_distance: float, dimensions: int) -> float:
 def share_odder(calibration: Calibration, odd: float) -> float:
     if not calibration.held:
         return 1.0
-    home = int(odd * BINS)
-    odder = calibration.bins[home] * (home + 1 - odd * BINS)
-    for other in range(home + 1, (home // _GROUP + 1) * _GROUP):
-        odder += calibration.bins[other]
-    for group in range(home // _GROUP + 1, BINS // _GROUP):
-        odder += calibration.groups[group]
-    return min(1.0, odder / calibration.held)
+    home, odder = int(odd * BINS), spread(0.0)
+    group = home // _GROUP
+    for start in range(group * _GROUP, (group + 1) * _GROUP, WIDTH):
+        odder = fma(load(calibration.bins, start), larger(smaller(counting(start + 1) - odd * BINS, 1.0), 0.0), odder)
+    for start in range(0, BINS // _GROUP, WIDTH):
+        odder = odder + where_positive(counting(start - group), load(calibration.groups, start), 0.0)
+    return min(1.0, total(odder) / calibration.held)
 
 
 @kernel

@@ -10,13 +10,25 @@ import numpy as np
 
 from streambayes.compiled.functions import exp
 from streambayes.compiled.jit import inlined, kernel
-from streambayes.compiled.lanes import WIDTH, load, spread, store, total, where_positive
+from streambayes.compiled.lanes import (
+    WIDTH,
+    counting,
+    larger,
+    least,
+    load,
+    spread,
+    store,
+    total,
+    where_equal,
+    where_positive,
+)
 from streambayes.models.kernels.crowding import crowding
 from streambayes.models.kernels.glitches import screen
 from streambayes.models.kernels.novelty import BINS, oddness, rarity, share_odder
 from streambayes.models.kernels.sample import gather, has_number
 from streambayes.models.kernels.squashing import squash
 from streambayes.models.kernels.stacking import blend, blend_unordered, doubt, drift
+from streambayes.models.kernels.vectors import copy
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
 from streambayes.models.views.gaussians.density import FAR, gaussians_at
@@ -64,23 +76,23 @@ def _distance(engine: Engine, view: int) -> float:
 
     A class of very few samples among many, such as a misspelt label, is vague enough to absorb anything: it is skipped.
     """
-    distances, distance, top = gaussians_at(engine.addresses[view]).distances, FAR, -math.inf
+    distances, merits = gaussians_at(engine.addresses[view]).distances, engine.logs
     fewest = max(1.0, min(_ESTABLISHED, 0.05 * engine.clock / engine.classes))
-    for label in range(engine.classes):
-        merit = -distances[label] if engine.stack.views else engine.evidence[view, label]
-        if engine.samples[label] >= fewest and merit > top:
-            distance, top = distances[label], merit
-    return distance
+    for start in range(0, engine.classes, WIDTH):
+        merit = 0.0 - load(distances, start) if engine.stack.views else load(engine.evidence[view], start)
+        store(merits, start, where_positive(fewest - load(engine.samples, start), -math.inf, merit))
+    best = _highest(engine, merits)
+    return distances[best] if best >= 0 else FAR
 
 
 @inlined
 def _highest(engine: Engine, logs: np.ndarray) -> int:
-    """The learned class with the highest log, or -1 if all are ruled out."""
-    best, top = -1, -math.inf
-    for label in range(engine.classes):
-        found = logs[label] if engine.learned[label] else -math.inf
-        best, top = label if found > top else best, found if found > top else top
-    return best
+    """The first learned class with the highest log, or -1 if all are ruled out."""
+    tops, codes = spread(-math.inf), spread(-1.0)
+    for start in range(0, engine.classes, WIDTH):
+        found = where_positive(load(engine.learned, start), load(logs, start), -math.inf)
+        tops, codes = larger(found, tops), where_positive(found - tops, counting(start), codes)
+    return int(least(where_equal(tops, -least(0.0 - tops), codes, math.inf)))
 
 
 @kernel
@@ -118,7 +130,6 @@ def report(engine: Engine, probabilities: np.ndarray) -> None:
     if engine.stack.views:
         blend_unordered(engine.stack, classes, engine.inferred)
         result.sensors_alone = _highest(engine, engine.stack.unordered)
-    for label in range(len(probabilities)):
-        probabilities[label] = chances[label] if label < classes else 0.0
+    copy(probabilities, chances[:classes])
     engine.odder = share_odder(calibration, engine.odd) if engine.odd else 1.0
     result.typicality, result.rarity = engine.odder, rarity(calibration, engine.odd, engine.odder)

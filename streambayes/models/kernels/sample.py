@@ -9,6 +9,17 @@ import math
 import numpy as np
 
 from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.lanes import (
+    WIDTH,
+    any_positive,
+    counting,
+    gathered,
+    load,
+    spread,
+    store,
+    where_equal,
+    where_positive,
+)
 from streambayes.compiled.structs import Struct, reals, whole, wholes
 
 
@@ -59,12 +70,17 @@ class Sample(Struct):
 
 @kernel
 def gather(sample: Sample, values: np.ndarray) -> None:
-    numbers, present, columns = sample.numbers, sample.present, sample.columns
+    gaps = spread(0.0)
+    for slot in range(0, sample.size, WIDTH):
+        numbers = gathered(values, sample.columns[slot:]) * load(sample.gains, slot) + load(sample.offsets, slot)
+        used = where_positive(sample.size - counting(slot), 1.0, 0.0)
+        present = where_equal(numbers, numbers, used, 0.0)
+        store(sample.numbers, slot, where_positive(present, numbers, 0.0))
+        store(sample.present, slot, present)
+        gaps = gaps + (used - present)
     sample.gap_count = 0
-    for slot in range(sample.size):
-        numbers[slot] = values[columns[slot]] * sample.gains[slot] + sample.offsets[slot]
-        present[slot] = 1.0
-        if math.isnan(numbers[slot]):
+    for slot in range(sample.size if any_positive(gaps) else 0):
+        if not sample.present[slot]:
             drop(sample, slot)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streambayes.compiled.jit import inlined, kernel
-from streambayes.compiled.lanes import WIDTH, fma, load, spread, store, total
+from streambayes.compiled.lanes import WIDTH, fma, load, load_or, spread, store, store_within, total
 
 
 @kernel
@@ -60,6 +60,13 @@ def dot(a: np.ndarray, b: np.ndarray, size: int) -> float:
     for start in range(0, size, WIDTH):
         products = fma(load(a, start), load(b, start), products)
     return total(products)
+
+
+@inlined
+def copy(target: np.ndarray, other: np.ndarray) -> None:
+    """Fills the target. These two need no padding, and zeros follow the end of the other."""
+    for start in range(0, len(target), WIDTH):
+        store_within(target, start, load_or(other, start, 0.0))
 
 
 @kernel

@@ -14,8 +14,9 @@ from streambayes.compiled.jit import kernel
 from streambayes.compiled.pointers import address_of
 from streambayes.compiled.structs import Struct, own, real, reals, records, whole, wholes
 from streambayes.line.health.labels.anchor import Anchor, hold_weights, relative_chance
-from streambayes.line.health.labels.movement import Side, note_suspect, note_usual
+from streambayes.line.health.labels.movement import Sides, note_suspect, note_usual
 from streambayes.line.predictions import Outcome
+from streambayes.models.kernels.vectors import copy
 
 GRADES = MILD, CLEAR, FLAT = 0.4, 0.05, 0.003
 """The label's probability over the likeliest class's."""
@@ -63,7 +64,7 @@ class Contradictions(Struct):
     independence = real()
     """When the evidence was last 0: 1 if labels came in random order, and near 0 if they came in long runs."""
     anchor = own(Anchor)
-    sides = records(Side, "columns")
+    sides = own(Sides)
     doubting = whole()
     suspected = whole()
     """How many labels have contradicted since the evidence was last 0. The latest are in the two rings."""
@@ -105,9 +106,10 @@ def weigh_label(
         for each in range(len(GRADES)):
             check.rates[each] += step * ((each == grade) + 1e-100 - check.rates[each])
         check.repeats += step * (repeated + 1e-100 - check.repeats)
+    turns = outcome.serial * 0.6180339887  # Gives a sample with no period.
     if check.evidence or check.doubting:
         note_suspect(check.sides, row)
-    elif check.seen < _MEMORY or outcome.serial * 0.6180339887 % 1 < 0.25:  # A sample with no period.
+    elif check.seen < _MEMORY or turns - int(turns) < 0.25:
         note_usual(check.sides, row)
 
 
@@ -125,8 +127,8 @@ def _weigh(check: Contradictions, row: np.ndarray, outcome: Outcome, grade: int)
         if check.seen * check.independence < SETTLED / 2:
             return
         hold_weights(check.anchor)
-        for side in check.sides:
-            side.count = side.above = 0.0
+        for column in range(len(check.sides.count)):
+            check.sides.count[column] = check.sides.above[column] = 0.0
     check.evidence = max(1e-9, check.evidence + math.log(rest + _BURST / max(rates[grade], LEAST_RATE)))
     # Where classes move or come in runs, the model's own mistakes come in bursts.
     trust = check.independence**3 * (1 - 0.7 * check.anchor.drift)
@@ -149,8 +151,7 @@ def _note_suspect(check: Contradictions, row: np.ndarray, outcome: Outcome) -> N
     suspect = check.suspects[place]
     suspect.label, suspect.serial, suspect.number = outcome.label, outcome.serial, outcome.number
     suspect.lesson, suspect.rarity = 0, check.rarity
-    for column in range(check.values.shape[1]):
-        check.values[place, column] = row[column]
+    copy(check.values[place], row)
     check.rows[place], check.unnamed = address_of(row, 0), 1
 
 

@@ -10,7 +10,19 @@ import numpy as np
 
 from streambayes.compiled.functions import log
 from streambayes.compiled.jit import inlined, kernel
-from streambayes.compiled.lanes import WIDTH, fma, load, smaller, spread, store, total
+from streambayes.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    counting,
+    fma,
+    load,
+    load_or,
+    smaller,
+    spread,
+    store,
+    total,
+    where_positive,
+)
 from streambayes.compiled.structs import Struct, finder, real, reals, setting, whole
 from streambayes.models.kernels.sample import Sample
 from streambayes.models.kernels.triangles import whiten
@@ -26,7 +38,7 @@ class Gaussians(Struct):
     diagonal = setting(False)
     tied = setting(False)
     components = setting(1)
-    """Units for each class: 1, or a multiple of 16 in a view that is diagonal and tied."""
+    """Units for each class: 1, or a multiple of 32 in a view that is diagonal and tied."""
     mean_fading = setting(0.0)
     """Halvings for each sample."""
     scatter_fading = setting(0.0)
@@ -105,8 +117,8 @@ class Gaussians(Struct):
     """Whether some factor asks to be built."""
     distances = reals("classes", stored=False)
     """The latest reading's squared Mahalanobis distance from each class."""
-    tightness = reals("classes", stored=False)
-    tails = reals("classes", stored=False)
+    left = reals("classes", stored=False)
+    """While the prior is pooled: the share of each scatter that has not faded."""
     unit_distances = reals("components", stored=False)
 
 
@@ -116,20 +128,52 @@ gaussians_at = finder(Gaussians)
 @kernel
 def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -> None:
     """Writes each class's exact marginal log-density of the features present, up to a constant that they share."""
-    size, dimensions = sample.size, sample.live_count - sample.gap_count
-    marginalised = False
+    dimensions = sample.live_count - sample.gap_count
+    if sample.gap_count:
+        _measure_with_gaps(view, sample, classes, evidence)
+    else:
+        for label in range(classes):
+            view.distances[label] = _length(view, sample, label)
+    for start in range(0, classes, WIDTH):
+        levels = load(evidence, start) if sample.gap_count else _by_class(view, view.levels, start)
+        distances = load(view.distances, start) * _by_class(view, view.totals, start)
+        if view.freedom == math.inf:
+            fall = distances = smaller(distances, FAR)
+        else:
+            weights = load_or(view.weights, start, 1.0)
+            tightness = weights / (weights + view.one)  # A mean of few samples widens the prediction.
+            tails = smaller(_by_class(view, view.freedoms, start), _GAUSSIAN_FREEDOM)
+            distances = smaller(distances * tightness, FAR)
+            fall = (tails + dimensions) * log(distances / tails + 1) - log(tightness) * dimensions
+        store(view.distances, start, where_positive(classes - counting(start), distances, 0.0))
+        store(evidence, start, fma(fall, -0.5, levels))
+
+
+@inlined
+def _by_class(view: Gaussians, by_scatter: np.ndarray, start: int) -> Lanes:
+    return spread(by_scatter[0]) if view.tied else load_or(by_scatter, start, 1.0)
+
+
+@inlined
+def _length(view: Gaussians, sample: Sample, label: int) -> float:
+    """The squared length of the reading's residual, by the class's matrix."""
+    scatter = 0 if view.tied else label
+    residual(view, sample, label)
+    if view.diagonal:
+        return plain_length(view, sample, scatter)
+    return whiten(view.factors[scatter], sample.size, sample.residual, sample.white)
+
+
+@kernel
+def _measure_with_gaps(view: Gaussians, sample: Sample, classes: int, levels: np.ndarray) -> None:
+    """Writes each class's squared length and level for the features that are present."""
+    dimensions, marginalised = sample.live_count - sample.gap_count, False
     for label in range(classes):
         scatter = 0 if view.tied else label
-        residual(view, sample, label)
-        if view.diagonal:
-            distance = plain_length(view, sample, scatter)
-        else:
-            distance = whiten(view.factors[scatter], size, sample.residual, sample.white)
-        level, weight = view.levels[scatter], view.weights[label]
-        freedom = min(view.freedoms[scatter], _GAUSSIAN_FREEDOM)
-        if sample.gap_count and weight:
+        length, level = _length(view, sample, label), view.levels[scatter]
+        if view.weights[label]:
             # In a posterior t, the fewer features also change the height of the peak.
-            half = 1.0 if view.freedom else 0.5 * freedom
+            half = 1.0 if view.freedom else 0.5 * min(view.freedoms[scatter], _GAUSSIAN_FREEDOM)
             level -= 0.5 * sample.gap_count * math.log(view.totals[scatter] / half)
             if not view.freedom:
                 level += math.lgamma(half + 0.5 * dimensions) - math.lgamma(half + 0.5 * sample.live_count)
@@ -137,22 +181,9 @@ def weigh(view: Gaussians, sample: Sample, classes: int, evidence: np.ndarray) -
                 for gap in range(sample.gap_count):
                     level -= 0.5 * math.log(view.precisions[scatter, sample.gaps[gap]])
             else:
-                change, distance = marginalise(view.factors[scatter], sample, False, view.tied > 0 and marginalised)
+                change, length = marginalise(view.factors[scatter], sample, False, view.tied > 0 and marginalised)
                 level, marginalised = level - (0.0 if view.tied else 0.5 * change), True
-        evidence[label] = level
-        view.distances[label] = distance * view.totals[scatter]
-        view.tightness[label] = weight / (weight + view.one)  # A mean of few samples widens the prediction.
-        view.tails[label] = freedom
-    for start in range(0, classes, WIDTH):
-        if view.freedom == math.inf:
-            distances = smaller(load(view.distances, start), FAR)
-            fall = distances
-        else:
-            tightness, tails = load(view.tightness, start), load(view.tails, start)
-            distances = smaller(load(view.distances, start) * tightness, FAR)
-            fall = (tails + dimensions) * log(distances / tails + 1) - log(tightness) * dimensions
-        store(view.distances, start, distances)
-        store(evidence, start, fma(fall, -0.5, load(evidence, start)))
+        levels[label], view.distances[label] = level, length
 
 
 @inlined

@@ -6,6 +6,8 @@ from streambayes.compiled.functions import log
 from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import (
     WIDTH,
+    Lanes,
+    counting,
     fma,
     least,
     load,
@@ -13,11 +15,14 @@ from streambayes.compiled.lanes import (
     spread,
     store,
     total,
+    where_equal,
     where_positive,
 )
 from streambayes.models.kernels.sample import Sample
+from streambayes.models.kernels.vectors import multiply
 from streambayes.models.views.gaussians.density import FAR, Gaussians, inputs
 
+_ABREAST = 4 * WIDTH
 _FAR_OUT = 4.0
 """A squared distance for each feature."""
 _FAR_UNITS = 4
@@ -32,46 +37,66 @@ def weigh_mixtures(view: Gaussians, sample: Sample, classes: int, evidence: np.n
 
     The t's exponent is rounded down to a power of two, so that squaring takes the place of logarithms.
     """
-    power = 2
+    power, squarings = 2, 1
     while 2 * power <= 0.5 * (view.freedom + sample.live_count - sample.gap_count):
-        power *= 2
+        power, squarings = 2 * power, squarings + 1
+    _scale(view, sample)
     for label in range(classes):
         nearest = _measure(view, sample, label)
         density = weight = spread(0.0)
-        for start in range(0, view.components, WIDTH):
-            share = (view.freedom + nearest) / (load(view.unit_distances, start) + view.freedom)
-            reached = 1
-            while reached < power:
-                share, reached = share * share, reached * 2
-            weights = load(view.weights, label * view.components + start)
-            density, weight = fma(share, weights, density), weight + weights
+        for start in range(0, view.components, 2 * WIDTH):
+            first = (view.freedom + nearest) / (load(view.unit_distances, start) + view.freedom)
+            second = (view.freedom + nearest) / (load(view.unit_distances, start + WIDTH) + view.freedom)
+            for _ in range(squarings):
+                first, second = first * first, second * second
+            weights = view.weights[label * view.components + start :]
+            density = fma(second, load(weights, WIDTH), fma(first, load(weights, 0), density))
+            weight = weight + load(weights, 0) + load(weights, WIDTH)
         evidence[label], view.distances[label] = total(density) / total(weight), nearest
     for start in range(0, classes, WIDTH):
         store(evidence, start, log(load(evidence, start)) - log(load(view.distances, start) + view.freedom) * power)
 
 
 @inlined
+def _scale(view: Gaussians, sample: Sample) -> None:
+    """Writes to `sample.line` what `_measure` multiplies each square by."""
+    multiply(sample.line, view.precisions[0], sample.present, sample.size)
+
+
+@inlined
 def _measure(view: Gaussians, sample: Sample, label: int) -> float:
     """Writes the squared distance from each of a class's units, in standard deviations, and returns the least."""
-    means, precision, numbers, present = view.abreast[label], view.precisions[0], inputs(view, sample), sample.present
-    nearest, components = spread(FAR), view.components
-    for start in range(0, view.components, 2 * WIDTH):
-        first = second = spread(0.0)
+    means, scales, numbers = view.abreast[label], sample.line, inputs(view, sample)
+    nearest, weights = spread(FAR), view.weights[label * view.components :]
+    for start in range(0, view.components, _ABREAST):
+        a = b = c = d = spread(0.0)
         for slot in range(sample.size):
-            at, scale = slot * components + start, precision[slot] * present[slot]
-            near, far = load(means, at) - numbers[slot], load(means, at + WIDTH) - numbers[slot]
-            first, second = fma(near * scale, near, first), fma(far * scale, far, second)
-        for at, squares in ((start, first), (start + WIDTH, second)):
-            weights = load(view.weights, label * view.components + at)
-            distances = where_positive(weights, smaller(squares * view.totals[0], 0.5 * FAR), FAR)
-            store(view.unit_distances, at, distances)
-            nearest = smaller(nearest, distances)
+            row, number, scale = means[slot][start:], numbers[slot], scales[slot]
+            a, b = _add_square(a, load(row, 0) - number, scale), _add_square(b, load(row, WIDTH) - number, scale)
+            c = _add_square(c, load(row, 2 * WIDTH) - number, scale)
+            d = _add_square(d, load(row, 3 * WIDTH) - number, scale)
+        a, b = _note(view, weights, start, a), _note(view, weights, start + WIDTH, b)
+        c, d = _note(view, weights, start + 2 * WIDTH, c), _note(view, weights, start + 3 * WIDTH, d)
+        nearest = smaller(smaller(smaller(a, b), smaller(c, d)), nearest)
     return least(nearest)
+
+
+@inlined
+def _add_square(summed: Lanes, step: Lanes, scale: float) -> Lanes:
+    return fma(step * scale, step, summed)
+
+
+@inlined
+def _note(view: Gaussians, weights: np.ndarray, start: int, squares: Lanes) -> Lanes:
+    distances = where_positive(load(weights, start), smaller(squares * view.totals[0], 0.5 * FAR), FAR)
+    store(view.unit_distances, start, distances)
+    return distances
 
 
 @kernel
 def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> int:
     """A mistaken or far reading starts a unit if one is free. Any other joins the nearest."""
+    _scale(view, sample)
     first, nearest = label * view.components, _measure(view, sample, label)
     far_out = nearest > _FAR_OUT * (sample.live_count - sample.gap_count)
     lightest, faintest = first, 0.5
@@ -84,10 +109,10 @@ def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> 
         for slot in range(0, sample.size, WIDTH):
             store(view.seen[lightest], slot, 0.0)
         return lightest
-    for component in range(view.components):
-        if view.unit_distances[component] == nearest:
-            return first + component
-    return first
+    found = spread(view.components)
+    for start in range(0, view.components, WIDTH):
+        found = smaller(where_equal(load(view.unit_distances, start), nearest, counting(start), found), found)
+    return first + int(least(found)) % view.components
 
 
 @kernel

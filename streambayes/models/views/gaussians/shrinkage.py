@@ -26,7 +26,7 @@ def pool(view: Gaussians, sample: Sample, classes: int, reference: Gaussians) ->
     scatters, units = 1 if view.tied else classes, classes * view.components
     scale, mass = sample.line, 0.0
     # A class fades only when it is next learned. Here it counts as if it had.
-    left = view.tightness
+    left = view.left
     for scatter in range(scatters):
         left[scatter] = 1.0
         if not view.own_clock:
@@ -71,7 +71,7 @@ def pool(view: Gaussians, sample: Sample, classes: int, reference: Gaussians) ->
 @kernel
 def _pull(view: Gaussians, sample: Sample, scatters: int, freedom: float) -> float:
     """From how many features each one repeats: the sum of its squared correlations, less what chance gives."""
-    left, scales, repeats = view.tightness, sample.white, 0.0
+    left, scales, repeats = view.left, sample.white, 0.0
     for row in range(sample.size):
         squares = _TINY
         for scatter in range(scatters):
