@@ -101,15 +101,18 @@ def _play_table(
     """Returns the count of rows and, under a label budget, each model's true scores."""
     train, rows = flags.get("train"), 0
     playbacks = {line.model.kind: Playback(line, flags.get("delay", 0), train) for line in lines}
+    for line in lines:
+        line.stages.teacher.checkpoints = None  # A replay never goes back.
     with ahead(source) as batches, progress("rows") as advance:
         for batch in batches:
             for kind, playback in playbacks.items():
-                predictions = playback.push(batch.readings)
                 if table:
-                    learned_only = max((train or 0) - rows, 0)
+                    predictions, learned_only = playback.push(batch.readings), max((train or 0) - rows, 0)
                     table.add(
                         batch.rows, batch.readings.labels, predictions, kind if len(lines) > 1 else None, learned_only
                     )
+                else:
+                    playback.play(batch.readings)
             rows += len(batch.rows)
             advance(rows, batch.share)
     for playback in playbacks.values():

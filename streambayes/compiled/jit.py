@@ -12,7 +12,6 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from streambayes.compiled import lowering  # noqa: F401
@@ -99,8 +98,7 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         stamp, found = _stamp(self._py_func.__module__), None
         self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
-        # Loading needs only the runtime. The base class also sets up the whole compiler, which takes 0.2 s.
-        rtsys.initialize(target_context)
+        # The base class first sets up the whole compiler, which takes 0.3 s and which loading does not need.
         with self._guard_against_spurious_io_errors():
             found = self._load_overload(sig, target_context)
         if found is None:

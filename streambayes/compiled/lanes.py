@@ -103,7 +103,14 @@ def store_within(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     """`store` for an array that is not padded."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _masked(context, builder, "store", array, *args)
+        is_whole = builder.icmp_signed(
+            "<=", builder.add(args[1], args[1].type(WIDTH)), size_of(builder, array, args[0])
+        )
+        with builder.if_else(is_whole) as (whole, partial):
+            with whole:  # A load that follows a masked store must wait for it.
+                _store(context, builder, array, *args)
+            with partial:
+                _masked(context, builder, "store", array, *args)
 
     return types.none(array, types.intp, _LANES), emit
 
@@ -124,12 +131,16 @@ def gathered(typing: Any, array: Any, indexes: Any) -> Any:
     return _LANES(array, indexes), emit
 
 
+def _store(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: Any) -> None:
+    target = _pointer(context, builder, kind, array, start, WIDTH)
+    held = target.type.pointee
+    labelled(builder.store(lanes if held == _VECTOR else builder.fptrunc(lanes, held), target, align=4), kind.item)
+
+
 @instruction
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target = _pointer(context, builder, array, args[0], args[1], WIDTH)
-        value, held = _spread(context, builder, args[2], lanes), target.type.pointee
-        labelled(builder.store(value if held == _VECTOR else builder.fptrunc(value, held), target, align=4), array.item)
+        _store(context, builder, array, args[0], args[1], _spread(context, builder, args[2], lanes))
 
     return types.none(array, types.intp, lanes), emit
 

@@ -58,7 +58,7 @@ class _EntryLibrary(_Library):
     def finalize(self) -> None:
         """Kernels become private to the entry, so LLVM may drop their unused arguments and their tests for errors."""
         module = self._final_module
-        public = {function.name for function in module.functions if not function.is_declaration}
+        self._public = {function.name for function in module.functions if not function.is_declaration}
         kernels: list[_Library] = [self]
         of_numba: dict[Any, None] = {}
         for library in kernels:
@@ -71,13 +71,17 @@ class _EntryLibrary(_Library):
         for library in of_numba:
             module.link_in(library._get_module_for_linking(), preserve=True)
         for function in module.functions:
-            if not function.is_declaration and function.name not in public:
+            if not function.is_declaration and function.name not in self._public:
                 function.linkage = "internal"
         module.data_layout = self._codegen._data_layout
         module.verify()
         builder = self._codegen._pass_builder()
         builder.getModulePassManager().run(module, builder)
         self._finalize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        """The cache keeps this beside the machine code, and parses it at each start. Only the names are needed."""
+        return binding.parse_assembly("".join(f'define void @"{name}"() {{ ret void }}' for name in self._public))
 
 
 class KernelCompiler(Compiler):

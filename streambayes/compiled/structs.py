@@ -8,7 +8,8 @@ import array
 import ctypes
 import functools
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -54,6 +55,13 @@ class _Field:
     def size(self, shape: tuple[int, ...]) -> int:
         """Bytes, in whole cache lines."""
         return -(-np.dtype(self.dtype).itemsize * math.prod(shape) // _CACHE_LINE) * _CACHE_LINE
+
+    def reader(self) -> Callable[[Struct], Any]:
+        """Gives the field's state."""
+        value = operator.attrgetter(self.name)
+        if self.struct or np.dtype(self.dtype).names:
+            return lambda struct: state_of(value(struct))
+        return (lambda struct: value(struct).copy()) if self.dimensions else value
 
     @functools.cached_property
     def is_filled(self) -> bool:
@@ -261,7 +269,12 @@ class Struct:
         return _Plan(list(blocks.values()), shapes)
 
     def state(self) -> dict[str, Any]:
-        return {name: state_of(getattr(self, name)) for name, field in self._fields.items() if field.stored}
+        return {name: read(self) for name, read in self._readers()}
+
+    @classmethod
+    @functools.cache
+    def _readers(cls) -> list[tuple[str, Callable[[Struct], Any]]]:
+        return [(name, field.reader()) for name, field in cls._fields.items() if field.stored]
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Takes the `state` of a struct of the same sizes. A field that an older format lacks keeps its first value."""

@@ -1,6 +1,6 @@
 """A recording played through a line in batches of columns, with no Python for each row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -12,7 +12,7 @@ from streambayes.errors import InputError
 from streambayes.line.intake.encoder import INVALID
 from streambayes.line.intake.values import Label
 from streambayes.line.line import Line
-from streambayes.line.predictions import Predictions
+from streambayes.line.predictions import Predictions, outcomes_of
 from streambayes.line.readings import Coded, Readings
 from streambayes.line.stages import Stages
 from streambayes.line.steps import IF_ASKED, LABELLED, SCORE
@@ -56,32 +56,42 @@ class Playback:
 
     def push(self, readings: Readings) -> Predictions:
         """Play the next rows. Those that are only learned have no prediction and no decision."""
+        stages, results = self.line.stages, np.empty((len(readings), 0))
+        for rows, part in self._parts(readings):
+            if part.shape[1] > results.shape[1]:  # At first, and when an asked row has brought a class.
+                earlier, results = results[: rows.start], np.zeros((len(readings), part.shape[1]))
+                results[: rows.start, : earlier.shape[1]] = earlier
+            results[rows] = part
+        predictions = stages.predictions(results if len(readings) else self._rows[:0, self._layout.results])
+        stages.watch.repairer.forget_answered()
+        return predictions
+
+    def play(self, readings: Readings) -> None:
+        """The same as `push`, and faster, for a caller that wants only the scores and the model."""
+        for _ in self._parts(readings):
+            self.line.stages.watch.repairer.forget_answered()
+
+    def _parts(self, readings: Readings) -> Iterator[tuple[slice, np.ndarray]]:
+        """Plays chunk after chunk. Gives the place of each, and its results, which the next may overwrite."""
         stages = self.line.stages
         batch = _EncodedReadings(stages, readings, self._withheld)
         chunk = max(_CHUNK_BYTES // stages.layout.size, 256)
         self._make_room(stages, len(readings), chunk)
-        layout = self._layout
-        results = np.empty((len(readings), layout.results.stop - layout.results.start))
         start = 0
         while start < len(readings):
             first = self._played % len(self._codes)
             count = min(chunk, len(readings) - start, len(self._codes) - first, len(self._codes) - self._pending())
             ring, rows = slice(first, first + count), slice(start, start + count)
-            self._rows[ring] = layout.blank(1)
+            self._rows[ring] = self._layout.blank(1)
             batch.fill(self._rows[ring], rows)
             self._codes[ring] = batch.codes[rows]
             self._run(stages, self._played, self._played + count, self._played + count)
-            if layout is not self._layout:  # An asked row brought a class.
-                layout = self._layout
-                results = np.pad(results, ((0, 0), (0, layout.results.stop - layout.results.start - results.shape[1])))
-            results[rows] = self._rows[ring, layout.results]
             self._played += count
             start += count
-        predictions = stages.predictions(results)
-        stages.watch.repairer.forget_answered()
-        if self._withheld:
-            self._withheld.check(batch.codes, predictions.outcomes)
-        return predictions
+            results = self._rows[ring, self._layout.results]
+            if self._withheld:
+                self._withheld.check(batch.codes[rows], outcomes_of(results))
+            yield rows, results
 
     def all_rows(self) -> dict[str, Any] | None:
         """Under a label budget: the accuracy, and each bin's purity and yield, by all the recording's labels."""

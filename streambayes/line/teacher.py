@@ -79,10 +79,11 @@ class Teacher:
         check, teaching = self._check, self.teaching
         teaching.attention = 0
         if check.unnamed:
-            places, start = check.rows.nonzero()[0].tolist(), rows.__array_interface__["data"][0]
-            for place in places:
-                self._names[place] = names((check.rows.item(place) - start) // rows.strides[0])
-                check.rows[place] = 0
+            start, size = rows.ctypes.data, rows.strides[0]
+            for place, address in enumerate(check.rows.tolist()):
+                if address:
+                    self._names[place] = names((address - start) // size)
+            check.rows.fill(0)
             check.unnamed = 0
         if not teaching.calls:
             return

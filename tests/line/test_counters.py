@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from streambayes.line.intake.counters import ID, ROW_NUMBER, TIMESTAMP, counter_kind, counts_within_classes
+from streambayes.line.intake.counters import ID, ROW_NUMBER, TIMESTAMP, counter_kind, counts_within_classes, may_count
 
 ROWS = np.arange(60.0)
 NOISE = np.random.default_rng(0).normal(size=60)
@@ -29,6 +29,23 @@ NOISE = np.random.default_rng(0).normal(size=60)
 )
 def test_ids_counters_and_clocks_are_told_from_sensors(name, values, kind):
     assert counter_kind(name, values) == kind
+
+
+def test_the_quick_look_rules_out_ordinary_sensors_and_no_counter():
+    random, rows = np.random.default_rng(1), np.arange(200.0)
+    noise = random.normal(size=(4, 200))
+    sensors = [noise[0], (300 + 500 * noise[1]).round(), (3 * noise[2]).round(), np.cumsum(noise[3])]
+    others = [rows, random.permutation(rows), random.permutation(280)[:200], rows % 16, 1.7e9 + rows, -rows / 7]
+    others += [np.where(rows == 70, 0, 1.7e12 + rows), 1.7e9 + random.permutation(10_000)[:200], 20240101 + rows // 9]
+    found = 0
+    for name in ("mass", "item_id", "time", "seq", "frame number", "t", "X_Value"):
+        for gaps in (0, 0.05, 0.6):
+            table = np.where(random.random((200, 13)) < gaps, np.nan, np.transpose(sensors + others))
+            counters = np.array([counter_kind(name, column) is not None for column in table.T])
+            assert may_count([name] * 13, table)[counters].all()
+            found += counters.sum()
+    assert found > 100
+    assert not may_count(["mass"] * 4, np.transpose(sensors)).any()
 
 
 def test_a_counter_may_start_again_with_each_class():

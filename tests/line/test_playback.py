@@ -42,6 +42,14 @@ def test_columns_follow_the_same_value_rules_as_messages(kind):
     assert played.counts()["invalid_values"] > 6
 
 
+def test_playing_without_answers_leaves_the_same_line():
+    readings, pushed, played = in_columns(samples(2500)), Line(), Line()
+    Playback(pushed, 30).push(readings)
+    Playback(played, 30).play(readings)
+    assert played.scores() == pushed.scores()
+    assert played.model.counts == pushed.model.counts
+
+
 def test_batches_may_differ_in_their_columns_and_layout():
     rows = samples(200)
     rows[:100] = [({"tail": x["tail"]}, y) for x, y in rows[:100]]

@@ -29,7 +29,7 @@ def rough_log2(number: float) -> float:
 def position_of(log_odds: float) -> float:
     """From 0 to below `GRADES`, for odds as a power of two. The whole part is the grade."""
     above = log_odds - _LOWEST
-    return min(_DENSITY * rough_log2(1 + above / _KNEE), GRADES - 0.5) if above > 0 else 0.0
+    return min(_DENSITY * rough_log2(1 + above * (1 / _KNEE)), GRADES - 0.5) if above > 0 else 0.0
 
 
 @inlined

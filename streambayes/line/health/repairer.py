@@ -57,8 +57,8 @@ class Repairer:
 
     @property
     def corrected(self) -> np.ndarray:
-        gain, offset = self.correction
-        return np.flatnonzero((gain != 1) | (offset != 0))
+        columns = self._repairs.columns
+        return ((columns["gain"] != 1) | (columns["offset"] != 0)).nonzero()[0]
 
     def start(self) -> None:
         """Call it once the checks are sized and restored."""
@@ -185,9 +185,11 @@ class Repairer:
     def _healthy(self) -> np.ndarray:
         return self._repairs.healthy[: self._repairs.healthy_count]
 
+    def _frame_for(self, latest: np.ndarray, columns: list[int], suspects: list[int]) -> cases.Frame:
+        return cases.Frame(self._model, cases.examined(columns, latest, self._healthy(), suspects))
+
     def _case(self, latest: np.ndarray, columns: list[int], suspects: list[int]) -> tuple[cases.Frame, Case | None]:
-        frame = cases.Frame(self._model, cases.examined(columns, latest, self._healthy(), suspects))
-        sensors = self._checks.sensors
+        frame, sensors = self._frame_for(latest, columns, suspects), self._checks.sensors
         dependence = np.where(sensors["roughness"] > 0, sensors["dependence"], np.nan)
         return frame, cases.case_of(frame, latest, self._healthy(), dependence)
 
@@ -222,7 +224,7 @@ class Repairer:
         numeric = [column for column in self._numeric() if varies[column] and column not in failed]
         if self._model.classes:
             known = repairs.columns["code"]
-            codes = error_codes(self._case(latest, self._numeric(), suspects)[0], latest, known)
+            codes = error_codes(lambda: self._frame_for(latest, self._numeric(), suspects), latest, known)
             repairs.columns["since"][np.isnan(known) & ~np.isnan(codes) & (faults == SOUND)] = onset
             known[:] = codes
         coded = latest == repairs.columns["code"]
@@ -361,7 +363,7 @@ class Repairer:
 
     def _correct(self, correction: Correction, onset: int) -> None:
         repairs, columns = self._repairs, self._repairs.columns
-        present, wanted = self.correction, (correction.gain != 1).any() or correction.offset.any()
+        present, wanted = self.correction, not correction.is_none
         if not wanted and not len(self.corrected):
             return
         if not wanted or repairs.trial_from == NEVER or (onset > repairs.trial_from and repairs.searching):

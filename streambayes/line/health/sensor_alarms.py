@@ -22,7 +22,7 @@ def faulty(watch: Watch, fault: int) -> Iterator[Any]:
     shown = (flags[fault] > 0) & ((faults == 0) | (fault == DEAD)) if fault in flags else False
     if fault == SHIFTED:
         shown = shown & np.isnan(watch.checks.repairs.columns["code"])  # An error code moves the level too.
-    if fault == SHIFTED and len(corrected := watch.repairer.corrected) <= MOST_LEFT_OUT:
+    if fault == SHIFTED and 0 < len(corrected := watch.repairer.corrected) <= MOST_LEFT_OUT:
         shown = shown | np.isin(range(len(faults)), corrected) & (not watch.repairer.was_announced())
     for column in np.flatnonzero(
         ((faults == fault) | (watch.checks.repairs.columns["borne"] == fault) | shown) & (sensors["aside"] == 0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streambayes.line.health.checks import RECENT, Checks
-from streambayes.line.intake.counters import ID, ROW_NUMBER, TIMESTAMP, are_dates, counter_kind, names_an_id
+from streambayes.line.intake.counters import ID, ROW_NUMBER, TIMESTAMP, are_dates, counter_kind, may_count, names_an_id
 from streambayes.line.settings import LineSettings
 from streambayes.models.columns import Columns
 
@@ -15,8 +15,13 @@ _FEWEST_VALUES = 50
 def set_aside(checks: Checks, columns: Columns, settings: LineSettings) -> None:
     """Judges each feature once, by replay's rule, when it has filled the ring of recent readings."""
     sensors = checks.sensors
-    for column in np.flatnonzero((sensors["blocks"] >= 2) & (sensors["judged"] == 0)).tolist():
-        name, values, sensors[column]["judged"] = columns.names[column], checks.latest(column, RECENT), 1
+    due = ((sensors["blocks"] >= 2) & (sensors["judged"] == 0)).nonzero()[0]
+    if not len(due):
+        return
+    sensors["judged"][due], names = 1, [str(columns.names[column]) for column in due.tolist()]
+    suspect = may_count(names, np.roll(checks.recent.values[:, due], -checks.recent.end, 0))
+    for column in due[suspect | (sensors["numeric"][due] == 0)].tolist():
+        name, values = columns.names[column], checks.latest(column, RECENT)
         if len(values) >= _FEWEST_VALUES and name not in settings.keep and not sensors[column]["aside"]:
             if columns.categorical[column]:
                 categories = {code: category for category, code in columns.codes[column].items()}

@@ -1,5 +1,6 @@
 """Tells an id, a counter or a clock from a sensor, by a column's name and first values. It needs NumPy alone."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -49,6 +50,21 @@ def counter_kind(name: str, values: np.ndarray | Sequence[str]) -> str | None:
     if are_dates(name, values):
         return TIMESTAMP
     return ID if names_an_id(name) or mostly_distinct(len(set(values)), len(values)) else None
+
+
+def may_count(names: Sequence[str], table: np.ndarray) -> np.ndarray:
+    """For each column of numbers, whether `counter_kind` is worth asking. It rules out most sensors at little cost."""
+    steps, values = np.diff(table, axis=0), (~np.isnan(table)).sum(0)
+    steady = np.minimum((steps > 0).sum(0), (steps < 0).sum(0)) <= len(table) / 100
+    span = np.fmax.reduce(table) - np.fmin.reduce(table) + 1
+    dense = (span >= 0.9 * values) & (span <= 1.5 * values)
+    return steady | dense | np.array([_has_a_telling_word(name) for name in names], bool)
+
+
+@functools.lru_cache(maxsize=4096)
+def _has_a_telling_word(name: str) -> bool:
+    words = words_of(name)
+    return not _TIME_WORDS.isdisjoint(words) or words[-1] in _ID_WORDS or _names_a_count(words, True)
 
 
 def counts_within_classes(numbers: np.ndarray, classes: np.ndarray, rows: np.ndarray) -> bool:

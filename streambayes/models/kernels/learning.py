@@ -29,7 +29,8 @@ def learn(engine: Engine, label: int, weight: float, idle: int, one_sided: bool)
     if sample.size > NARROW and engine.factors >= 0 and not projection.wide:
         projection.wide, projection.old_size, engine.fresh = 1, size, 0
         refresh(engine)
-    gather(sample, engine.reading)
+    if not engine.fresh or engine.screened or sample.size > size:
+        gather(sample, engine.reading)
     engine.scored_classes = engine.classes
     engine.classes = max(engine.classes, label + 1)
     absurd = stack.views > 0 and admit(gate, sample, label, engine.classes)

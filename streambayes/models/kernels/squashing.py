@@ -5,10 +5,10 @@ unit and leaves ordinary numbers almost as they are, so a view's statistics stay
 """
 
 from streambayes.compiled.functions import log
-from streambayes.compiled.jit import inlined, kernel
+from streambayes.compiled.jit import kernel
 from streambayes.compiled.lanes import (
     WIDTH,
-    Lanes,
+    absolute,
     fma,
     larger,
     load,
@@ -28,17 +28,12 @@ _OUTLIER = 30.0
 """In spreads. A larger deviation counts as this one."""
 
 
-@inlined
-def _size(lanes: Lanes) -> Lanes:
-    return larger(lanes, 0.0 - lanes)
-
-
 @kernel
 def squash(sample: Sample) -> None:
     """Writes `sample.squashed`."""
     for slot in range(0, sample.size, WIDTH):
         numbers, centres, scale = load(sample.numbers, slot), load(sample.anchors, slot), load(sample.scales, slot)
-        ratio = smaller(_size(numbers - centres) / scale, 1e150)
+        ratio = smaller(absolute(numbers - centres) / scale, 1e150)
         moved = scale * log(ratio + root(fma(ratio, ratio, 1.0)))
         squashed = where_positive(scale, centres + where_positive(numbers - centres, moved, 0.0 - moved), numbers)
         store(sample.squashed, slot, squashed * load(sample.present, slot))
@@ -58,13 +53,13 @@ def track(sample: Sample, run: float, clock: int) -> None:
         reach = where_positive(spreads, _OUTLIER * spreads, 1e300)
         step = where_positive(counts, larger(0.0 - reach, smaller(reach, numbers - centres)), 0.0)
         centres = where_positive(counts, fma(rate, step, centres), numbers)
-        spreads, counts = fma(rate, _size(step) - spreads, spreads), counts + present
+        spreads, counts = fma(rate, absolute(step) - spreads, spreads), counts + present
         store(sample.centres, slot, centres)
         store(sample.spreads, slot, spreads)
         store(sample.counts, slot, counts)
 
         anchors, scales = load(sample.anchors, slot), load(sample.scales, slot)
         wanted = spreads * (1 + smaller(clock - counts, _MEMORY) / larger(counts, 1.0))
-        off = larger(_size(centres - anchors), _size(wanted - scales)) - _SLACK * smaller(wanted, scales)
+        off = larger(absolute(centres - anchors), absolute(wanted - scales)) - _SLACK * smaller(wanted, scales)
         store(sample.anchors, slot, where_positive(off, centres, anchors))
         store(sample.scales, slot, where_positive(off, wanted, scales))

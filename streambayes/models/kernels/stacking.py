@@ -207,7 +207,7 @@ def reweigh(stack: Stack, chances: np.ndarray, classes: int, label: int, weight:
     """One Kalman step on the true class against the rest, from the doubts that were really held."""
     views, doubts, contrast, gain, weights = stack.views, stack.doubts, stack.contrast, stack.gain, stack.weights
     for view in range(views):
-        stack.errors[view] += ((doubts[view, label] > 0) - stack.errors[view]) / _ERROR_MEMORY
+        stack.errors[view] += ((doubts[view, label] > 0) - stack.errors[view]) * (1 / _ERROR_MEMORY)
     miss = 1 - chances[label]
     if miss < 1e-3 or not weight:
         return

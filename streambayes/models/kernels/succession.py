@@ -8,7 +8,7 @@ answer it long after the labels have stopped.
 import math
 
 from streambayes.compiled.jit import kernel
-from streambayes.compiled.lanes import WIDTH, fma, larger, load, spread, store, total
+from streambayes.compiled.lanes import WIDTH, absolute, fma, larger, load, spread, store, total
 from streambayes.compiled.structs import Struct, real, reals
 from streambayes.models.kernels.sample import Sample
 
@@ -38,7 +38,7 @@ def _distance(succession: Succession, sample: Sample) -> float:
     for slot in range(0, sample.size, WIDTH):
         both = load(sample.present, slot) * load(succession.present, slot) * load(sample.live, slot)
         step = load(sample.numbers, slot) - load(succession.latest, slot)
-        step = larger(step, 0.0 - step) * both
+        step = absolute(step) * both
         summed, count = summed + step / fma(_HALF, load(succession.steps, slot), step + 1e-290), count + both
     return total(summed) / max(total(count), 1.0)
 
@@ -60,7 +60,7 @@ def follow(succession: Succession, sample: Sample) -> None:
     for slot in range(0, sample.size, WIDTH):
         numbers, present, steps = load(sample.numbers, slot), load(sample.present, slot), load(succession.steps, slot)
         step = numbers - load(succession.latest, slot)
-        step = larger(larger(step, 0.0 - step), 1e-290)
+        step = larger(absolute(step), 1e-290)
         store(succession.steps, slot, fma(present * load(succession.present, slot) * rate, step - steps, steps))
         store(succession.latest, slot, numbers)
         store(succession.present, slot, present)

@@ -46,7 +46,8 @@ class Sentinels:
             if names[at] in self._kept:
                 continue
             column = numbers[:, at]
-            outside = np.flatnonzero((column < self._low[at]) | (column > self._high[at]))
+            packed = column.copy()  # NumPy compares these many times faster.
+            outside = np.flatnonzero((packed < self._low[at]) | (packed > self._high[at]))
             missing = outside[self._sentinels_in(column[outside], at)]
             for value, count in zip(*np.unique(column[missing], return_counts=True), strict=True):
                 self.found[float(value)][names[at]] += int(count)

@@ -20,6 +20,10 @@ class Correction(NamedTuple):
     def none(cls, size: int) -> Correction:
         return cls(np.ones(size), np.zeros(size))
 
+    @property
+    def is_none(self) -> bool:
+        return bool((self.gain == 1).all() and not self.offset.any())
+
     def __call__(self, readings: np.ndarray) -> np.ndarray:
         return self.gain * readings + self.offset
 

@@ -48,11 +48,14 @@ class Case:
         self.size = latest.shape[1]
         self._most = min(max(MOST_LEFT_OUT, min(self.size // 3, _MOST_OF_MANY)), self.size // 2)
         self._known: dict[tuple[int, ...], tuple[np.ndarray, Densities, Fit]] = {}
+        self._fits: dict[tuple[int, ...], Fit] = {}
 
     def after(self, correction: Correction) -> Case:
         """The same case with the latest readings corrected."""
+        if correction.is_none:
+            return self
         case = copy.copy(self)
-        case.latest = correction(self.latest)
+        case.latest, case._fits = correction(self.latest), {}
         return case
 
     def diagnose(self, suspects: list[int], may_correct: bool = True) -> Diagnosis:
@@ -92,8 +95,8 @@ class Case:
 
     def is_offset(self, sensor: int, left_out: list[int]) -> bool:
         """Whether a sensor errs to one side, rather than to both."""
-        kept, densities, _ = self._without([each for each in left_out if each != sensor])
-        signs = np.sign(densities.fit(self.latest[:, kept]).residuals()[:, kept == sensor])
+        others = [each for each in left_out if each != sensor]
+        signs = np.sign(self._fit(others).residuals()[:, self._without(others)[0] == sensor])
         now, before = self.latest[:, [sensor]], self.healthy[:, [sensor]]
         moved = abs(corrections.centre(now) - corrections.centre(before)).item() > 0.4 * np.nanstd(now)
         return self.wanders[sensor] or moved or abs(np.nansum(signs)) > 0.35 * (~np.isnan(now)).sum()
@@ -122,7 +125,7 @@ class Case:
         both = (
             corrections.fitted(self.densities, self.latest, each) for each in (correction, Correction.none(self.size))
         )
-        return _likelihood(next(both)) > _likelihood(next(both)) + _SURE
+        return not correction.is_none and _likelihood(next(both)) > _likelihood(next(both)) + _SURE
 
     def _beyond(self, values: np.ndarray) -> np.ndarray:
         """How far values lie outside the classes' means, where 1 is absurd."""
@@ -136,6 +139,13 @@ class Case:
             densities = self.densities.of(kept)
             self._known[key] = kept, densities, densities.fit(self.healthy[:, kept])
         return self._known[key]
+
+    def _fit(self, left_out: list[int]) -> Fit:
+        """Of the latest readings in the same sensors."""
+        if (key := tuple(sorted(left_out))) not in self._fits:
+            kept, densities, _ = self._without(left_out)
+            self._fits[key] = densities.fit(self.latest[:, kept])
+        return self._fits[key]
 
     def _isolate(self, suspects: list[int]) -> Diagnosis:
         """Leaves out the worst sensor until the others agree, and then tries each again beside those."""
@@ -152,8 +162,7 @@ class Case:
         return Diagnosis(left_out) if len(left_out) <= self._most else Diagnosis([], None, False)
 
     def _worst(self, left_out: list[int], suspects: list[int]) -> int | None:
-        kept, densities, usual = self._without(left_out)
-        fit = densities.fit(self.latest[:, kept])
+        (kept, _, usual), fit = self._without(left_out), self._fit(left_out)
         faulty = _evidence(fit, usual, self.dependence[kept]) >= np.where(np.isin(kept, suspects), 0.6, 1.0)
         if not faulty.any():
             return None
@@ -164,7 +173,7 @@ class Case:
         kept, densities, usual = self._without(left_out)
         if not len(kept):
             return False
-        fit = densities.fit(self.latest[:, kept])
+        fit = self._fit(left_out)
         pulls = [np.einsum("kn,knj->nj", each.weights, each.pulls) for each in (fit, usual)]
         curvature = np.einsum("k,kij->ij", fit.weights.mean(1), densities.precisions)
         now, before = (each.mean(0) for each in pulls)

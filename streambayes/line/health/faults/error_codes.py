@@ -1,5 +1,7 @@
 """Finds the value that a sensor gives when it fails, such as 0 or -9999, though it gives it only now and then."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from streambayes.line.health.faults.cases import Frame
@@ -9,14 +11,21 @@ _FAR, _TYPICAL = 4.0, 0.5
 """In a class's standard deviations."""
 
 
-def error_codes(frame: Frame, latest: np.ndarray, known: np.ndarray) -> np.ndarray:
+def error_codes(frame_of: Callable[[], Frame], latest: np.ndarray, known: np.ndarray) -> np.ndarray:
     """By column: a value that recurs exactly, is far from every class, and is written as such codes are.
 
     A `known` code holds until it proves to be some class's typical value.
     """
-    codes, densities = known.copy(), frame.densities
-    for place, column in enumerate(frame.columns.tolist()):
-        both = np.array([[known[column]], [_candidate(latest[:, column])]])
+    codes, candidates, ordered = known.copy(), np.full(len(known), np.nan), np.sort(latest, 0)
+    for column in np.flatnonzero((ordered[_FEWEST - 1 :] == ordered[: 1 - _FEWEST]).any(0)).tolist():
+        candidates[column] = _candidate(latest[:, column])
+    if not (suspects := np.flatnonzero(~np.isnan(known) | ~np.isnan(candidates)).tolist()):
+        return codes
+    frame = frame_of()
+    densities = frame.densities
+    for place in frame.places(suspects):
+        column = frame.columns[place]
+        both = np.array([[known[column]], [candidates[column]]])
         steps = (both - frame.centres[place]) / frame.spreads[place] - densities.means[:, place]
         old, new = (abs(steps) / np.sqrt(densities.covariances[:, place, place])).min(1)
         if new > _FAR:
@@ -34,7 +43,7 @@ def _candidate(values: np.ndarray) -> float:
     """
     distinct, counts = np.unique(values, return_counts=True, equal_nan=False)
     value = float(distinct[counts.argmax()])
-    if counts.max() < _FEWEST or not value.is_integer():
+    if not value.is_integer():
         return np.nan
     if value == 0:
         return value if ((values[1:] == 0) & (values[:-1] != 0)).sum() >= _FEWEST_RUNS else np.nan

@@ -99,12 +99,13 @@ def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> 
     _scale(view, sample)
     first, nearest = label * view.components, _measure(view, sample, label)
     far_out = nearest > _FAR_OUT * (sample.live_count - sample.gap_count)
-    lightest, faintest = first, 0.5
-    for unit in range(first + (view.components if mistaken else _FAR_UNITS * far_out) - 1, first - 1, -1):
-        weight = view.weights[unit] / (1 + ((view.clock - view.unit_times[unit]) / _IDLE_TIME) ** 2)
-        if weight < faintest:
-            lightest, faintest = unit, weight
-    if faintest < 0.5:
+    faintest, units, free = spread(0.5), spread(0.0), view.components if mistaken else _FAR_UNITS * far_out
+    for start in range(0, free, WIDTH):
+        idle = (view.clock - load(view.unit_times, first + start)) / _IDLE_TIME
+        weights = where_positive(free - counting(start), load(view.weights, first + start) / (1 + idle * idle), 1.0)
+        faintest, units = smaller(weights, faintest), where_positive(weights - faintest, units, counting(start))
+    if least(faintest) < 0.5:
+        lightest = first - int(least(where_equal(faintest, least(faintest), 0.0 - units, 0.0)))
         view.weights[lightest] = 0.0
         for slot in range(0, sample.size, WIDTH):
             store(view.seen[lightest], slot, 0.0)

@@ -6,6 +6,8 @@ from streambayes.compiled.jit import inlined, kernel
 from streambayes.compiled.lanes import (
     WIDTH,
     Lanes,
+    absolute,
+    any_positive,
     fma,
     larger,
     load,
@@ -58,9 +60,10 @@ def learn_numbers(view: Gaussians, sample: Sample, unit: int, scatter: int, weig
         before = load(seen, slot) * mean_kept
         after = before + added
         deviation = load(step, slot)
-        if view.reach < math.inf:
-            reach = view.reach / root(load(precision, slot) * view.totals[scatter])
-            beyond = beyond + where_positive(larger(deviation, 0.0 - deviation) - reach, before, 0.0)
+        scale = load(precision, slot) * view.totals[scatter]
+        if any_positive(deviation * scale * deviation - 0.99 * view.reach * view.reach):
+            reach = view.reach / root(scale)
+            beyond = beyond + where_positive(absolute(deviation) - reach, before, 0.0)
             deviation = larger(0.0 - reach, smaller(reach, deviation))
         rate = where_positive(added, added / after, 0.0)
         moved = where_positive(before, fma(rate, deviation, load(mean, slot)), load(inputs(view, sample), slot))
