@@ -9,11 +9,21 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+HOW_TOS = ROOT / "docs" / "how-to"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def run_commands(commands, folder, environment=os.environ):
+    """As one script. Programs in the folder come first on its path."""
+    path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
+    script = ["bash", "-eo", "pipefail", "-c", "trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n" + commands]
+    done = subprocess.run(script, cwd=folder, env=environment | {"PATH": path}, capture_output=True, timeout=300)
+    assert done.returncode == 0, done.stdout.decode() + done.stderr.decode()
+    return done.stdout.decode()
 
 
 def named(pages):
@@ -30,13 +40,12 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
 
 @named([ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("recordings", "service", "purity"))])
 def test_the_first_commands_of_a_page_run(page, tmp_path):
-    commands = next(block for block in blocks(page, "sh") if "streambayes " in block)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", commands], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
-    )
-    assert done.returncode == 0, done.stderr.decode()
-    assert done.stdout
+    assert run_commands(next(block for block in blocks(page, "sh") if "streambayes " in block), tmp_path)
+
+
+@named([HOW_TOS / f"{name}.md" for name in ("gateway", "changeover")])
+def test_a_how_to_runs(page, tmp_path):
+    assert run_commands("".join(blocks(page, "sh")), tmp_path)
 
 
 @named(PAGES)

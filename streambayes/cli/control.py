@@ -97,19 +97,21 @@ def signature() -> dict[str, Any]:
 
 def model_in(path: Path) -> tuple[bytes, str]:
     """A model file's bytes, once they have proved sound, and its description for the audit trail."""
-    from streambayes.formats.model_file import model_from, read_stored
+    from streambayes.formats.model_file import model_and_origin, model_digest, read_stored
 
-    model_from(data := read_stored(path), str(path))
-    return data, printable(path.name)
+    model, origin = model_and_origin(data := read_stored(path), str(path))
+    made = f", made {origin['time']!s:.40}" if "time" in origin else ""
+    return data, printable(f"{path.name} (digest {model_digest(model)}{made})")
 
 
 def _model_of(settings: KafkaSettings, line: str) -> tuple[bytes, str]:
     from streambayes.formats.messages import line_name
-    from streambayes.formats.model_file import model_bytes
+    from streambayes.formats.model_file import digest, model_bytes
     from streambayes.transports.kafka.maintenance import export
 
     [exported] = export(settings, line_name(line))
-    return model_bytes(exported.model), f"the model of the line {exported.line!r}"
+    data = model_bytes(exported.model)
+    return data, f"the model of the line {exported.line!r} (digest {digest(data)})"
 
 
 def show(reports: list[Report]) -> None:

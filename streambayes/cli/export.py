@@ -52,7 +52,8 @@ def command(
         path = out / file_name(name) if everything else out
         if everything:
             out.mkdir(parents=True, exist_ok=True)
-        save(model, path)
+        made = {"command": "export", "service": settings.name, "line": name, "topic": topic, "offsets": offsets}
+        save(model, path, made)
         written.append({"line": name, "file": str(path), "topic": topic, "offsets": offsets})
         if not as_json:
             where = ", ".join(f"offset {offset} of partition {number}" for number, offset in offsets.items())

@@ -32,7 +32,9 @@ class _Outgoing(NamedTuple):
     readings: int
 
 
-@options.takes(reading.READING | options.LEARNING | options.SHAPE | cluster.CONNECTION | cluster.CREATION | cluster.LABELS)
+@options.takes(
+    reading.READING | options.LEARNING | options.SHAPE | cluster.CONNECTION | cluster.CREATION | cluster.LABELS
+)
 def command(
     files: Annotated[
         list[str] | None, Argument(metavar="[FILE]...", help="What replay reads, or `simulated`.", show_default=False)
@@ -56,7 +58,7 @@ def command(
     if not files and (seed or "labels" not in flags):
         raise InputError("give a recording as FILE, or a lab's results with --labels FILE")
     with ExitStack() as stack:
-        outgoing = _outgoing(files, line, seed, flags, stack) if files else _lab_results(line, flags)
+        outgoing = _outgoing(files, line, seed, stdout, flags, stack) if files else _lab_results(line, stdout, flags)
         _send(_paced(outgoing, rate), "readings" if files and not seed else "labels", stdout, flags)
 
 
@@ -76,31 +78,25 @@ def _send(
     log.info("Sent %s messages to %s.", f"{sent:,}", topic)
 
 
-def _lab_results(line: str | None, flags: options.Flags) -> list[_Outgoing]:
-    from streambayes.formats.messages import encode
+def _lab_results(line: str | None, stdout: bool, flags: options.Flags) -> list[_Outgoing]:
+    """The labels topic takes our own shape whatever the service's paths are. A pipe needs those paths."""
+    from streambayes.formats.shapes import MessageShape
     from streambayes.formats.text import printable
     from streambayes.recordings.choices import Choices
-    from streambayes.recordings.lab_sheet import LabSheet
-    from streambayes.recordings.recording import STDIN, read_whole
+    from streambayes.recordings.lab_sheet import lab_labels
     from streambayes.service.settings import ServiceSettings
-
-    def note(text: str) -> None:
-        log.info("%s", printable(text))
 
     for option in {"shuffle", "delay", "label_fraction", "label_budget", "no_labels", "label_from_name"} & flags.keys():
         raise InputError(f"--{option.replace('_', '-')} is for a recording, and not for a lab's results. Drop it")
-    settings, path = options.settings(ServiceSettings, flags), flags["labels"]
-    name = "stdin" if path == STDIN else path
-    choices = replace(Choices(**reading.given_choices(flags)), classes=settings.classes)
-    whole = read_whole(path, name, choices, note)
-    if isinstance(whole, list):
-        return [_Outgoing("", data, 1) for data in whole]
-    labels = LabSheet(*whole, name, choices, note).labels(settings, line)
-    return [_Outgoing(str(label.line or ""), encode(label), 1) for label in labels]
+    settings = options.settings(ServiceSettings, flags)
+    choices = replace(Choices(**reading.given_choices(flags)), classes=settings.classes, shape=settings)
+    labels = lab_labels(flags["labels"], choices, line, lambda text: log.info("%s", printable(text)))
+    shape = MessageShape(settings if stdout else None)
+    return [_Outgoing(str(label.line or ""), shape.encode(label), 1) for label in labels]
 
 
 def _outgoing(
-    files: list[str], line: str | None, seed: bool, flags: options.Flags, stack: ExitStack
+    files: list[str], line: str | None, seed: bool, stdout: bool, flags: options.Flags, stack: ExitStack
 ) -> Iterator[_Outgoing]:
     """Opens the recording at once, so that a mistake shows before a broker is asked for anything."""
     from streambayes.formats.messages import Message, line_name
@@ -143,6 +139,7 @@ def _outgoing(
             )
         _refuse_a_sheet(recording)
         _warn_of_codes(recording)
+    shape = MessageShape() if seed and not stdout else shape
     return (_Outgoing(name, shape.encode(message), message.x is not None) for message in messages)
 
 

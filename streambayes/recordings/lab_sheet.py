@@ -1,14 +1,16 @@
 """A lab's table of ids and results, as the service's labels."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from streambayes.errors import InputError
+from streambayes.formats.mapping import ShapeSettings
 from streambayes.formats.messages import Message
-from streambayes.formats.shapes import ShapeSettings
+from streambayes.formats.shapes import MessageShape
 from streambayes.line.intake.counters import names_an_id
 from streambayes.line.intake.values import Label
 from streambayes.recordings.choices import Choices, find_column, find_name, listed
@@ -16,6 +18,7 @@ from streambayes.recordings.inference.codes import Classes
 from streambayes.recordings.inference.header import names_remarks
 from streambayes.recordings.inference.keys import counts_rows, holds_times, is_measured
 from streambayes.recordings.inference.label import LabelColumn, Sample
+from streambayes.recordings.recording import STDIN, read_whole
 from streambayes.recordings.table import Note, Source, Table, cell_text
 
 _WHOLE = re.compile(r"(\d+)\.0*")
@@ -23,22 +26,53 @@ _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE)
 _EXACT = 2**53
 
 
-class LabSheet:
-    """The whole sheet is checked before any label is given, so a mistake in it sends nothing."""
+class _NoHeader(InputError):
+    pass
 
+
+def lab_labels(path: str, choices: Choices, line: str | None, note: Note) -> list[Message]:
+    """All are checked before any is given, so a mistake sends nothing. `line` is for those that name none."""
+    name, paths = "stdin" if path == STDIN else path, choices.shape or ShapeSettings()
+    notes: dict[str, None] = {}
+    whole = read_whole(path, name, replace(choices, results=True), notes.setdefault)
+    try:
+        if isinstance(whole, list):
+            labels = [label for data in whole for label in _decoded(data, MessageShape(paths), name, line)]
+        else:
+            labels = _Sheet(*whole, name, choices, notes.setdefault).labels(paths, line)
+    except _NoHeader:
+        if choices.header is not None or not os.path.isfile(path):
+            raise
+        return lab_labels(path, replace(choices, header=False), line, note)
+    for text in notes:
+        note(text)
+    return labels
+
+
+def _decoded(data: bytes, shape: MessageShape, name: str, line: str | None) -> Iterator[Message]:
+    try:
+        decoded = shape.decode_label(data)
+        for label in decoded if isinstance(decoded, list) else [decoded]:
+            if isinstance(label, InputError):
+                raise label
+            yield Message(id=label.id, line=line if label.line is None else label.line, y=label.y)
+    except InputError as error:
+        raise InputError(f"{name}, at {data.decode(errors='replace')!r:.100}: {error}") from None
+
+
+class _Sheet:
     def __init__(self, table: Table, source: Source, name: str, choices: Choices, note: Note) -> None:
         self._frame, self._places = table.frame, table.lines
         self._source, self._name, self._choices, self._note = source, name, choices, note
 
     def labels(self, paths: ShapeSettings, line: str | None) -> list[Message]:
-        """`line` is for the rows that name none."""
         frame = self._frame
         lines = self._named(paths.line_field)
         lines = None if lines and frame.height > 2 and counts_rows(frame[lines]) and "line" in lines.lower() else lines
         result = self._choices.label or self._named(paths.y_field)
         ids = self._id_column(paths.id_field, [lines, result and find_column(result, frame.columns)])
         if self._source.named and _pattern(ids) != ids and _pattern(ids) in map(_pattern, frame[ids][:1000]):
-            raise InputError(f"{self._name}: {ids!r:.60} looks like an id, not a column's name. Give --no-header")
+            raise _NoHeader(f"{self._name}: {ids!r:.60} looks like an id, not a column's name. Give --no-header")
         rest = pl.DataFrame([column for column in frame if column.name not in (ids, lines)])
         names = [cell_text(cell).strip() or line for cell in frame[lines]] if lines else [line] * frame.height
         found: dict[tuple[str | None, str], Label] = {}

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from streambayes.errors import InputError
-from streambayes.formats import messages
 from streambayes.formats.messages import Message, Refused, line_name
-from streambayes.formats.model_file import model_bytes
+from streambayes.formats.model_file import model_digest
+from streambayes.formats.shapes import MessageShape
 from streambayes.line.intake.values import read_id
 from streambayes.service.counters import Counters
-from streambayes.service.registry import LineRegistry, digest
+from streambayes.service.registry import LineRegistry
+
+_OWN = MessageShape()
 
 
 def read_labels(registry: LineRegistry, data: bytes | None) -> Iterator[tuple[Message | Refused, int | None, bytes]]:
@@ -43,7 +45,7 @@ def _tidied(registry: LineRegistry, label: Message | Refused, data: bytes) -> Me
 
 
 def _seed(registry: LineRegistry, data: bytes) -> Message | None:
-    for decode in (messages.decode, registry.shape.decode):
+    for decode in (_OWN.decode, registry.shape.decode):
         with suppress(Refused):
             seed = decode(data, registry.settings.max_message_bytes)
             if isinstance(seed, Message) and seed.predict is False and seed.x is not None:
@@ -88,4 +90,4 @@ def teach(registry: LineRegistry, counters: Counters, labels: Sequence[Message])
 def is_as_it_started(registry: LineRegistry, name: str) -> bool:
     """Whether a line has had nothing of its own, so that it is the same in any station."""
     line = registry.lines.get(name)
-    return line is None or not line.counts()["rows"] or digest(model_bytes(line.model)) == registry.origins[name]
+    return line is None or not line.counts()["rows"] or model_digest(line.model) == registry.origins[name]

@@ -73,7 +73,7 @@ def test_pieces_cover_a_batch_and_end_where_it_does(values):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(partition, "PIECE_BYTES", 20)
         seen = []
-        for piece, _ in held.handle(Fetched(0, offsets, values, values, 50)):
+        for piece, _ in held.handle(Fetched(0, offsets, values, values, 50), lambda *_: len(values)):
             seen += piece.values
             assert held.station.counters.messages == len(seen) == sum(offset < held.offset for offset in offsets)
     assert (seen, held.offset) == (values, 50)
@@ -94,7 +94,8 @@ def test_snapshots_come_on_time_after_a_burst_and_never_crowd_out_the_work():
 
 def test_topics_are_named_after_the_service_unless_overridden():
     settings = options.settings(KafkaSettings, {"name": "fish", "state_topic": "kept", "bootstrap_servers": "a, b:1"})
-    assert settings.topics == ("fish.readings", "fish.predictions", "fish.metrics", "fish.dead-letters", "kept")
+    assert settings.topics[:5] == ("fish.readings", "fish.predictions", "fish.metrics", "fish.dead-letters", "kept")
+    assert settings.topics[5:] == ("fish.labels", "fish.control")
     assert settings.bootstrap_servers == ("a:9092", "b:1")
 
 

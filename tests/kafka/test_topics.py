@@ -27,7 +27,7 @@ def test_topics_ask_for_up_to_three_replicas(each_plant, caplog, brokers, replic
     with closing(Admin(settings := each_plant.settings())) as admin:
         topics.ensure_all(admin, settings)
         topics.warn_of_one_replica(admin, settings)
-    assert asked == ([1] if brokers == 1 else [replicas, replicas, -1]) * len(plant.topics)
+    assert asked == ([1] if brokers == 1 else [replicas, replicas, -1]) * len(each_plant.topics)
     assert (f"replication factor of {replicas} cannot be reached" in caplog.text) == (brokers > 1)
     assert ("has one replica" in caplog.text) == (brokers > 1)
 
@@ -54,5 +54,7 @@ def test_topics_that_cannot_be_created_are_listed_exactly(each_plant):
         asked = {"num_partitions": int(partitions), "configs": dict([config.split("=")])}
         plant.admin.create_topics({name: asked}, wait_for_metadata=True)
     with closing(plant.client.Admin(settings := plant.settings(replication_factor=2))) as admin:
-        assert topics.ensure_all(admin, settings) == dict.fromkeys(plant.topics, 3) | dict.fromkeys(plant.topics[-2:], 1)
+        assert topics.ensure_all(admin, settings) == dict.fromkeys(plant.topics, 3) | dict.fromkeys(
+            plant.topics[-2:], 1
+        )
         assert admin.describe([plant.topics.state]) == {plant.topics.state: Topic(3, "compact", 1)}

@@ -47,8 +47,14 @@ def test_a_sheet_gives_its_ids_and_results(fed, text):
 
 def test_a_sheet_with_no_header_loses_no_row(fed):
     assert len(fed("".join(f"B2-{n},c{n % 2}\n" for n in range(9)))) == 9
-    assert "--no-header" in fed(ROWS)
-    assert fed(ROWS, "--no-header") == WANTED
+    assert fed(ROWS) == fed(ROWS, "--no-header") == WANTED
+
+
+def test_the_labs_own_json_keeps_its_shape_and_long_ids(fed):
+    paths = ("--id-field", "item", "--y-field", "lab.result", "--line", "B2")
+    good = '{"item": 123456789012345678, "lab": {"result": "good", "moisture": 1.5}}\n'
+    assert fed(good, *paths) == [{"item": 123456789012345678, "line": "B2", "lab.result": "good"}]
+    assert "'{\"item\": 7}'" in fed(good + '{"item": 7}\n', *paths)
 
 
 def test_numbers_lines_and_named_columns(fed):

@@ -4,6 +4,7 @@ import json
 
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
+from tests.service.streams import command
 
 
 def belt(station, count, stuck):
@@ -29,7 +30,7 @@ def test_the_times_of_an_alarm_outlive_restarts_and_change_no_other_part():
     assert times(timed) == [{"time": 101, "acknowledged_time": 102, "cleared_time": 103}]
     assert {name: part for name, part in timed.parts().items() if not name.startswith("times/")} == plain.parts()
 
-    timed.reset("default")
+    command(timed, "forget")
     assert any(name.startswith("times/") for name in timed.changes()[1])
 
 

@@ -1,9 +1,8 @@
 """Doubts, corrections and checkpoints in a station and its snapshots."""
 
-from streambayes.service.merging import merged_model
 from streambayes.service.station import Station
 from tests.line.plant import belt, rows_of, spoiled
-from tests.service.streams import command, encoded, labelled, send, station, transcript
+from tests.service.streams import command, encoded, labelled, merged_line, send, station, transcript
 
 
 def _stored(store, service):
@@ -80,4 +79,4 @@ def test_a_rollback_past_a_load_brings_back_the_origin_too():
         partitions = [Station.restore(service.parts()) for service in partitions]
         for service in partitions:
             service.registry.rollback("default", service.lines["default"].checkpoints()[-1].revision)
-        assert sum(merged_model(partitions, "default").counts.values()) == weight
+        assert sum(merged_line(partitions, "default").counts.values()) == weight

@@ -9,11 +9,10 @@ from streambayes import GaussianBayes, save
 from streambayes.errors import InputError
 from streambayes.service.configuration import in_words
 from streambayes.service.line_names import LineNames
-from streambayes.service.merging import merged_model
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.sources import read_settings
 from streambayes.service.station import Station
-from tests.service.streams import encoded, labelled, send, station, transcript, untidy
+from tests.service.streams import encoded, labelled, merged_line, send, station, transcript, untidy
 
 PLANT = """
 fallback = "reject"
@@ -93,7 +92,7 @@ def test_partitions_count_a_lines_own_starting_model_once(read):
     partitions = [started(read()) for _ in range(2)]
     for service in partitions:
         send(service, {"line": "rice", "x": {"length": 8}, "y": "round"})
-    assert sum(merged_model(partitions, "rice").counts.values()) == 22
+    assert sum(merged_line(partitions, "rice").counts.values()) == 22
 
 
 def test_a_refused_reading_gets_its_own_lines_fallback(read):

@@ -37,11 +37,17 @@ class Dump(NamedTuple):
     blocks: Iterator[Block]
 
 
-def read_json(blocks: Iterator[Block], name: str, shape: MessageShape) -> Source | Dump:
-    """Messages if the first lines have a reading in this `shape` or in ours, and otherwise a table."""
+def read_json(blocks: Iterator[Block], name: str, shape: MessageShape, labels: bool = False) -> Source | Dump:
+    """Messages if the first lines have a reading in this `shape` or in ours, and otherwise a table.
+
+    With `labels`, a label on the first line also makes them messages.
+    """
     head = next(blocks)
     blocks = chain([head], blocks)
     top = next(head.lines())[1].strip()
+    with suppress(InputError):
+        if labels and isinstance(shape.decode_label(top), Message):
+            return Dump(blocks)
     if _has_readings(head, shape) or (not shape.own and _has_readings(head, MessageShape())):
         return Dump(blocks)
     if top.startswith(b"[") and not top.endswith(b"]"):  # One array over many lines.

@@ -87,7 +87,7 @@ def _text(text: Iterator[Block], name: str, choices: Choices, note: Note) -> Sou
     if arff.OPENING.match(head.data):
         return arff.read_arff(text, name)
     if _JSON.search(head.data[:4096]):
-        return read_json(text, name, MessageShape(choices.shape, choices.ignore))
+        return read_json(text, name, MessageShape(choices.shape, choices.ignore), choices.results)
     return read_delimited(text, name, choices, note)
 
 
