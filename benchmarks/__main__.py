@@ -3,7 +3,20 @@
 import subprocess
 import sys
 
-ALL = ("models", "latency", "startup", "replay", "pipe", "shapes", "worker", "features", "accuracy", "plant", "tuning")
+ALL = (
+    "models",
+    "latency",
+    "startup",
+    "replay",
+    "pipe",
+    "shapes",
+    "worker",
+    "lab",
+    "features",
+    "accuracy",
+    "plant",
+    "tuning",
+)
 
 if __name__ == "__main__":
     failed = []
