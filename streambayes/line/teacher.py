@@ -11,7 +11,7 @@ from streambayes.line.health.labels.contradictions import GROWN, SETTLED, SUSPEC
 from streambayes.line.health.labels.doubt import LASTING, Doubt, Held, are_odd
 from streambayes.line.health.labels.movement import CLEARLY, SOMEWHAT, shift
 from streambayes.line.health.watch import Watch
-from streambayes.line.ledger import Ledger
+from streambayes.line.ledger import Given, Ledger
 from streambayes.line.predictions import outcomes_of
 from streambayes.line.teaching import Teaching
 from streambayes.migrations import is_absent
@@ -51,6 +51,7 @@ class Teacher:
             "corrections": self.corrections,
             "doubted_labels": self.doubted_labels,
             "ledger": self._ledger.state(self.teaching.serial),
+            "replaced": self._ledger.corrections(),
             "doubt": self._doubt and self._doubt.state(),
             "names": self._names.copy(),
         }
@@ -63,6 +64,8 @@ class Teacher:
             return
         self.corrections, self.doubted_labels = int(state["corrections"]), int(state["doubted_labels"])
         self._ledger.restore(state["ledger"], self.teaching.serial)
+        if not is_absent(state["replaced"]):
+            self._ledger.restore_corrections(state["replaced"], len(self._check.learned))
         self._names = [state["names"][place] for place in range(SUSPECTS)]
         if state["doubt"]:
             self._doubt = Doubt.restore(state["doubt"], self._check.values.shape[1], len(self._check.learned))
@@ -126,7 +129,8 @@ class Teacher:
             self._learn([suspects[-1][0]])
             return
         for held, lesson in reversed(suspects):
-            self.take_back(held.values, held.label, held.serial, lesson)
+            if self._take_back(held.values, Given(held.label, held.serial, lesson)):
+                self._ledger.note(held.serial, held.serial, 0)
         check.rates[:] = check.usual
         if check.anchor.held:
             stack, views = revising.stack(self._model), slice(len(check.anchor.weights))
@@ -213,15 +217,26 @@ class Teacher:
             if self._check.learned[label.label] == GROWN:
                 self._check.grown_at[label.label] = self.teaching.revision
 
-    def take_back(self, values: np.ndarray, label: int, serial: int, lesson: int) -> bool:
+    def holds_another(self, given: Given) -> bool:
+        """Whether a rollback has brought back a label of another class, which this one had corrected."""
+        standing = self._ledger.standing(given)
+        return standing.label != given.label and self._ledger.lesson(standing) > 0
+
+    def correct(self, values: np.ndarray, given: Given) -> bool:
+        """Makes way for the next label, which replaces `given`. Says whether the long memories held the reading."""
+        standing, suspects = self._ledger.standing(given), self._check.suspects
+        suspects["lesson"][suspects["serial"] == given.serial] = 0
+        self._ledger.note_correction(self.teaching.serial + 1, given)
+        return self._take_back(values, standing)
+
+    def _take_back(self, values: np.ndarray, given: Given) -> bool:
         """Takes a label out of those that are held back, or out of the long memories. Says whether it was in those."""
         if self._doubt:
-            self._doubt.remove(serial)
-        lesson = 0 if self.teaching.frozen else self._ledger.lesson(serial, max(lesson, 0))
+            self._doubt.remove(given.serial)
+        lesson = 0 if self.teaching.frozen else self._ledger.lesson(given)
         if lesson:
-            revising.unlearn(self._model, values, label, lesson, self.teaching.serial - serial)
-            self._ledger.note(serial, serial, 0)
-            self._check.learned[label] -= 1
+            revising.unlearn(self._model, values, given.label, lesson, self.teaching.serial - given.serial)
+            self._check.learned[given.label] -= 1
             self.teaching.revision += 1
         return lesson != 0
 

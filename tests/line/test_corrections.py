@@ -49,6 +49,43 @@ def test_the_long_memories_are_those_of_the_right_labels(make):
         assert model.covariances[label] == pytest.approx(covariance)
 
 
+def _assert_learned(line, rows):
+    expected = GaussianBayes()
+    for x, y in rows:
+        expected.learn_one(x, y)
+    assert (line.model.counts, line.model.means) == (expected.counts, roughly(expected.means))
+
+
+def test_hundreds_of_corrections_in_any_order_each_take_out_the_first_label():
+    rows = samples(2500)
+    _assert_learned(_mended(GaussianBayes(), rows, _wrong(rows, 400)), rows)
+
+
+def test_corrections_that_a_rollback_took_back_can_be_sent_again():
+    rows = samples(400)
+    wrong = {row: label for row, label in _wrong(rows, 25).items() if row < 250}
+    line, sheet = _mended(GaussianBayes(), rows, wrong), [(row, None, rows[row][1]) for row in wrong]
+    [first], scores = line.checkpoints(), line.scores()
+    for _ in range(2):
+        line.rollback(first.revision)
+        line = pickle.loads(pickle.dumps(line))
+        assert not send(line, sheet) and line.scores()["confusion"] == scores["confusion"]
+        _assert_learned(line, rows[: first.labels])
+        assert len(send(line, sheet)) == len(sheet) == line.counts()["corrections"]
+    line.rollback(line.checkpoints()[1].revision)
+    assert len(send(line, sheet)) == len(sheet)
+    _assert_learned(line, rows)
+
+
+def test_wrong_corrections_that_were_rolled_back_and_then_mended_are_not_learned_twice():
+    rows = samples(400)
+    line = _mended(GaussianBayes(), rows, {})
+    line.label(200, next(name for name in CLASSES if name != rows[200][1]))
+    line.rollback((first := line.checkpoints()[0]).revision)
+    line.label(200, rows[200][1])
+    _assert_learned(line, rows[: first.labels])
+
+
 @pytest.mark.parametrize("covariance", ["full", "tied"])
 def test_a_label_leaves_with_the_weight_that_it_has_left(covariance):
     rows = samples(300)
