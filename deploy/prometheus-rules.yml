@@ -49,6 +49,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Partition {{ $labels.partition }} refuses most messages. The log and the dashboard suggest settings."
+      - alert: StreambayesLabelsUnmatched
+        expr: streambayes_service_alarm_active{kind="labels_unmatched"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Labels on the labels topic find no reading. Check their ids, and see the dead letters."
+      - alert: StreambayesLabelsAmbiguous
+        expr: streambayes_service_alarm_active{kind="labels_ambiguous"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Labels on the labels topic are learned for several readings that share an id. Give each its line."
       - alert: StreambayesDeadLetters
         expr: rate(streambayes_dead_letters_total[5m]) / rate(streambayes_messages_total[5m]) > 0.01
         for: 5m
@@ -58,7 +68,7 @@ groups:
 
   - name: streambayes-lines
     rules:
-      # An alarm that has been acknowledged has the value 0.
+      # An alarm has the value 0 once it is acknowledged, and while its line rests.
       - alert: StreambayesAlarm
         expr: max_over_time(streambayes_line_alarm[5m]) > 0 unless streambayes_line_alarm == 0
         labels: {severity: warning}
@@ -78,9 +88,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Line {{ $labels.line }} has sorted no better than guessing for 15 minutes."
-      # A line may be on several partitions, and is silent only if all are. Leave out recipes that rest, by their `line`.
+      # A line may be on several partitions, and is silent only if all are. One that was changed over from rests.
       - alert: StreambayesLineSilent
-        expr: min by (job, line) (streambayes_line_silence_seconds) > 120
+        expr: >-
+          min by (job, line) (streambayes_line_silence_seconds) > 120
+          unless max by (job, line) (streambayes_line_resting) == 1
         labels: {severity: warning}
         annotations:
           summary: "Line {{ $labels.line }} has had no reading for {{ $value | humanizeDuration }}."

@@ -116,6 +116,11 @@ class Line(Submissions):
         self._run()
         return self._stages.board.totals.labels
 
+    @property
+    def answer_count(self) -> int:
+        """The readings that were answered, and not only learned."""
+        return int(self.stages.board.strata.decisions.sum())
+
     def counts(self) -> dict[str, int]:
         board = self.stages.board
         return {

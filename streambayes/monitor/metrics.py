@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -13,6 +14,9 @@ from streambayes.line.scoring.scores import shares_of
 from streambayes.monitor.status import Service
 from streambayes.service.alarms import TITLES
 
+if TYPE_CHECKING:
+    from streambayes.line.line import Line
+
 MOST_LINES = 50
 MOST_CLASSES = 200
 MOST_ALARMS = 100
@@ -23,16 +27,19 @@ _HELP = {
     "messages_total": "Messages handled.",
     "readings_total": "Readings taken.",
     "labels_total": "Labels taken.",
+    "labels_seen_total": "Labels read from the labels topic. Every partition reads them all.",
+    "labels_taken_total": "Labels from the labels topic that this partition took.",
+    "labels_pending": "Labels from the labels topic whose readings may yet come.",
     "dead_letters_total": "Messages, or parts of one, that were refused.",
     "waiting_readings": "Readings that wait for a label.",
     "lag_messages": "Messages in the readings topic that are not yet handled.",
     "lines": "Lines held, including those past the limit of lines with series of their own.",
-    "lines_silent": "Lines whose readings have stopped.",
+    "lines_silent": "Lines whose readings have stopped, and that do not rest.",
     "lines_frozen": "Lines that do not learn.",
     "alarms_total": "Alarms raised, on all lines.",
     "alarms_active": "Alarms that have not cleared, on all lines.",
     "service_alarm_active": "1 while an alarm about a whole partition has not cleared.",
-    "line_alarm": "1 for each alarm that has not cleared, and 0 once it is acknowledged.",
+    "line_alarm": "1 for each alarm that has not cleared, and 0 once it is acknowledged or while its line rests.",
     "line_readings_total": "Readings taken, predicted or only learned.",
     "line_scored_total": "Predictions that were scored against a label.",
     "line_correct_total": "Scored predictions that were right.",
@@ -42,6 +49,7 @@ _HELP = {
     "line_doubted_labels_total": "Labels that came in a burst which contradicted the model.",
     "line_evicted_total": "Readings that stopped waiting for a label, for lack of memory.",
     "line_silence_seconds": "Time since the line's last reading, or since this process took the line.",
+    "line_resting": "1 while the line's silence is expected: after a changeover, an acknowledgement or a day.",
     "line_frozen": "1 while the line does not learn.",
     "line_revision": "The revision of the line's model, as in its answers.",
     "line_accuracy_ratio": "Estimated accuracy of all readings, over the whole run.",
@@ -83,14 +91,20 @@ def service_metrics(service: Service) -> bytes:
     families = _Families()
     for partition in service.stations:
         _add_partition(families, service, partition)
+    spares = service.spares()
+    lines = [(partition, name, line) for partition, name, line in service.lines() if (partition, name) not in spares]
     active = [
-        ("acknowledged" in alarm, {"partition": partition, "line": name, "kind": kind, "sensor": feature or ""})
-        for partition, name, line in service.lines()
+        (
+            "acknowledged" in alarm or service.clock.pace(partition, name).resting,
+            {"partition": partition, "line": name, "kind": kind, "sensor": feature or ""},
+        )
+        for partition, name, line in lines
         for (kind, feature), alarm in line.watch.log.active.items()
     ]
-    for seen, labels in sorted(active, key=lambda pair: pair[0])[:MOST_ALARMS]:
-        families.add("line_alarm", not seen, labels)
-    _add_lines(families, service)
+    for quiet, labels in sorted(active, key=lambda pair: pair[0])[:MOST_ALARMS]:
+        families.add("line_alarm", not quiet, labels)
+    lines.sort(key=lambda each: not each[2].answer_count or service.clock.pace(*each[:2]).resting)
+    _add_lines(families, service, lines[:MOST_LINES])
     return generate_latest(families)
 
 
@@ -99,6 +113,8 @@ def _add_partition(families: _Families, service: Service, partition: int) -> Non
     labels: dict[str, object] = {"partition": partition}
     for name, count in station.counters.counts().items():
         families.add(f"{name}_total", count, labels)
+    for name in ("seen_total", "taken_total", "pending"):
+        families.add(f"labels_{name}", station.labels_topic.get(name.removesuffix("_total")), labels)
     families.add("waiting_readings", len(station.waiting), labels)
     families.add("lag_messages", (service.lag or {}).get(partition), labels)
     families.add("lines", len(station.lines), labels)
@@ -113,11 +129,11 @@ def _add_partition(families: _Families, service: Service, partition: int) -> Non
         families.add("alarms_active", active.count(kind), labels | {"kind": kind})
 
 
-def _add_lines(families: _Families, service: Service) -> None:
+def _add_lines(families: _Families, service: Service, lines: list[tuple[int, str, Line]]) -> None:
     room = decision_room = MOST_CLASSES
-    for partition, name, line in islice(service.lines(), MOST_LINES):
+    for partition, name, line in lines:
         labels: dict[str, object] = {"partition": partition, "line": name}
-        counts = line.counts()
+        counts, pace = line.counts(), service.clock.pace(partition, name)
         board, actions = line.stages.board, line.stages.actions
         recent = shares_of(board.recent(), line.stages.classes)
         belt, estimated = belt_scores(board.strata, actions), recent_estimates(board, actions)
@@ -130,9 +146,8 @@ def _add_lines(families: _Families, service: Service) -> None:
             "corrections_total": counts["corrections"],
             "doubted_labels_total": counts["doubted_labels"],
             "evicted_total": counts["evicted"],
-            "silence_seconds": service.clock.pace(partition, name).quiet_seconds
-            if board.strata.decisions.any()
-            else None,
+            "silence_seconds": pace.quiet_seconds if line.answer_count else None,
+            "resting": pace.resting,
             "frozen": line.frozen,
             "revision": line.revision,
             "accuracy_ratio": belt["estimated"]["accuracy"],

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from streambayes.line.line import Line
     from streambayes.service.station import Station
 
-_CAUSES = 10
+_CAUSES, _COMMANDS = 10, 20
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,19 @@ class Service:
             for name, line in self.stations[partition].lines.items():
                 yield partition, name, line
 
+    def spares(self) -> set[tuple[int, str]]:
+        """A loaded model or a seed puts a line in every partition, also in those that never get its readings.
+
+        These are the copies that have answered nothing. If none has answered, the first stands for the line.
+        """
+        idle = [(partition, name) for partition, name, line in self.lines() if not line.answer_count]
+        served = {name for _, name, line in self.lines() if line.answer_count}
+        firsts = {name: partition for partition, name in reversed(idle) if name not in served}
+        return {(partition, name) for partition, name in idle if firsts.get(name) != partition}
+
 
 def status(service: Service, line: str | None = None, partition: int | None = None) -> dict[str, Any]:
-    """Every line in brief, and the first that fits `line` and `partition` with its `view`."""
+    """Every line in brief, and one that fits `line` and `partition` with its `view`: the first, of those at work."""
     stations, clock = list(service.stations.values()), service.clock
     counts = [station.counts() for station in stations]
     share = max(1, _CAUSES // max(1, len(stations)))
@@ -50,7 +60,8 @@ def status(service: Service, line: str | None = None, partition: int | None = No
             for number, station in sorted(service.stations.items())
             for alarm in station.alarms.active()
         ],
-        "commands": [],
+        "commands": _commands(service),
+        "labels_topic": _labels_topic(stations),
         "causes": [cause for station in stations for cause in list(station.counters.causes)[::-1][:share]],
         "lag": None if service.lag is None else sum(service.lag.values()),
         "throughput": {"time": clock.times(), "readings_per_second": clock.rates(clock.rises("readings"))},
@@ -58,21 +69,41 @@ def status(service: Service, line: str | None = None, partition: int | None = No
     }
 
 
+def _commands(service: Service) -> list[dict[str, Any]]:
+    """The newest first. The partitions that report the same of a command share an entry."""
+    found: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for number, station in sorted(service.stations.items()):
+        for report in reversed(station.commands):
+            key = tuple(map(report.get, ("id", "time", "command", "line", "outcome", "message")))
+            entry = found.setdefault(key, {**report, "partitions": []})
+            entry["partitions"] = sorted({*entry["partitions"], number})
+            entry["revision"] = max(entry["revision"] or 0, report["revision"] or 0) or None
+    return sorted(found.values(), key=lambda entry: -entry.get("time", 0))[:_COMMANDS]
+
+
+def _labels_topic(stations: list[Station]) -> dict[str, int] | None:
+    """Every partition sees the whole topic, and takes its own labels."""
+    tallies = [station.labels_topic for station in stations if station.labels_topic]
+    if not tallies:
+        return None
+    seen, taken, pending = ([tally[name] for tally in tallies] for name in ("seen", "taken", "pending"))
+    return {"seen": max(seen), "taken": sum(taken), "pending": max(pending)}
+
+
 def _lines(service: Service, asked: str | None, partition: int | None) -> list[dict[str, Any]]:
-    held, clock = list(service.lines()), service.clock
+    held, clock, spares = list(service.lines()), service.clock, service.spares()
     paces = [clock.pace(number, name) for number, name, _ in held]
-    briefs = [
-        {"name": name, "partition": number, **line_brief(line)}
-        | {"readings_per_second": rate, "quiet_seconds": int(pace.quiet_seconds), "silent": pace.silent}
+    briefs: list[dict[str, Any]] = [
+        {"name": name, "partition": number, "spare": (number, name) in spares, **line_brief(line)}
+        | {"readings_per_second": rate, "quiet_seconds": int(pace.quiet_seconds)}
+        | {"silent": pace.silent, "resting": pace.resting}
         for (number, name, line), pace, rate in zip(held, paces, clock.latest_rates(paces), strict=True)
     ]
-    served = {brief["name"] for brief in briefs if brief["answered"]}
-    for brief in briefs:  # A loaded model is put in every partition, also in those that never get its readings.
-        brief["spare"] = brief["name"] in served and not brief["answered"]
-    for (number, name, line), pace, brief in zip(held, paces, briefs, strict=True):
-        if asked in (None, name) and (partition == number or (partition is None and not brief["spare"])):
-            view = brief["view"] = line_view(line) | {"readings_per_second": clock.rates(pace.rises)}
-            for alarm in view["alarms"]:
-                alarm |= service.stations[number].alarm_times.of(name, alarm)
-            break
+    fitting = [brief for brief in briefs if asked in (None, brief["name"]) and partition in (None, brief["partition"])]
+    if shown := min(fitting, key=lambda each: (each["spare"], not each["answered"], each["resting"]), default=None):
+        station, name = service.stations[shown["partition"]], shown["name"]
+        rates = clock.rates(clock.pace(shown["partition"], name).rises)
+        view = shown["view"] = line_view(station.lines[name]) | {"readings_per_second": rates}
+        for alarm in view["alarms"]:
+            alarm |= station.alarm_times.of(name, alarm)
     return briefs

@@ -30,7 +30,7 @@ def line_brief(line: Line) -> dict[str, Any]:
         "active_alarms": len(unseen),
         "acknowledged_alarms": len(stages.watch.log.active) - len(unseen),
         "alarm_titles": list(dict.fromkeys(KINDS[alarm["kind"]].title for alarm in unseen)),
-        "answered": bool(board.strata.decisions.any()),
+        "answered": line.answer_count > 0,
         "frozen": teaching.frozen > 0,
         "revision": teaching.revision,
     }

@@ -38,6 +38,11 @@ class Command(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw
     source: Annotated[str, msgspec.Meta(max_length=4096)] = ""
     """Where the model to load comes from."""
 
+    @property
+    def is_about_silence(self) -> bool:
+        """To acknowledge a whole line is also to acknowledge that its readings have stopped."""
+        return self.command == "acknowledge" and self.kind is None and not self.sensors
+
 
 class _Skipped(Exception):
     pass

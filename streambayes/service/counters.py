@@ -20,6 +20,8 @@ class Counters:
     dead_letters: int = 0
     causes: deque[str] = field(default_factory=lambda: deque(maxlen=LATEST))
     commands: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=LATEST))
+    rests: dict[str, int] = field(default_factory=dict)
+    """For each line whose silence is expected, how many readings it had answered. No result depends on it."""
     alarms: ServiceAlarms = field(default_factory=ServiceAlarms)
     refusals: RefusalWatch = field(init=False)
 
@@ -30,7 +32,7 @@ class Counters:
         return {name: getattr(self, name) for name in ("messages", "readings", "labels", "dead_letters")}
 
     def state(self) -> dict[str, Any]:
-        watched = {"alarms": self.alarms.state(), "refusals": self.refusals.state()}
+        watched = {"alarms": self.alarms.state(), "refusals": self.refusals.state(), "rests": dict(self.rests)}
         return {**self.counts(), "causes": list(self.causes), "commands": list(self.commands), **watched}
 
     @classmethod
@@ -40,6 +42,7 @@ class Counters:
             setattr(counters, name, int(state[name]))
         counters.causes.extend(map(str, state["causes"]))
         counters.commands.extend(map(dict, state.get("commands", ())))
+        counters.rests = {str(name): int(count) for name, count in state.get("rests", {}).items()}
         counters.alarms.restore(state["alarms"])
         counters.refusals.restore(state["refusals"])
         return counters

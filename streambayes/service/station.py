@@ -95,6 +95,10 @@ class Station:
         used = set(map(self.registry.names.table, self.lines))
         return [table for table in self.settings.lines if table not in used]
 
+    def rest(self, name: str) -> None:
+        """Notes that a line's silence is expected, until its next reading."""
+        self.counters.rests[name] = self.lines[name].answer_count
+
     def take_active(self) -> list[str]:
         """The lines that have had messages since this was last called."""
         active, self._active = self._active, {}
@@ -139,11 +143,15 @@ class Station:
             (self.alarms.open if active else self.alarms.close)(kind, counters.messages, message)
         if command := entry.command:
             report = commands.run(self.registry, command, model)
+            if command.is_about_silence and command.line in self.lines and self.lines[command.line].answer_count:
+                self.rest(command.line)
+                report |= {"outcome": "done", "message": f"{report['message']} If it has stopped, the line now rests."}
             if report["outcome"] != "skipped" and command.command != "status":
                 counters.commands.append(report)
                 self._touch([command.line])
             if command.line not in self.lines:
                 self.alarm_times.pop(command.line, None)
+                counters.rests.pop(command.line, None)
         return Applied(causes, report)
 
     def parts(self, earlier: Mapping[str, bytes] | None = None) -> dict[str, bytes]:

@@ -107,7 +107,7 @@ def test_a_load_reaches_every_partition_and_commands_report_what_they_did(each_p
     assert run("control", "resume", "--line", "belt")[0] == 0
     assert run("control", "recalibrated", "--line", "belt", "--sensor", "tail")[0] == 0
     assert run("control", "recalibrated", "--line", "belt", "--sensor", "nose")[0] == 1
-    assert run("control", "acknowledge", "--line", "belt")[0] == 1
+    assert run("control", "acknowledge", "--line", "belt", "--kind", "sensor_stuck")[0] == 1
     assert run("control", "rollback", "--line", "blet")[:2] == (1, "Partitions 0, 1, 2: There is no line 'blet'.\n")
     assert run("export", tmp_path / "all", "--all")[0] == 0
     assert [load(path).classes for path in sorted((tmp_path / "all").iterdir())] == [["plaice"]] * 2

@@ -14,6 +14,8 @@ tests:
       - {series: 'streambayes_line_alarm{line="acknowledged",kind="no_better_than_guessing"}', values: 1x23 0x7}
       - {series: 'streambayes_line_silence_seconds{line="belt",partition="0"}', values: 1x30}
       - {series: 'streambayes_line_silence_seconds{line="belt",partition="1"}', values: 0+60x30}
+      - {series: 'streambayes_line_silence_seconds{line="old recipe"}', values: 0+60x30}
+      - {series: 'streambayes_line_resting{line="old recipe"}', values: 1x30}
       - {series: 'streambayes_line_frozen{line="belt"}', values: 0x30}
       - {series: 'streambayes_line_revision{line="belt"}', values: 1+9x30}
       - {series: 'streambayes_line_scored_total{line="belt"}', values: 0+9x30}
@@ -34,6 +36,9 @@ tests:
       - {series: 'streambayes_line_alarm{line="belt",kind="sensor_stuck",sensor="tail"}', values: _x23 1x7}
       - {series: 'streambayes_line_alarm{line="noise",kind="no_better_than_guessing"}', values: 1x30}
       - {series: 'streambayes_line_silence_seconds{line="belt"}', values: 0+60x30}
+      - {series: 'streambayes_line_resting{line="belt"}', values: 0x30}
+      - {series: 'streambayes_service_alarm_active{kind="labels_unmatched"}', values: 1x30}
+      - {series: 'streambayes_service_alarm_active{kind="labels_ambiguous"}', values: 1x30}
       - {series: 'streambayes_line_frozen{line="frozen"}', values: 1x30}
       - {series: 'streambayes_line_revision{line="frozen"}', values: 7x30}
       - {series: 'streambayes_line_scored_total{line="frozen"}', values: 0+9x30}
@@ -43,7 +48,7 @@ tests:
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 25m
-        exp_samples: [{labels: "{}", value: 12}]
+        exp_samples: [{labels: "{}", value: 14}]
     alert_rule_test:
       - alertname: StreambayesAlarm
         eval_time: 25m

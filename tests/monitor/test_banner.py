@@ -1,11 +1,15 @@
 """The live page's banner is green only when all is well."""
 
 import random
+from itertools import islice
 
 from playwright.sync_api import expect
 
+from streambayes.formats.model_file import model_bytes
+from streambayes.service.commands import settings_report
+from streambayes.service.entries import Entry
 from tests.monitor.browsing import cells, opened
-from tests.monitor.serving import Plant, flowing
+from tests.monitor.serving import Plant, command, flowing, serving, station
 
 
 def sorted_well():
@@ -59,6 +63,30 @@ def test_the_banner_names_each_mishap_and_is_green_only_without_any(browser):
             plant.station.lines["three"].acknowledge()
         shows("plain", "Acknowledged, but still active")
         with plant.turn:
+            plant.running["next"] = plant.running.pop("one")
+            plant.run(17, 1)
+        shows("plain", "At rest, with no readings: one.")
+        with plant.turn:
             plant.station.handle([b"{"] * 3)
             plant.run(2)
         shows("warn", "3 messages were refused in the last ten minutes. The latest: the message is not valid JSON")
+
+
+def test_a_workers_commands_labels_and_own_alarms_are_shown(browser):
+    stations = {0: station(), 1: station(islice(sorted_well(), 500))}
+    model = model_bytes(stations[1].lines["default"].model)
+    for number, served in stations.items():
+        served.counters.commands.append(settings_report([]) | {"id": "a", "time": 1000, "by": "worker"})
+        command(served, "load", "default", model, id="b", time=2000, source="<b>new.model")
+        command(served, "freeze", "default", id="c", time=3000, by="<i>night shift")
+        served.labels_topic = {"seen": 90, "taken": 40 * number, "pending": 3 + number}
+    stations[0].apply(Entry(alarms=[("labels_unmatched", True, "46 labels found no reading.")]))
+    with serving(stations, partitioned=True) as monitor, opened(browser, monitor.url) as page:
+        expect(page.locator("#verdict .bad")).to_have_text("46 labels found no reading.")
+        expect(page.locator("#commands b")).to_have_text(
+            ["freeze default: done.", "load default: done.", "load default: done.", "settings: done."]
+        )
+        expect(page.locator("#commands li").first).to_contain_text("by <i>night shift, partitions 0, 1")
+        expect(page.locator("[data-key=labels-topic]")).to_have_text("Labels topic9040 taken here, 4 pending")
+        expect(page.locator("#rows")).to_have_text("500")
+        expect(page.locator("#lines-part")).to_be_hidden()

@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from streambayes.formats.model_file import model_bytes
 from streambayes.monitor.clock import SAMPLES, Clock
 from streambayes.monitor.metrics import service_metrics
 from streambayes.monitor.status import Service, status
-from tests.monitor.serving import fish, station
+from streambayes.service.station import Station
+from tests.monitor.serving import command, fish, station
 
 
 def reading(line):
@@ -62,7 +64,7 @@ def test_what_a_restored_station_had_counted_is_no_throughput():
 
 def test_a_copy_that_gets_no_readings_is_neither_silent_nor_shown_first():
     stations, clock = {0: station(), 1: station(fish(900))}, Clock()
-    stations[0].replace("default", stations[1].lines["default"].model)
+    command(stations[0], "load", "default", model_bytes(stations[1].lines["default"].model))
     for second in 0, 500:
         clock.sample(stations, second)
     service = Service(stations, clock=clock)
@@ -72,4 +74,60 @@ def test_a_copy_that_gets_no_readings_is_neither_silent_nor_shown_first():
         (False, True, True),
     ]
     assert "view" in status(service, "default", 0)["lines"][0]
-    assert service_metrics(service).decode().count("line_silence_seconds{") == 1
+    assert service_metrics(service).decode().count('line="default",partition="0"') == 0
+
+
+def test_of_copies_that_have_had_no_reading_one_is_listed_and_a_working_line_is_shown():
+    stations = {0: station(), 1: station(), 2: station()}
+    for served in stations.values():
+        command(served, "load", "next", model_bytes(station(fish(900)).lines["default"].model))
+    stations[2].handle([reading("belt")])
+    lines = [line for line in status(Service(stations))["lines"] if not line["spare"]]
+    assert [(line["name"], "view" in line) for line in lines] == [("next", False), ("belt", True)]
+
+
+def states(service):
+    lines = status(service)["lines"]
+    return {line["name"]: "silent" if line["silent"] else "resting" if line["resting"] else "" for line in lines}
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ([("a", 0, 60), ("b", 60, 999)], {"a": "resting", "b": ""}),
+        ([("a", 0, 60), ("b", 200, 999)], {"a": "resting", "b": ""}),
+        ([("a", 0, 60), ("b", 60, 120), ("a", 120, 999)], {"a": "", "b": "resting"}),
+        ([("a", 0, 60), ("b", 60, 120), ("a", 120, 200)], {"a": "silent", "b": "resting"}),
+        ([("a", 0, 90), ("b", 60, 999)], {"a": "silent", "b": ""}),
+        ([("a", 0, 3), ("b", 2, 999)], {"a": "silent", "b": ""}),
+        ([("x", 0, 40), ("a", 0, 90), ("b", 90, 999)], {"x": "silent", "a": "resting", "b": ""}),
+        ([("x", 0, 40), ("a", 0, 90), ("a", 200, 999)], {"x": "silent", "a": ""}),
+    ],
+    ids=["at once", "after cleaning", "back", "back and stops", "side by side", "start", "a belt is down", "a break"],
+)
+def test_only_a_line_that_was_changed_over_from_rests(runs, expected):
+    def messages(second):
+        return [reading(name) for name, first, last in runs if first < second <= last]
+
+    service = watched(station(), messages, 400)
+    assert states(service) == expected
+    assert states(watched(Station.restore(service.stations[0].parts()), lambda _: messages(400), 20)) == expected
+
+
+def test_a_silence_is_expected_once_it_is_acknowledged_or_after_a_day():
+    service = watched(served := station(), lambda second: [reading("a"), reading("b")] * (second < 30), 60)
+
+    def at(*seconds):
+        for second in seconds:
+            service.clock.sample(service.stations, second)
+        return states(service)
+
+    assert command(served, "acknowledge", "a", kind="sensor_stuck")["outcome"] == "skipped"
+    assert at(61) == {"a": "silent", "b": "silent"}
+    assert command(served, "acknowledge", "a")["outcome"] == "done"
+    served.handle([b'{"line": "a", "x": {"a": 1}, "y": "seed", "predict": false}'])
+    assert at(62, 86_000) == {"a": "resting", "b": "silent"}
+    assert 'line_resting{line="a",partition="0"} 1' in service_metrics(service).decode()
+    assert at(87_000) == {"a": "resting", "b": "resting"}
+    served.handle([reading("a")])
+    assert at(87_001, 87_200) == {"a": "silent", "b": "resting"}

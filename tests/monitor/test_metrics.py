@@ -18,7 +18,9 @@ LINE = 'a "b" \\ {c}'
 
 @pytest.fixture(scope="module")
 def served():
-    return station([*fish(900), *awkward(LINE), b"{"])
+    made = station([*fish(900), *awkward(LINE), b"{"])
+    made.labels_topic = {"seen": 7, "taken": 4, "pending": 2}
+    return made
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +52,7 @@ def test_the_metrics_equal_the_scores_and_names_stay_text(served, scraped):
     scores = served.scores()[LINE]
     assert all(name.startswith("streambayes_") for name, *_ in found)
     assert (value("lag_messages"), value("dead_letters_total"), value("messages_total")) == (9, 1, 1901)
+    assert (value("labels_seen_total"), value("labels_taken_total"), value("labels_pending")) == (7, 4, 2)
     assert value("line_accuracy_ratio", line=LINE) == scores["accuracy"]
     assert value("line_scored_total", line=LINE) == scores["scored"]
     for name in NAMES:
@@ -66,7 +69,7 @@ def test_the_series_are_bounded():
         messages = [{"line": f"belt {n}", "x": {"a": y}, "y": y} for n in range(lines) for y in [*range(10)] * 2]
         return len(series(service_metrics(Service({0: station(messages)})).decode()))
 
-    assert count(MOST_LINES) == count(2 * MOST_LINES) <= 70 + 16 * MOST_LINES + 3 * MOST_CLASSES
+    assert count(MOST_LINES) == count(2 * MOST_LINES) <= 70 + 17 * MOST_LINES + 3 * MOST_CLASSES
 
 
 def test_a_scrape_builds_no_table_of_class_by_class():

@@ -74,7 +74,7 @@ def _own_chance(strata: Strata, outcome: Outcome, chances: np.ndarray) -> float:
 @inlined
 def count_decision(strata: Strata, outcome: Outcome, chances: np.ndarray) -> None:
     slot, group = outcome.decision + 1, outcome.ask - NO_BUDGET
-    strata.decisions[slot] += 1
+    strata.decisions[slot] += outcome.revision > 0  # A reading that is only learned has none.
     while outcome.prediction >= 0 and group >= 0:
         stratum = strata.counts[group, slot]
         stratum.readings += 1

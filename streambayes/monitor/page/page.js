@@ -20,7 +20,8 @@ function prepared(status) {
 
 function show() {
   if (!latest) return;
-  const line = latest.lines.find(isChosen);
+  const fitting = latest.lines.filter(isChosen);
+  const line = fitting.find(({ view }) => view) ?? fitting[0];
   showHeading(latest, line);
   showBanner(latest, line);
   showLines(latest, line);

@@ -17,6 +17,9 @@ function showBanner(status, line) {
     const earlier = line.view.alarms.length ? " Earlier ones have cleared." : "";
     findings.push(finding("good", "good", `No alarm is active${report ? " at the end" : ""}.${earlier}`));
   }
+  const resting = status.lines.filter((other) => other.resting && other !== line).map(({ title }) => title);
+  const names = `At rest, with no readings: ${shortened(resting.join(", "), 120)}.`;
+  if (resting.length) findings.push(finding("plain", "resting", element("span", {}, names)));
   byId("verdict").className = `banner ${findings[0].mood}`;
   fill("verdict", ...findings.map(({ mood, key, text }) => element("p", { class: mood, "data-key": key }, ...text)));
 }
@@ -49,21 +52,22 @@ function* lineFindings(status, line) {
   else {
     if (!line.answered && !report) yield finding("plain", "silent", "This line has not sorted a reading yet.");
     if (line.silent) yield finding("bad", "silent", `${silence(line)}.`);
-    yield* alarmFindings(line.view.alarms.filter(isActive));
+    if (line.resting) yield finding("plain", "silent", `${silence(line)}. The line rests.`);
+    yield* alarmFindings(line.view.alarms.filter(isActive), line.resting);
     if (line.frozen) yield finding("warn", "frozen", "Learning is frozen: labels are scored, but not learned.");
     if (line.caution) yield finding("warn", "caution", element("span", { id: "caution" }, line.caution));
     yield* evidenceFindings(line.view);
   }
 }
 
-function* alarmFindings(active) {
+function* alarmFindings(active, resting) {
   for (const [acknowledged, alarms] of Map.groupBy(active, (alarm) => Boolean(alarm.acknowledged))) {
     const titles = [...Map.groupBy(alarms, ({ title }) => title)].map(([title, same]) => {
       const features = same.flatMap(({ feature }) => feature ?? []);
       return features.length ? `${title}: ${shortened(features.join(", "), 120)}` : title;
     });
     const lead = acknowledged ? "Acknowledged, but still active" : report ? "Alarm at the end" : "Alarm";
-    yield finding(acknowledged ? "plain" : "bad", lead, `${lead}. ${titles.join(". ")}.`);
+    yield finding(acknowledged || resting ? "plain" : "bad", lead, `${lead}. ${titles.join(". ")}.`);
   }
 }
 
@@ -92,7 +96,7 @@ function* otherLineFindings({ lines, noun }, chosen) {
     ["warn", "learning frozen", (line) => line.frozen && "Learning is frozen"],
   ];
   for (const [mood, trouble, words] of troubles) {
-    const troubled = lines.filter((line) => line !== chosen && words(line));
+    const troubled = lines.filter((line) => line !== chosen && !line.resting && words(line));
     for (const line of troubled.slice(0, MOST_LINKED))
       yield finding(mood, `${trouble} ${line.key}`, `${noun} `, lineLink(line), `: ${words(line)}.`);
     if (troubled.length > MOST_LINKED)

@@ -4,7 +4,8 @@ const MOST_LISTED = 200;
 
 function showLines({ lines }, chosen) {
   if (!reveal("lines-part", !report && lines.length > (chosen ? 1 : 0))) return;
-  const urgency = (line) => (line === chosen ? 3 : line.active_alarms ? 2 : Number(line.silent || line.frozen));
+  const trouble = (line) => (line.active_alarms ? 2 : Number(line.silent || line.frozen));
+  const urgency = (line) => (line === chosen ? 3 : line.resting ? -1 : trouble(line));
   const listed = new Set(lines.toSorted((a, b) => urgency(b) - urgency(a)).slice(0, MOST_LISTED));
   const some = `: ${listed.size} of ${whole(lines.length)}, chosen by need of attention`;
   fill("lines-title", "Lines", listed.size < lines.length && some);
@@ -24,7 +25,8 @@ function marked(tableRow, chosen) {
 
 function stateCell(line) {
   const troubles = [line.silent && silence(line), ...line.alarm_titles, line.frozen && "Frozen"].filter(Boolean);
-  const mood = line.active_alarms ? "bad" : troubles.length ? "warn" : "";
+  const mood = line.resting || !troubles.length ? "" : line.active_alarms ? "bad" : "warn";
+  if (line.resting) troubles.unshift(`At rest for ${duration(line.quiet_seconds)}`);
   if (line.acknowledged_alarms) troubles.push(counted(line.acknowledged_alarms, "acknowledged alarm"));
   return cell(troubles.join(". ") || (line.answered ? "No alarm" : "No reading yet"), null, `words ${mood}`);
 }

@@ -31,7 +31,7 @@ function drawThroughput({ throughput: { time, readings_per_second: all }, lines 
 
 function commandItem({ id, command, line, outcome, message, time, by, revision, partitions }) {
   const facts = [
-    clockTime(time / 1000),
+    time > 0 && clockTime(time / 1000),
     by && `by ${by}`,
     latest.partitions?.length > 1 && `partition${partitions.length > 1 ? "s" : ""} ${partitions.join(", ")}`,
     revision != null && `revision ${whole(revision)}`,

@@ -29,7 +29,11 @@ function* lineTiles(line) {
   }
 }
 
-function* serviceTiles({ lag, dead_letters: refused, lately }) {
+function* serviceTiles({ lag, dead_letters: refused, lately, labels_topic: labels }) {
+  if (labels?.seen) {
+    const fate = `${whole(labels.taken)} taken here, ${whole(labels.pending)} pending`;
+    yield tile("labels-topic", "Labels topic", whole(labels.seen), fate);
+  }
   if (lag != null) yield tile("lag", "Lag", whole(lag), "messages, all lines");
   yield tile("dead-letters", "Refused", whole(refused), "messages, all lines", lately.dead_letters > 0 && "warn");
 }
