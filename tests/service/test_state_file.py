@@ -14,8 +14,6 @@ from tests.line.streams import frozen
 from tests.service.streams import labelled, send, station
 from tests.waiting import until
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")  # The copy takes no lock.
-
 WITHOUT_FCNTL = "import sys; sys.modules['fcntl'] = None; from streambayes.cli.app import main; main()"
 
 
@@ -105,6 +103,49 @@ def test_a_saver_that_is_killed_loses_no_change(file, monkeypatch, caplog):
         patch.setattr(Station, "parts", lambda *_: os.getpid() != pipe and os.kill(os.getpid(), signal.SIGKILL))
         until(lambda: file.save_if_due(service) or "lack of memory" in caplog.text)
     assert saved_in_the_background(file, service) == contents(service)
+
+
+def test_a_saver_needs_no_limit_on_open_files_and_gives_no_warning(file, monkeypatch, recwarn):
+    service = station(model="gaussian")
+    monkeypatch.setattr(os, "sysconf", lambda _: sys.maxsize)
+    for seed in range(2):  # By the second fork, the writer's thread is there.
+        send(service, *on_line("a", 20, seed))
+        assert saved_in_the_background(file, service) == contents(service)
+    assert not recwarn
+
+
+KILLED_WHILE_SAVING = """
+import os, sys, time
+from pathlib import Path
+from streambayes.transports.pipe.state_file import StateFile
+from streambayes.service.station import ServiceSettings, Station
+
+folder = Path(sys.argv[1])
+def parts(*_):
+    os.kill(os.getppid(), 9)
+    with open(folder / "gate", "rb") as gate:
+        gate.read()
+    kept.append(open(folder / "alive", "wb"))
+    return {"head": b"old"}
+
+kept, Station.parts = [], parts
+StateFile(folder / "state").save_if_due(Station(ServiceSettings()))
+time.sleep(60)
+"""
+
+
+def test_a_saver_that_outlives_its_pipe_holds_no_lock_and_writes_nothing(tmp_path):
+    service = station(model="gaussian")
+    send(service, *on_line("a", 20))
+    os.mkfifo(tmp_path / "gate"), os.mkfifo(tmp_path / "alive")
+    killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, tmp_path], capture_output=True, timeout=120)
+    assert killed.returncode == -signal.SIGKILL
+    with closing(StateFile(tmp_path / "state")) as file:
+        file.save(service)
+        (tmp_path / "gate").write_bytes(b"")
+        (tmp_path / "alive").read_bytes()  # It ends when the saver does.
+        assert stored(file) == contents(service)
+    assert not list(tmp_path.glob(".*"))
 
 
 def test_with_no_room_for_another_process_the_pipe_saves_by_itself(file, monkeypatch):

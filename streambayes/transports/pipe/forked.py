@@ -5,6 +5,7 @@ The copy holds nothing open but a file that it is given. So one that outlives a 
 
 import gc
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -13,6 +14,8 @@ from typing import NoReturn
 
 _NICENESS = 5
 """On a processor that it shares with a busy pipe, the copy gets a quarter of the time."""
+_DESCRIPTORS = 4096
+"""The pipe's own are far below this. The system's limit can be a billion or, on macOS, infinite."""
 
 
 class ForkedPacker:
@@ -20,7 +23,8 @@ class ForkedPacker:
 
     def __init__(self, pack: Callable[[], Iterable[bytes]]) -> None:
         self._connection, theirs = Pipe()
-        with theirs:
+        # Python warns of other threads. The copy needs only the models' locks, and a fork waits for those.
+        with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self._process = os.fork()
             if not self._process:
                 _work(pack, theirs)
@@ -51,7 +55,7 @@ def _work(pack: Callable[[], Iterable[bytes]], connection: Connection) -> NoRetu
     try:
         gc.disable()  # It would touch, and so copy, every page.
         os.closerange(0, connection.fileno())
-        os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        os.closerange(connection.fileno() + 1, _DESCRIPTORS)
         os.nice(_NICENESS)
         pieces = pack()
         connection.send(None)
