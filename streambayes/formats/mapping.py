@@ -1,8 +1,9 @@
-"""Where the parts of one parsed message are. This is the plain, slow definition, which `layouts.py` compiles."""
+"""Where the parts of one parsed message are. `layouts.py` has a faster way for a layout that repeats."""
 
 import re
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable
+from copy import deepcopy
+from types import NoneType
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
@@ -19,10 +20,11 @@ from streambayes.formats.messages import (
     encode,
     is_unicode,
     line_name,
+    parsed,
     type_name,
     unwrapped,
 )
-from streambayes.formats.paths import CONTAINERS, Found, Place, find, first, members, raw_at
+from streambayes.formats.paths import CONTAINERS, Getter, Place, find, first, getter, named, raw_at
 from streambayes.line.intake.limits import FEATURES
 from streambayes.line.intake.values import LONGEST_TEXT, checked_length, shown
 
@@ -32,13 +34,11 @@ ROLES = ("id", "line", "y")
 SWITCHES = ("predict", "sampled")
 _MOST_PATHS = 64
 _INDEX = re.compile(r"\[(\d*|\*)\](?=[.[]|$)")
-_WANTED = {
-    "id": ((str, int, float), "text or an integer"),
-    "line": ((str, int), "text"),
-    "x": (CONTAINERS, 'an object of features, such as {"tail": 11.0}, or an array'),
-    "predict": ((bool,), "true or false"),
-    "sampled": ((bool,), "true or false"),
-}
+_MOST_KEPT_NAMES = 16 * FEATURES
+_ID_TYPES, _LINE_TYPES = frozenset({str, int, float, NoneType}), frozenset({str, int, NoneType})
+_FEATURES = 'an object of features, such as {"tail": 11.0}, or an array'
+_INEXACT = CONTAINERS | {float}
+_all_plain = CONTAINERS.isdisjoint
 
 
 def _tidy_paths(paths: tuple[str, ...]) -> tuple[str, ...]:
@@ -115,131 +115,187 @@ class Ignored(NamedTuple):
     """Where lines differ, gives those of one line."""
 
 
-class Parts:
-    """The parts of one object."""
+class _Nest(NamedTuple):
+    """One of the paths to the features. The names in `taken` have another role, and `skipped` adds the ignored ones."""
 
-    def __init__(self, value: dict[str, Any], settings: ShapeSettings, ignored: Ignored = Ignored()) -> None:  # noqa: B008
-        self.value = value
-        self._settings, self._ignored = settings, ignored
-        self.candidates: set[Place] = set()
-        """The places that the paths lead to. Other values have no bearing on where the parts are."""
-        self.roles = {role: found for role in ROLES if (found := self._first(getattr(settings, f"{role}_field")))}
-        own = settings.x_field == OWN["x_field"]
-        for name in SWITCHES:  # In another shape, a field of this name may mean something else.
-            if (found := self._first([name])) and (own or type(found.value) is bool):
-                self.roles[name] = found
-        self._taken = {place for place in self.candidates if place[0] not in SWITCHES or place[0] in self.roles}
-        self.carried = {}
-        for path in settings.carry:
-            if found := self._first([path]) or next(find(value, path), None):
-                self.carried[path] = found
-        for path in settings.x_field:
-            if found := Found((), value) if path == REST else self._first([path]):
-                self.roles["x"] = found
+    get: Getter | None
+    taken: tuple[str, ...]
+    skipped: frozenset[str]
+    label_inside: Getter | None
+
+
+class Mapper:
+    """Turns parsed objects into messages. It may change an object as it does so."""
+
+    def __init__(self, settings: ShapeSettings, ignored: Ignored = Ignored()) -> None:  # noqa: B008
+        self.settings, self.ignored = settings, ignored
+        self._id, self._line, self._y = map(getter, (settings.id_field, settings.line_field, settings.y_field))
+        self._nests = list(map(self._nest, settings.x_field))
+        self._carry = settings.carry
+        self.surely_small = LARGEST_CARRIED // max(len(self._carry), 1) - len(encode(self._carry))
+        """A message of up to this many bytes cannot carry too much."""
+        self._own_nest = settings.x_field == OWN["x_field"]
+        self._needs_id = settings.id_field not in (OWN["id_field"], ())
+        self._most_values = 4 * FEATURES + len(ignored.anywhere)
+        self._numbered: dict[str, list[str]] = {}  # A cache of the names of arrays' elements, by their prefix.
+        self._kept_names = 0
+
+    def _nest(self, path: str) -> _Nest:
+        settings, prefix = self.settings, "" if path == REST else f"{path}."
+        roles = (*settings.id_field, *settings.line_field, *settings.y_field, *(() if prefix else settings.carry))
+        taken = tuple(each.removeprefix(prefix) for each in roles if each.startswith(prefix))
+        labels = [each for each in settings.y_field if each.startswith(prefix)]
+        skipped = frozenset({*taken, *self.ignored.anywhere})
+        return _Nest(getter([path]) if prefix else None, taken, skipped, getter(labels) if labels else None)
+
+    def message(self, value: dict[str, Any], data: bytes, strict: bool = True) -> Message:
+        """Raises `Refused` unless the object is a reading or a label. `strict` says that `data` is strict JSON."""
+        carried = self._carried(value, data) if self._carry else None
+        id, line, y, x, loose = self._id(value), self._line(value), self._y(value), None, False
+        predict, sampled = True, None
+        try:
+            if type(id) not in _ID_TYPES:
+                raise _wrong_type(value, self.settings.id_field, "text or an integer")
+            if type(line) not in _LINE_TYPES:
+                raise _wrong_type(value, self.settings.line_field, "text")
+            if "predict" in value or "sampled" in value:
+                predict, sampled = self._switch(value, "predict") is not False, self._switch(value, "sampled")
+            for get, taken, skipped, label_inside in self._nests:
+                if (nest := get(value) if get else value) is None:
+                    continue
+                if type(nest) not in CONTAINERS:
+                    raise _wrong_type(value, self.settings.x_field, _FEATURES)
+                if type(nest) is list and not _all_plain(map(type, nest)):
+                    nest = named(nest)
+                if type(nest) is dict and _all_plain(map(type, nest.values())):
+                    x = nest.copy() if taken else nest
+                else:
+                    if self.ignored.on_line:
+                        skipped = frozenset({*taken, *self.ignored.on_line(line_name(line))})
+                    self._flatten(nest, "", x := {}, skipped)
+                for name in taken:
+                    x.pop(name, None)
+                loose = not get or (label_inside is not None and label_inside(value) is not None)
+                if not x and y is not None and id is not None and not self._own_nest:
+                    x = None  # A lab's message in a schema that it shares with the readings.
                 break
-        self.loose = False
-        if x := self.roles.get("x"):
-            self._taken |= set() if x.place else {found.place for found in self.carried.values()}
-            self.loose = not x.place or ("y" in self.roles and self.roles["y"].place[: len(x.place)] == x.place)
-        self.features: dict[str, Found] = {}
-        self.depends_on_line = False
-        self._visits = 0
-
-    def message(self, data: bytes) -> Message:
-        """Raises `Refused`, with the cause, unless the object is a reading or a label."""
-        fields = {role: found.value for role, found in self.roles.items()}
-        for role, (types, words) in _WANTED.items():
-            if role in fields and type(fields[role]) not in types:
-                where = ".".join(map(str, self.roles[role].place))
-                raise self.refusal(f'"{where}" must be {words}, and its type is {type_name(fields[role])}', data)
-        if "x" in fields:
-            try:
-                self._flatten(self.roles["x"], "")
-            except InputError as error:
-                raise self.refusal(str(error), data) from None
-            fields["x"] = {name: found.value for name, found in self.features.items()}
-            nameless = "id" not in fields and self._settings.id_field not in (OWN["id_field"], ())
-            if self.loose and (not self.features or nameless):
-                del fields["x"], self.roles["x"]
-        if not is_unicode(fields):
-            raise self.refusal(NOT_UTF8, data)
-        if "x" not in fields:
-            if "y" not in fields or "id" not in fields:
-                raise self.refusal(self._lack(), data, NoReading)
-            return Message(**fields)
-        try:
-            return Mapped(**fields, carried=self._carried(data), loose=self.loose)
+            if x is not None and not (loose and (not x or (id is None and self._needs_id))):
+                message: Message = Mapped(id, line, x, y, predict, sampled, carried, loose)
+            elif y is not None and id is not None:
+                message = Message(id, line, None, y, predict, sampled)
+            else:
+                raise NoReading(self._lack(bool(x), y is not None))
+            if not strict and not is_unicode(message):
+                raise InputError(NOT_UTF8)
+            if carried and message.x is not None and (not strict or len(data) > self.surely_small):
+                _check_carried(carried)
         except InputError as error:
-            raise self.refusal(str(error), data) from None
+            raise self.refusal(str(error), data, NoReading if type(error) is NoReading else Refused) from None
+        return message
 
-    def refusal(self, cause: str, data: bytes, kind: type[Refused] = Refused) -> Refused:
-        """It has the id and the line to answer, if the object looks like a reading that wants an answer."""
-        fields = {role: found.value for role, found in self.roles.items()}
-        is_label = "x" not in fields and any(next(find(self.value, path), None) for path in self._settings.y_field)
-        if is_label or fields.get("predict") is False:
+    def refusal(self, cause: str, data: bytes, kind: type[Refused] = Refused, cut: bool = False) -> Refused:
+        """It has the id and the line to answer, if the object looks like a reading that wants an answer.
+
+        If `data` is `cut` short, its objects and arrays may not be whole, and are not carried.
+        """
+        value, paths = parsed(data), self.settings
+        if type(value) is not dict or value.get("predict") is False:
             return kind(cause)
+        has_features = first(value, paths.x_field) or (REST in paths.x_field and kind is not NoReading)
+        if not has_features and any(next(find(value, path), None) for path in paths.y_field):
+            return kind(cause)
+        whole = (each for each in self.to_carry(value) if not cut or type(each[2]) not in CONTAINERS)
+        carried = {path: unchanged(each, data, place) for path, place, each in whole} or None
         try:
-            carried = self._carried(data)
+            _check_carried(carried)
         except InputError:
             carried = None
-        return kind(cause, *address(fields.get("id"), fields.get("line")), carried)
+        return kind(cause, *address(self._id(value), self._line(value)), carried)
 
-    def _first(self, paths: Collection[str]) -> Found | None:
-        found = [each for path in paths for each in find(self.value, path)]
-        self.candidates.update(each.place for each in found)
-        return next((each for each in found if each.value is not None), None)
+    def _switch(self, value: dict[str, Any], name: str) -> bool | None:
+        """Takes it out of the object. In another shape, a field of this name may mean something else."""
+        if type(value.get(name)) is bool:
+            return value.pop(name)
+        if value.get(name) is not None and self._own_nest:
+            raise _wrong_type(value, [name], "true or false")
+        return None
 
-    def _flatten(self, nest: Found, prefix: str) -> None:
-        self._visits += len(nest.value)
-        if self._visits > 4 * FEATURES + len(self._ignored.anywhere):
+    def _flatten(self, nest: Any, prefix: str, x: dict[str, Any], skipped: frozenset[str]) -> None:
+        if len(x) + len(nest) > self._most_values:
             raise InputError(
-                f"with {shown(prefix[:-1] or 'its features')}, this reading has over {self._visits - 1:,} values, "
+                f"with {shown(prefix[:-1] or 'its features')}, this reading has {len(x) + len(nest):,} values or more, "
                 f"but a line takes {FEATURES:,} features: send fewer, or leave some out with --ignore"
             )
-        for key, steps, value in members(nest.value):
-            name, found = prefix + key, Found(nest.place + steps, value)
-            if found.place in self._taken:
-                continue
+        if type(nest) is list:
+            if _all_plain(map(type, nest)):
+                if len(names := self._numbered.get(prefix, ())) < len(nest):
+                    names = self._number(prefix, len(nest))
+                x.update(zip(names, nest))  # noqa: B905
+                return
+            nest = named(nest)
+        for key, value in nest.items():
             if type(value) not in CONTAINERS:
-                self.features[name] = found
-            elif not self._is_ignored(name):
-                self._flatten(found, f"{checked_length(name, 'the name of a feature')}.")
+                x[prefix + key] = value
+            elif (name := prefix + key) not in skipped:
+                if len(name) > LONGEST_TEXT:
+                    checked_length(name, "the name of a feature")
+                self._flatten(value, name + ".", x, skipped)
 
-    def _is_ignored(self, name: str) -> bool:
-        anywhere, on_line = self._ignored
-        if on_line is None or name not in anywhere:
-            return name in anywhere
-        self.depends_on_line = True
-        return name in on_line(line_name(self.roles["line"].value if "line" in self.roles else None))
+    def _number(self, prefix: str, count: int) -> list[str]:
+        self._kept_names += count
+        if self._kept_names > _MOST_KEPT_NAMES:
+            self._numbered, self._kept_names = {}, count
+        names = self._numbered[prefix] = [f"{prefix}{at}" for at in range(count)]
+        return names
 
-    def _carried(self, data: bytes) -> dict[str, Any] | None:
-        carried = {path: unchanged(found.value, data, found.place) for path, found in self.carried.items()}
-        if not is_unicode([found.value for found in self.carried.values()]):
-            raise InputError(NOT_UTF8)
-        if (size := len(encode(carried))) > LARGEST_CARRIED:
-            raise InputError(
-                f"the fields to carry take {size:,} bytes, and the limit is {LARGEST_CARRIED:,}. Carry less"
-            )
-        return carried or None
+    def to_carry(self, value: dict[str, Any]) -> list[tuple[str, Place, Any]]:
+        """Each path to carry that is present, with its place and its value."""
+        found = ((path, first(value, [path]) or next(find(value, path), None)) for path in self._carry)
+        return [(path, *each) for path, each in found if each]
 
-    def _lack(self) -> str:
+    def _carried(self, value: dict[str, Any], data: bytes) -> dict[str, Any] | None:
+        carried = {}
+        for path in self._carry:
+            if (each := value.get(path)) is None:
+                return {path: unchanged(each, data, place) for path, place, each in self.to_carry(value)} or None
+            carried[path] = unchanged(each, data, (path,)) if type(each) in _INEXACT else each
+        return carried
+
+    def _lack(self, has_features: bool, has_label: bool) -> str:
         id, x, y = (
-            " or ".join(map('"{}"'.format, self._settings.shape_paths()[f"{role}_field"])) for role in ("id", "x", "y")
+            " or ".join(map('"{}"'.format, self.settings.shape_paths()[f"{role}_field"])) for role in ("id", "x", "y")
         )
-        if self.features:
+        if has_features:
             return f"the message has no id in {id}, so it is not taken for a reading. Check --id-field"
-        lack = f"a label but no {x} or {id}" if "y" in self.roles else f"neither features in {x} nor a label in {y}"
-        if self._settings.shape_paths() == OWN:
+        lack = f"a label but no {x} or {id}" if has_label else f"neither features in {x} nor a label in {y}"
+        if self.settings.shape_paths() == OWN:
             return f"the message has {lack}. Send JSON such as {EXAMPLE}, or give their paths: --x-field, --y-field"
         return f"the message has {lack}. Check --id-field, --x-field and --y-field"
 
 
 def unchanged(value: Any, data: bytes, place: Place) -> Any:
     """A value to carry. Where a float would lose digits, as of a time in nanoseconds, it is the bytes that came."""
-    if type(value) in (float, dict, list):
-        with suppress(ValueError):  # It is not strict JSON.
-            return raw_at(unwrapped(data), place)
-    return value
+    if type(value) not in _INEXACT:
+        return value
+    try:
+        return raw_at(unwrapped(data), place)
+    except ValueError:  # It is not strict JSON.
+        return deepcopy(value)
+
+
+def _wrong_type(value: dict[str, Any], paths: Iterable[str], wanted: str) -> InputError:
+    path, found = next((path, found) for path in paths if (found := first(value, [path])))
+    return InputError(f'"{path}" must be {wanted}, and its type is {type_name(found.value)}')
+
+
+def _check_carried(carried: dict[str, Any] | None) -> None:
+    if not is_unicode(carried):
+        raise InputError(NOT_UTF8)
+    if (size := len(encode(carried))) > LARGEST_CARRIED:
+        raise InputError(f"the fields to carry take {size:,} bytes, and the limit is {LARGEST_CARRIED:,}. Carry less")
+
+
+_OWN_MAPPER = Mapper(ShapeSettings())
 
 
 def label_in(value: dict[str, Any], settings: ShapeSettings) -> Message:
@@ -250,7 +306,7 @@ def label_in(value: dict[str, Any], settings: ShapeSettings) -> Message:
         if role not in fields:
             where = " or ".join(map('"{}"'.format, dict.fromkeys(paths[role])))
             raise Refused(f"the lab's message has no {noun} in {where}. Check --{role}-field")
-    return Parts(fields, ShapeSettings()).message(b"")
+    return _OWN_MAPPER.message(fields, b"{}", strict=False)
 
 
 def is_no_reading(message: Message, known: Collection[object], seen: bool) -> bool:

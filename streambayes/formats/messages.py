@@ -181,7 +181,9 @@ def is_unicode(value: object) -> bool:
 
 
 def may_be_too_deep(data: bytes) -> bool:
-    return data.count(b"{") + data.count(b"[") > DEEPEST
+    """An object that follows another in an array adds no level."""
+    opened = data.count(b"{") + data.count(b"[")
+    return opened > DEEPEST and opened - data.count(b"},{") - data.count(b"}, {") > DEEPEST
 
 
 def type_name(value: object) -> str:

@@ -9,8 +9,8 @@ import msgspec
 
 from streambayes.formats import messages
 from streambayes.formats.framing import unmarked
-from streambayes.formats.layouts import Layouts
-from streambayes.formats.mapping import EACH, OWN, REST, ROLES, Ignored, Parts, ShapeSettings, label_in
+from streambayes.formats.layouts import NOT_OUTLINE, Layouts
+from streambayes.formats.mapping import EACH, OWN, REST, ROLES, Ignored, Mapper, ShapeSettings, label_in
 from streambayes.formats.messages import (
     DEEPEST,
     EXAMPLE,
@@ -26,14 +26,13 @@ from streambayes.formats.messages import (
     unwrapped,
     without_nan,
 )
-from streambayes.formats.paths import CONTAINERS, first, raw_at, with_raw
+from streambayes.formats.paths import first, raw_at, with_raw
 
 type Decoded = Message | list[Message | Refused]
 
 LARGEST_UNPACKED = 64 << 20
 """Bytes of an envelope's own fields, times its readings."""
 
-_parse_own = msgspec.json.Decoder(Message).decode
 _BRACKET, _BRACE = b"[{"
 _SHALLOW = DEEPEST * len('{"":}')
 """A message of fewer bytes, with no array, cannot be too deep."""
@@ -57,14 +56,14 @@ class MessageShape:
         self.ignored = ignored if isinstance(ignored, Ignored) else Ignored(frozenset(ignored))
         self.own = self.settings.shape_paths() == OWN
         self._envelopes = self.settings.envelopes()
-        self._layouts = Layouts()
+        self._mapper = Mapper(self.settings, self.ignored)
+        self._layouts = Layouts(self._mapper)
         self._known = self._layouts.known
+        self._parse: Callable[[bytes], Any] = msgspec.json.Decoder(Message if self.own else dict).decode
 
     def decode(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Decoded:
         """A message, or an array's elements, each of which stands or fails alone. Raises `Refused` for the whole."""
         if data and data[0] == _BRACE and len(data) <= largest and not self._envelopes:
-            if self._known and (alike := self._known.get(data.count(b","))) and (message := alike[0](data)):
-                return message  # The usual case of `Layouts.read`, without two calls.
             return self._message(data)
         if self.own and data and len(data) <= largest and (array := messages.usual_array(data)):
             return array
@@ -122,23 +121,23 @@ class MessageShape:
     def _message(self, whole: bytes, original: bytes | None = None) -> Message:
         """`original` is the message as it came, if NaN has been replaced in `whole`."""
         data = whole if whole[0] == _BRACE else unwrapped(whole)
-        if self._known and (message := self._layouts.read(data)):
+        if self._known and (layout := self._known.get(data.translate(None, NOT_OUTLINE))) and (message := layout(data)):
             return message
-        if self.own:
-            try:
-                message = _parse_own(data)
-                if (message.x is not None or (message.y is not None and message.id is not None)) and not (
-                    (len(data) > _SHALLOW or _BRACKET in data) and may_be_too_deep(data)  # Ignored fields count too.
-                ):
-                    return message
-            except ValueError, RecursionError:
-                pass
-        if original is None and (strict := without_nan(data)):
-            return self._message(whole[: len(whole) - len(data)] + strict, whole)
-        parts = Parts(self._object(original or whole), self.settings, self.ignored)
-        message = parts.message(whole)
-        self._layouts.note_slow(parts, data)
-        return message
+        try:
+            value = self._parse(data)
+        except ValueError, RecursionError:
+            if original is None and (strict := without_nan(data)):
+                return self._message(whole[: len(whole) - len(data)] + strict, whole)
+        else:
+            if len(data) <= 2 * DEEPEST or not ((len(data) > _SHALLOW or _BRACKET in data) and may_be_too_deep(data)):
+                if not self.own:
+                    self._layouts.note_slow(data)
+                    return self._mapper.message(value, data)
+                if value.x is not None or (value.y is not None and value.id is not None):
+                    return value
+        value = self._object(original or whole)
+        self._layouts.note_slow(data)
+        return self._mapper.message(value, whole, strict=False)
 
     def _object(self, data: bytes) -> dict[str, Any]:
         try:
@@ -172,12 +171,7 @@ class MessageShape:
     def _refusal_by_opening(self, cause: str, data: bytes, kind: type[Refused] = Refused) -> Refused:
         """Of a message that cannot be parsed whole, the first fields may still say whom to answer."""
         with suppress(Refused):
-            if type(value := parsed(opening := _opening(unwrapped(data[:_OPENING_BYTES])))) is dict:
-                parts = Parts(value, self.settings)
-                parts.carried = {
-                    path: each for path, each in parts.carried.items() if type(each.value) not in CONTAINERS
-                }
-                return parts.refusal(cause, opening, kind)
+            return self._mapper.refusal(cause, _opening(unwrapped(data[:_OPENING_BYTES])), kind, cut=True)
         return kind(cause)
 
 

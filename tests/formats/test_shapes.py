@@ -1,13 +1,14 @@
 import json
+from copy import deepcopy
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from streambayes.formats.layouts import Layouts
-from streambayes.formats.mapping import Parts, ShapeSettings
+from streambayes.formats.layouts import NOT_OUTLINE, Layouts
+from streambayes.formats.mapping import Ignored, Mapper, ShapeSettings
 from streambayes.formats.messages import Message, Refused, encode, parsed
+from streambayes.formats.paths import first, getter
 from streambayes.formats.shapes import MessageShape
 from streambayes.formats.suggestions import suggested_flags
 
@@ -40,6 +41,7 @@ def test_a_gateways_reading_and_its_label():
     assert list(message.x.items()) == list(FEATURES.items())
     label = {"item_id": 7, "belt": "B2", "lab": {"result": "mouldy", "by": "lab 2"}, "ts": 5, "sampled": "at noon"}
     assert decoded(label, **GATEWAY) == Message(id=7, line="B2", y="mouldy")
+    assert decoded(label | {"sensors": []}, **GATEWAY) == Message(id=7, line="B2", y="mouldy")
 
 
 @pytest.mark.parametrize(
@@ -81,14 +83,15 @@ def test_carried_values_keep_every_digit():
         encode(carried)
         == b'{"t":1767545000.123456789,"n":123456789012345678901,"o":{"a": [1.10]},"o.a.0":1.10,"z":null}'
     )
-    assert decoded(b'{"x": {"a": NaN}, "t": 1.5}', carry="t").carried == {"t": 1.5}
+    for odd, kept in (b"NaN", b"1.50"), (b"Infinity", b"1.5"):
+        assert encode(decoded(b'{"x": {"a": %s}, "t": 1.50}' % odd, carry="t").carried) == b'{"t":%s}' % kept
 
 
 @pytest.mark.parametrize(
     ("change", "largest", "cause"),
     [
         ({"sensors": 5}, 8 << 20, '"sensors" must be an object'),
-        ({"sensors": {"nir": [0] * 2_000_000}}, 8 << 20, "with 'nir', this reading has over 2,000,000 values"),
+        ({"sensors": {"nir": [0] * 2_000_000}}, 8 << 20, "with 'nir', this reading has 2,000,000 values"),
         ({"sensors": {"nir": [0] * 1000}}, 500, "larger than"),
         ({"sensors": {"n" * 300: [0]}}, 8 << 20, "256 characters"),
         ({"sensors": json.loads("[" * 200 + "]" * 200)}, 8 << 20, "nested"),
@@ -159,60 +162,74 @@ def test_the_settings_that_are_suggested(samples, flags):
     assert suggested_flags(map(as_bytes, samples), MessageShape()) == flags
 
 
-KEYS = st.sampled_from(["a", "b", "a.b", "id", "y", "name", "value", "v", "int_value", "predict", "'\n"])
-LEAVES = st.sampled_from([None, True, False, 0, 7, 2**70, 1.5, 3.0, "a", "b", "id", "a,b", ""])
-TREES = st.recursive(
-    LEAVES,
-    lambda inner: (
-        st.lists(inner, max_size=3)
-        | st.dictionaries(KEYS, inner, max_size=3)
-        | st.lists(
-            st.fixed_dictionaries({"name": KEYS}, optional={"value": inner, "v": inner, "int_value": LEAVES}),
-            max_size=3,
-        )
-    ),
-    max_leaves=8,
-)
+NASTY = ["'", "{a}", "'); raise SystemExit('", "\u2028", "\n", 'é"']
+KEYS = ["a", "b", "a.b", "id", "y", "0", "name", "value", "v", "int_value", "xValue", "predict", "sampled", "line"]
+LEAVES = [None, True, False, 0, 7, 2**70, 1.5, 3.0, "a", "b", "id", "a,b", "", *NASTY[:4]]
 SHAPES = [
-    ShapeSettings(x_field=["."], carry=["b"]),
-    ShapeSettings(x_field=["b", "a"], id_field=["a.id", "id"], y_field=["a.b", "y"], carry=["a.a", "a"]),
-    ShapeSettings(x_field=["a.b", "."], line_field=["a.0"]),
+    (ShapeSettings(x_field=["."], carry=["b"]), Ignored()),
+    (ShapeSettings(x_field=["a"], carry=["b.a"]), Ignored({"a", "b"}, lambda line: {line})),
+    (ShapeSettings(x_field=["a"], y_field=["b"]), Ignored({"b"})),
+    (ShapeSettings(x_field=["b", "a"], id_field=["a.id", "id"], y_field=["a.b", "y"], carry=["a.a", "a"]), Ignored()),
+    (ShapeSettings(x_field=["a.b", "."], line_field=["a.0"]), Ignored()),
 ]
+
+
+def tree(random, depth=2, kinds="vvlon"):
+    """A value, a list, an object or a list of names and values."""
+    kind, size = random.choice(kinds if depth else "v"), range(random.randrange(4))
+    if kind == "v":
+        return random.choice(LEAVES)
+    if kind == "l":
+        return [tree(random, depth - 1) for _ in size]
+    if kind == "o":
+        return {random.choice(KEYS if random.random() < 0.95 else NASTY): tree(random, depth - 1) for _ in size}
+    name, keys = random.choice(["name", "id"]), random.sample(["value", "v", "int_value", "xValue", "key"], 2)
+    return [{key: tree(random, depth - 1) for key in keys} | {name: random.choice(KEYS + NASTY[:4])} for _ in size]
 
 
 def changed(value, random):
     """Nearly the same tree, which is what a layout could mistake for its own."""
     if random.random() < 0.1:
-        return random.choice([None, 0, 2.5, "a", "b", "a,b", ",,", True, [], {}, [1], {"a": 1}])
+        return tree(random, 1, "vvvvvvlo")
     if isinstance(value, list):
-        return [changed(each, random) for each in value] + [1] * (random.random() < 0.05)
+        return [changed(each, random) for each in value]
     if isinstance(value, dict):
-        pairs = [(key, changed(each, random)) for key, each in value.items()] + [("z", 1)] * (random.random() < 0.05)
-        return dict(pairs[:: -1 if random.random() < 0.1 else 1])
+        pairs = [(key if random.random() < 0.95 else random.choice(KEYS), value[key]) for key in value]
+        return {key: changed(each, random) for key, each in pairs[:: -1 if random.random() < 0.1 else 1]}
     return value
-
-
-def slowly(data, shape):
-    parts = Parts(parsed(data), shape)
-    try:
-        return parts, spelled(parts.message(data))
-    except Refused:
-        return parts, None
 
 
 def spelled(message):
     return encode([getattr(message, name) for name in (*Message.__struct_fields__, "carried", "loose")])
 
 
-@settings(max_examples=300, deadline=None)
-@given(st.dictionaries(KEYS, TREES, max_size=3), TREES, st.sampled_from(SHAPES), st.randoms(use_true_random=True))
-def test_a_compiled_layout_gives_what_the_slow_way_gives(value, features, shape, random):
-    value, layouts = value | {"a": features}, Layouts()
-    parts, expected = slowly(data := as_bytes(value), shape)
-    if expected is None:
-        return
-    layouts.learn(parts, data)
-    assert layouts.read(data) or b"\\n" in data or isinstance(parts.message(data).y, dict | list)
-    for other in [value, *(changed(value, random) for _ in range(30))]:
-        if message := layouts.read(data := as_bytes(other)):
-            assert spelled(message) == slowly(data, shape)[1]
+def test_a_compiled_layout_gives_what_the_mapper_gives():
+    random, fitted = Random(1), 0
+    for _ in range(600):
+        mapper = Mapper(*random.choice(SHAPES))
+        value = tree(random, 2, "o") | {"a": tree(random, random.choice([1, 2, 3]), "lon")}
+        (layouts := Layouts(mapper)).learn(as_bytes(value))
+        for data in map(as_bytes, [value, *(changed(value, random) for _ in range(30))]):
+            if (layout := layouts.known.get(data.translate(None, NOT_OUTLINE))) and (message := layout(data)):
+                assert spelled(message) == spelled(mapper.message(parsed(data), data)), (value, data)
+                fitted += data != as_bytes(value)
+    assert fitted > 500
+
+
+def test_the_quick_way_to_a_path_finds_what_the_slow_one_does():
+    random, found = Random(2), 0
+    for _ in range(5000):
+        value, paths = tree(random, 3, "o"), [".".join(random.choices(KEYS[:6], k=size)) for size in (3, 2, 2, 1)]
+        expected, quick = first(value, paths), getter(paths)(deepcopy(value))
+        if not (expected and type(expected.value) in (dict, list)):
+            assert quick == (expected and expected.value)
+            found += bool(expected) and len(expected.place) > 1
+    assert found > 20
+
+
+def test_a_stream_of_ever_new_layouts_fills_no_cache():
+    layouts, mapper = Layouts(Mapper(ShapeSettings())), Mapper(ShapeSettings())
+    for count in range(300):
+        layouts.learn(as_bytes({"x": dict.fromkeys(range(count), 1)}))
+        mapper.message({"x": {str(count): [0] * 1000}}, b"")
+    assert 0 < len(layouts.known) <= 256 and sum(map(len, mapper._numbered.values())) < 100_000
