@@ -96,7 +96,7 @@ def test_partitions_count_a_lines_own_starting_model_once(read):
 
 
 def test_a_refused_reading_gets_its_own_lines_fallback(read):
-    messages = [{"id": 1, "line": line, "x": x} for line in ("RICE", "other") for x in (5, {"length": [[]]})]
+    messages = [{"id": 1, "line": line, "x": x} for line in ("RICE", "other") for x in (5, {"n" * 300: 1})]
     answers, causes = send(started(read()), *messages)
     assert [answer["decision"] for answer in answers] == ["sieve", "sieve", "reject", "reject"] and len(causes) == 4
 

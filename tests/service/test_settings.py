@@ -108,7 +108,8 @@ def test_every_setting_has_a_flag_and_a_row_in_the_manual():
 
 
 def test_every_flag_has_help_and_no_password_has_a_flag():
-    assert set(KafkaSettings.model_fields) - set(cluster.ALL) == {"sasl_password", "ssl_key_password"}
+    secrets = {"sasl_password", "ssl_key_password", "schema_registry_password"}
+    assert set(KafkaSettings.model_fields) - set(cluster.ALL) == secrets
     fields = ServiceSettings.model_fields | KafkaSettings.model_fields
     assert [name for name in options.SERVICE | cluster.ALL if name in fields and not fields[name].description] == []
 
