@@ -5,25 +5,23 @@ it sizes the arrays by named dimensions, and checks them when they are loaded, s
 """
 
 import array
-import ctypes
 import functools
-import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from struct import Struct as Packing
+from typing import Any, ClassVar
 
 import numba
 import numpy as np
 
+from streambayes.compiled.blocks import Block, Memory, Move, blocks_for, size_of
 from streambayes.compiled.jit import instruction
-from streambayes.compiled.lanes import WIDTH
 from streambayes.compiled.lowering import StructType, item_type
 from streambayes.compiled.spans import ADDRESS, WORD, SpanType
 from streambayes.migrations import is_absent
 
-_CACHE_LINE = 8 * WIDTH
-_SMALL = 2048
+_REAL = Packing("d")
 
 
 @dataclass
@@ -52,21 +50,12 @@ class _Field:
         """Where a struct's table has the array's address and shape."""
         return slice(self.offset, self.offset + 1 + len(self.dimensions))
 
-    def size(self, shape: tuple[int, ...]) -> int:
-        """Bytes, in whole cache lines."""
-        return -(-np.dtype(self.dtype).itemsize * math.prod(shape) // _CACHE_LINE) * _CACHE_LINE
-
     def reader(self) -> Callable[[Struct], Any]:
         """Gives the field's state."""
         value = operator.attrgetter(self.name)
         if self.struct or np.dtype(self.dtype).names:
             return lambda struct: state_of(value(struct))
         return (lambda struct: value(struct).copy()) if self.dimensions else value
-
-    @functools.cached_property
-    def is_filled(self) -> bool:
-        """Whether a new array needs more than zeros."""
-        return isinstance(self.default, np.ndarray) or bool(self.default)
 
     @property
     def numba_type(self) -> Any:
@@ -75,34 +64,6 @@ class _Field:
         if self.dimensions:
             return SpanType(item_type(np.dtype(self.dtype)), len(self.dimensions))
         return numba.float64 if self.dtype is np.float64 else numba.int64
-
-
-class _Block(NamedTuple):
-    """Arrays that are made anew together, in one piece of memory."""
-
-    size: int
-    names: list[str]
-    starts: list[tuple[int, int]]
-    """Each array's word in the struct's table, and where it starts in the block."""
-    fills: list[_Fill]
-
-
-class _Fill(NamedTuple):
-    """What a new array holds other than zeros. Items are raw bytes, which NumPy copies faster than records."""
-
-    name: str
-    item: np.dtype
-    shape: tuple[int, ...]
-    start: int
-    default: np.ndarray | None
-    kept: tuple[slice, ...] | None
-    earlier: tuple[int, ...]
-
-
-class _Plan(NamedTuple):
-    blocks: list[_Block]
-    shapes: list[tuple[int, int]]
-    """The words of the table that get another size, and those sizes."""
 
 
 def reals(*dimensions: str, stored: bool = True, default: float = 0.0) -> np.ndarray:
@@ -126,7 +87,7 @@ def whole(default: int = 0, stored: bool = True, dtype: type = np.int64) -> int:
 def records(struct: type[Struct], *dimensions: str, stored: bool = True) -> np.ndarray:
     """An array of structs that hold only numbers. Kernels write `array[index].name`, and Python `array["name"]`."""
     blank = struct.blank()
-    return _Field(blank.dtype, dimensions, stored, blank if any(blank.tobytes()) else 0)  # type: ignore[return-value]
+    return _Field(blank.dtype, dimensions, stored, blank)  # type: ignore[return-value]
 
 
 def setting(default: Any) -> Any:
@@ -154,6 +115,7 @@ class Struct:
     _words: ClassVar[int] = 0
     _dimensions: ClassVar[tuple[str, ...]]
     _owned: ClassVar[dict[str, type[Struct]]]
+    _parts: ClassVar[list[str]]
 
     def __init_subclass__(cls) -> None:
         added = {name: field for name, field in vars(cls).items() if isinstance(field, _Field)}
@@ -166,31 +128,32 @@ class Struct:
         cls.defaults = {name: field.default for name, field in fields.items() if field.is_setting}
         cls._dimensions = tuple({name: None for field in fields.values() for name in field.dimensions})
         cls._owned = {name: field.struct for name, field in fields.items() if field.struct and field.stored}
+        cls._parts = [name for name, field in fields.items() if field.struct and not field.stored]
         layout = {name: (8 * field.offset, field.numba_type) for name, field in fields.items()}
         cls.numba_type = StructType(f"{cls.__module__}.{cls.__name__}", layout)
 
     def __init__(self, **given: Any) -> None:
-        self._wholes = wholes = array.array("q", self._first_table())
-        self._reals = memoryview(wholes).cast("B").cast("d")
+        """Takes the `part`s, and numbers other than the defaults."""
+        parts = {name: given.pop(name) for name in self._parts if name in given}
+        self._wholes = wholes = self._first_table(**given)[:]
         self._sizes: tuple[int, ...] | None = None
-        self._memory: dict[str, tuple[np.ndarray, int]] = {}  # Each array's block, and that block's address.
+        self._memory: dict[str, Memory] = {}  # Each array's block.
         self.address: int = wholes.buffer_info()[0]
         for name, struct in self._owned.items():
-            given[name] = struct()
-        for name, value in given.items():
-            if (field := self._fields.get(name)) and not field.dimensions:
-                setattr(self, name, value)
-                if field.struct:
-                    wholes[field.offset] = value.address
+            parts[name] = struct()
+        for name, part in parts.items():
+            setattr(self, name, part)
+            wholes[self._fields[name].offset] = part.address
 
     @classmethod
-    @functools.cache
-    def _first_table(cls) -> bytes:
+    @functools.lru_cache(maxsize=256)
+    def _first_table(cls, **given: Any) -> array.array[int]:
         table = np.zeros(cls._words, np.int64)
-        for field in cls._fields.values():
+        for name, field in cls._fields.items():
             if not field.dimensions:
-                table.view(np.float64 if field.dtype is np.float64 else np.int64)[field.offset] = field.default
-        return table.tobytes()
+                view = table.view(np.float64 if field.dtype is np.float64 else np.int64)
+                view[field.offset] = given.get(name, field.default)
+        return array.array("q", table.tobytes())
 
     @classmethod
     def blank(cls) -> np.ndarray:
@@ -198,34 +161,19 @@ class Struct:
         dtype = np.dtype([(name, field.dtype) for name, field in cls._fields.items()], align=True)
         return np.array(tuple(field.default for field in cls._fields.values()), dtype)
 
-    def resize(self, **sizes: int) -> None:
+    def resize(self, sizes: Mapping[str, int]) -> None:
         """Resizes the arrays. Those that are stored keep their contents. Each starts on a cache line."""
-        self._resize(sizes)
-
-    def _resize(self, sizes: Mapping[str, int]) -> None:
-        own = vars(self)
         for name in self._owned:
-            own[name]._resize(sizes)
+            getattr(self, name).resize(sizes)
         new = tuple(map(sizes.__getitem__, self._dimensions))
         if new == self._sizes:
             return
-        table, places, plan = self._wholes, self._memory, self._plan(self._sizes, new)
-        for size, names, starts, fills in plan.blocks:
-            memory, address = place = _zeros(size) if size else _EMPTY
-            skipped = -address % _CACHE_LINE
-            for name, item, shape, start, default, kept, earlier in fills:
-                moved: np.ndarray = np.ndarray(shape, item, memory, skipped + start)
-                if default is not None:
-                    moved[...] = default
-                if kept is not None:
-                    old, its_address = places[name]
-                    moved[kept] = np.ndarray(earlier, item, old, table[self._fields[name].offset] - its_address)[kept]
-            for word, start in starts:
-                table[word] = address + skipped + start
-            for name in names:
-                places[name] = place
-                own.pop(name, None)
-        for word, size in plan.shapes:
+        table, memory, (blocks, shapes) = self._wholes, self._memory, self._plan(self._sizes, new)
+        for block in blocks:
+            for name in vars(self).keys() & block.names if memory else ():
+                delattr(self, name)
+            memory |= dict.fromkeys(block.names, block.place(table, memory))
+        for word, size in shapes:
             table[word] = size
         self._sizes = new
 
@@ -233,7 +181,7 @@ class Struct:
     def cost(cls, **sizes: int) -> int:
         """The bytes that the arrays take at these sizes."""
         own = sum(
-            field.size(tuple(map(sizes.__getitem__, field.dimensions)))
+            size_of(field.dtype, tuple(map(sizes.__getitem__, field.dimensions)))
             for field in cls._fields.values()
             if field.dimensions
         )
@@ -241,32 +189,18 @@ class Struct:
 
     @classmethod
     @functools.lru_cache(maxsize=512)
-    def _plan(cls, old: tuple[int, ...] | None, new: tuple[int, ...]) -> _Plan:
-        """How to move the arrays whose shape changes.
-
-        A block is freed only when all its arrays have moved on, so large arrays share one only if they change together.
-        """
+    def _plan(cls, old: tuple[int, ...] | None, new: tuple[int, ...]) -> tuple[list[Block], list[tuple[int, int]]]:
+        """The blocks of the arrays whose shape changes, and the words of the table that get another size."""
         sizes, before = (dict(zip(cls._dimensions, each or (), strict=False)) for each in (new, old))
-        blocks: dict[frozenset[str], _Block] = {}
-        shapes: list[tuple[int, int]] = []
+        moves = []
         for name, field in cls._fields.items():
             shape, earlier = (tuple(each.get(size, -1) for size in field.dimensions) for each in (sizes, before))
-            if shape == earlier:
-                continue
-            size = field.size(shape)
-            block = blocks.get(key := frozenset(field.dimensions if size > _SMALL else ()), _Block(0, [], [], []))
-            blocks[key] = block._replace(size=block.size + size)
-            block.names.append(name)
-            block.starts.append((field.offset, block.size))
-            shapes += [(word, n) for word, n in enumerate(shape, field.offset + 1) if n or old]
-            keeps = field.stored and min(earlier) > 0
-            if size and (keeps or field.is_filled):
-                item = np.dtype(field.dtype)
-                item = np.dtype(f"V{item.itemsize}") if item.names else item
-                default = np.asarray(field.default, field.dtype).view(item) if field.is_filled else None
-                kept = tuple(map(slice, map(min, earlier, shape, strict=True))) if keeps else None
-                block.fills.append(_Fill(name, item, shape, block.size, default, kept, earlier))
-        return _Plan(list(blocks.values()), shapes)
+            if shape != earlier:
+                default = np.asarray(field.default, field.dtype)
+                kept = earlier if field.stored and min(earlier) > 0 else None
+                moves.append(Move(name, field.offset, field.dimensions, shape, kept, default))
+        shapes = [(word, n) for move in moves for word, n in enumerate(move.shape, move.word + 1) if n or old]
+        return blocks_for(moves), shapes
 
     def state(self) -> dict[str, Any]:
         return {name: read(self) for name, read in self._readers()}
@@ -310,27 +244,20 @@ def restore_array(array: np.ndarray, state: Any, name: str) -> None:
     array[...] = stored
 
 
-def _zeros(size: int) -> tuple[np.ndarray, int]:
-    """A block that has `size` bytes from its first cache line on, and its address."""
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    return memory, ctypes.addressof(ctypes.c_char.from_buffer(memory))
-
-
-_EMPTY = _zeros(0)
-
-
 def _number(field: _Field) -> property:
+    word, byte = field.offset, 8 * field.offset
+
     def read_real(struct: Struct) -> float:
-        return struct._reals[field.offset]
+        return _REAL.unpack_from(struct._wholes, byte)[0]
 
     def write_real(struct: Struct, value: Any) -> None:
-        struct._reals[field.offset] = float(value)
+        _REAL.pack_into(struct._wholes, byte, float(value))
 
     def read_whole(struct: Struct) -> int:
-        return struct._wholes[field.offset]
+        return struct._wholes[word]
 
     def write_whole(struct: Struct, value: Any) -> None:
-        struct._wholes[field.offset] = int(value)
+        struct._wholes[word] = int(value)
 
     return property(read_real, write_real) if field.dtype is np.float64 else property(read_whole, write_whole)
 

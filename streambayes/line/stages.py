@@ -38,7 +38,10 @@ class Stages:
     def __init__(
         self, model: BayesClassifier, settings: LineSettings, memory: Memory, state: Mapping[str, Any] | None = None
     ) -> None:
-        """`state` is what `state()` gave, under any settings. The memory is not yet claimed."""
+        """`state` is what `state()` gave, under any settings. The memory is not yet claimed.
+
+        With a blank model and no state, the arrays are made only by `follow_model`, once their sizes are known.
+        """
         self.model, self.settings = model, settings
         self._labels, self._features = model.labels, model.columns.names  # The model only ever adds to these.
         self.proba_size = _proba_size(model.labels)
@@ -61,12 +64,19 @@ class Stages:
         self._asking |= settings.label_budget is not None
         self._holding = bool(settings.min_purity)
         self._state.asker.budget = settings.label_budget or 0.0
+        self._fitted: RowLayout | None = None
+        self.classes: list[Label] = []
+        self.actions: list[Label] = []
+        if state or self._labels or self._features:
+            self._start(state)
+
+    def _start(self, state: Mapping[str, Any] | None) -> None:
         self._fit_to_model()
         if state:
             self.watch.settle_purity()
             if self._holding and not state["holding"]:
                 self.purity.pool_evidence()
-        elif counts := model.counts:
+        elif counts := self.model.counts:
             self.board.start_from([counts.get(label, 0.0) for label in self.classes])
         self.teacher.restore(state and state["teacher"])
         self.watch.repairer.start()
@@ -94,7 +104,7 @@ class Stages:
         self.growth.add(cells, labels)
         self.growth.claim()
         self.teacher.fit_checkpoints()
-        self._follow_layout()
+        self.follow_layout()
 
     def is_untouched(self, queued: int) -> bool:
         """Whether nothing has been run or learned, and so many readings are too few for a checkpoint or a doubt.
@@ -105,11 +115,14 @@ class Stages:
 
     def follow_model(self) -> None:
         """Take in the features and classes that the model has gained."""
-        self._follow_layout()
-        if self._fitted is not self.layout:
+        self.follow_layout()
+        if self._fitted is None:
+            self._start(None)
+        elif self._fitted is not self.layout:
             self._fit_to_model()
 
-    def _follow_layout(self) -> None:
+    def follow_layout(self) -> None:
+        """The part of `follow_model` that is enough for queueing rows."""
         _, values, classes, _ = self.layout.shape
         if len(self._labels) != classes or len(self._features) != values:
             self.intake.refresh()
@@ -137,9 +150,8 @@ class Stages:
         sizes |= {"window": self.settings.window, "offered": self.policy.offered}
         sizes |= unlabelled.sizes(shape.values, bool(self.model.memo_views))
         sizes |= strata.sizes(actions, self._asking) | asking.sizes(self._asking) | purity.sizes(actions, self._holding)
-        self._state.resize(
-            **sizes, **history.SIZES, **teaching.SIZES, views=len(self.model.memo_views), **checks.sizes(shape.classes)
-        )
+        sizes |= history.SIZES | teaching.SIZES | checks.sizes(shape.classes) | {"views": len(self.model.memo_views)}
+        self._state.resize(sizes)
 
     def run(self, steps: np.ndarray, rows: np.ndarray, names: Names = lambda _: None) -> None:
         """Predict, decide, score, learn and check. The rows have the current layout."""

@@ -105,7 +105,7 @@ class Submissions:
             queue.add_label(name, record, code, waiting.keep(holder, name, queue.layout.kept_size))
         elif code is not None and waiting.is_labelled(holder, name):
             self._open_queue()
-            again, operations = take_back_label(self._stages, name, waiting.labelled(holder, name), code)
+            again, operations = take_back_label(self.stages, name, waiting.labelled(holder, name), code)
             queue.add_label(name, again, code, waiting.keep(holder, name, queue.layout.kept_size), operations)
         else:
             raise self._unknown(name)
@@ -140,7 +140,7 @@ class Submissions:
         """The row and class code, where they are not the usual ones. The model grows only once all has passed."""
         intake = self._stages.intake
         intake.used_checks = False
-        if values is None:
+        if values is None and self._stages.layout.shape.values:
             self._stages.follow_model()  # The rules for values read the checks' arrays.
         values, cells, invalid = intake.row(x) if values is None else (values, [], 0)
         if intake.used_checks and self._queue.rows:
@@ -198,7 +198,7 @@ class Submissions:
 
     def _open_queue(self) -> None:
         self._run()
-        self._stages.follow_model()
+        self._stages.follow_layout()
         self._queue.open(self._stages.layout)
 
     def _run(self) -> None:

@@ -46,8 +46,8 @@ class Unlabelled(Struct):
     end = whole()
     classes = whole(stored=False)
 
-    def _resize(self, sizes: Mapping[str, int]) -> None:
-        super()._resize(sizes)
+    def resize(self, sizes: Mapping[str, int]) -> None:
+        super().resize(sizes)
         self.classes = sizes["classes"]
         self.first = max(self.first, self.end - len(self.guesses))
 

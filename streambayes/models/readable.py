@@ -86,6 +86,7 @@ class Readable:
 
     def class_means(self, columns: Sequence[int]) -> np.ndarray:
         """A row for each of `classes`, with NaN where a class has never had a column."""
+        self._stats.fit()
         stats, classes = self._stats, list(self._learned().values())
         places, slots = self._slots_of(columns)
         means = np.full((len(classes), len(columns)), np.nan)
@@ -97,6 +98,7 @@ class Readable:
 
     def moments(self, columns: Sequence[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each of `classes`: its samples, and its means and covariance in some columns."""
+        self._stats.fit()
         places, slots = self._slots_of(columns)
         covariances = np.zeros((len(self._learned()), len(columns), len(columns)))
         if len(slots):

@@ -28,6 +28,8 @@ NO_ROWS = np.zeros((0, 0))
 
 
 class Statistics:
+    """The structs have no arrays until `fit` is first called."""
+
     def __init__(self, design: Design) -> None:
         self.design = design
         roles, index = design.roles, design.index
@@ -61,14 +63,6 @@ class Statistics:
         """The room for full covariances that a model of format 1 came with. It keeps them until it next learns."""
         self._fitted = (-1, -1, -1, -1)
         self._sizes: dict[Struct, dict[str, int]] = {}
-        self.fit()
-        self.engine.addresses[:] = [view.address for view in self.views.values()]
-        self.engine.lasting[:] = [view.is_lasting for view in design.views]
-        self.engine.kinds[:] = [KINDS.index(type(view)) for view in design.views]
-        for place, view in enumerate(design.views[: self.stacked]):
-            self.stack.resting[place], self.stack.heirs[place] = view.resting, design.index(view.heir or view.name)
-            self.stack.first_weights[place], self.stack.first_variances[place] = view.weight, view.variance
-            self.stack.weights[place], self.stack.covariance[place, place] = view.weight, view.variance
 
     def label_code(self, label: Hashable) -> int:
         """The class's code, which is new if it had none."""
@@ -140,10 +134,10 @@ class Statistics:
         structs = *self.views.values(), *self._shared.values()
         for struct, (_, sizes) in zip(structs, room(self.design, shape), strict=True):
             if sizes != self._sizes.get(struct):
-                struct.resize(**sizes)
-                self._sizes[struct] = sizes
+                struct.resize(sizes)
                 if struct in (engine, self.stack):
                     self._describe_views(struct)
+                self._sizes[struct] = sizes
         if counts[0] != self._fitted[0]:
             self._order = columns.by_name(False), columns.by_name(True)
         self.sample.numeric[:], self.sample.categorical[:] = self._order
@@ -162,6 +156,8 @@ class Statistics:
         for index, view in enumerate(design.views[: self.stacked] if resized is stack else ()):
             stack.resting[index], stack.heirs[index] = view.resting, design.index(view.heir or view.name)
             stack.first_weights[index], stack.first_variances[index] = view.weight, view.variance
+            if stack not in self._sizes:
+                stack.weights[index], stack.covariance[index, index] = view.weight, view.variance
 
     def state(self) -> dict[str, Any]:
         with self.lock:

@@ -78,7 +78,8 @@ class LineRegistry:
         model = settings.new_model() if origin is None else self.starting_model(origin)
         line = Line(model, settings, name=name, waiting=self.waiting, memory=self.memory)
         self.lines[name], self.origins[name] = line, origin
-        self._check_name(line)
+        if self.names.similar(name) is not None:
+            self._check_name(line)
         return line
 
     def _check_name(self, line: Line) -> None:

@@ -75,6 +75,17 @@ def test_a_new_line_that_meets_its_classes_in_one_batch_equals_one_that_runs_eac
         assert outcomes[0] == outcomes[1]
 
 
+def test_a_class_leaves_no_trace_from_before_it_came_though_the_batch_registered_it_early():
+    """Class 1 comes last. A trace would be tiny, so it shows only in a sum that nothing larger has joined."""
+    rng = random.Random(0)
+    stream = [(None, {"a": rng.random()}, y) for y in [0] * 10 + [1]]
+    whole, single = Line(), Line()
+    send(whole, stream)
+    for event in stream:
+        single.classify(event[1], event[2])
+    assert frozen(whole.state()) == frozen(single.state())
+
+
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("delay", [0, 1, 2, 37, 300, 5000])
 def test_playback_equals_submit(kind, delay, monkeypatch):

@@ -28,7 +28,7 @@ class Memory:
         self.used_bytes = 0
         self.reserved_bytes = 0
         """What the lines are expected to need once they have met all their classes."""
-        self._loans: dict[Borrower, int] = {}
+        self._loans: dict[Borrower, tuple[int, str]] = {}  # The size, and the name that breaks a tie.
         self._lent_bytes = 0
         self._called_in: set[str] = set()
 
@@ -39,10 +39,10 @@ class Memory:
     def lend(self, borrower: Borrower, size: int) -> None:
         """Lends room that no line has claimed. The largest loans are called in once lines need it."""
         if size:
-            self._loans[borrower] = size
+            self._loans[borrower] = size, borrower.name
             self._lent_bytes += size
         while self._loans and self.used_bytes + self._lent_bytes > self.budget_bytes:
-            largest = max(self._loans, key=lambda each: (self._loans[each], each.name))
+            largest = max(self._loans, key=self._loans.__getitem__)
             largest.give_up()
             self._called_in.add(largest.name)
 
@@ -52,7 +52,7 @@ class Memory:
         return names
 
     def repay(self, borrower: Borrower) -> None:
-        self._lent_bytes -= self._loans.pop(borrower, 0)
+        self._lent_bytes -= self._loans.pop(borrower, (0,))[0]
 
     def resize(self, budget_bytes: int) -> None:
         """Lines keep what they have, even past a smaller budget. They only cannot grow."""

@@ -115,8 +115,8 @@ def _add_readings(selection: Selection, index: int) -> None:
     if selection.readings:
         for label in range(len(tallies)):
             tally = tallies[label]
-            tally.belt = tally.belt * span.owed + selection.coming[label] + _TINY
-            tally.squares = tally.squares * span.owed + selection.coming_squares[label] + _TINY
+            tally.belt = _unless_tiny(tally.belt * span.owed + selection.coming[label])
+            tally.squares = _unless_tiny(tally.squares * span.owed + selection.coming_squares[label])
         span.readings, span.owed = span.readings * span.owed + selection.readings, 1.0
 
 
@@ -125,10 +125,16 @@ def _add_label(selection: Selection, index: int, chances: np.ndarray, label: int
     span, tallies, kept = selection.spans[index], selection.tallies[index], _kept(index)
     for other in range(len(tallies)):
         tally = tallies[other]
-        tally.sampled = tally.sampled * kept + chances[other] + _TINY
-        tally.labels = tally.labels * kept + _TINY
+        tally.sampled = _unless_tiny(tally.sampled * kept + chances[other])
+        tally.labels = _unless_tiny(tally.labels * kept)
     tallies[label].labels += 1
     span.labels, span.squared_weights = span.labels * kept + 1, span.squared_weights * kept * kept + 1
+
+
+@kernel
+def _unless_tiny(total: float) -> float:
+    """A class's sums stay 0 until it is learned, so they do not show when it was registered."""
+    return 0.0 if total < _TINY else total
 
 
 @kernel
