@@ -21,7 +21,8 @@ LARGEST_ANSWER = 900_000
 KEPT_BYTES = 1 << 16
 """Of a refused message, in its dead letter."""
 
-_MANY = 64
+_FEW, _MANY = 16, 64
+"""Of a line's answers in one batch. Columns pay off from the first on, and a struct from the second."""
 _NEEDS_ESCAPING = re.compile(r'["\\\x00-\x1f]')
 
 
@@ -53,10 +54,14 @@ class Refusal(NamedTuple):
 
 def encoded_answers(
     ids: Iterable[Id | None], line: str, answers: Predictions, carried: Iterable[object] = ()
-) -> Iterator[bytes]:
+) -> Iterable[bytes]:
     """The answers to a line's readings. `carried` is empty, or has each one's carried fields."""
-    columns = [_proba(answers) if name == "proba" else getattr(answers, name) for name in Answer._fields]
-    return map(encode, map(AnswerMessage, ids, repeat(line), *columns, carried or repeat(None)))
+    keys, carried = tuple(map(label_text, answers.classes)), carried or repeat(None)
+    if len(answers) < _FEW:
+        rows = zip(ids, range(len(answers)), carried)  # noqa: B905 (a keyword is slow)
+        return [encode(AnswerMessage(id, line, *answers.fields(row, keys), own)) for id, row, own in rows]
+    columns = [_proba(answers, keys) if name == "proba" else getattr(answers, name) for name in Answer._fields]
+    return map(encode, map(AnswerMessage, ids, repeat(line), *columns, carried))
 
 
 def refused_answer(refused: Refused, fallback: Label | None) -> Any:
@@ -94,9 +99,9 @@ def dead_letter(refusal: Refusal, origin: Mapping[str, object]) -> bytes:
     return json.dumps(letter).encode()
 
 
-def _proba(answers: Predictions) -> Iterable[object]:
+def _proba(answers: Predictions, keys: tuple[str, ...]) -> Iterable[object]:
     """A struct is encoded as a dict would be, and takes a third of the time to build and encode."""
-    keys, known = tuple(map(label_text, answers.classes)), answers.known
+    known = answers.known
     whole = known.count(len(keys)) == len(known)
     if whole and len(known) >= _MANY and (struct := _struct_with(keys)):
         return map(struct, *answers.probabilities.T.tolist(), strict=False)

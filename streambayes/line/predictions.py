@@ -1,9 +1,9 @@
 """What a line answers: the outcome that its stages write for a reading, one answer, and many in columns."""
 
 import struct
-from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +77,8 @@ OUTCOME_WORDS = len(OUTCOME_FIELDS)
 
 _WORD = {name: word for word, name in enumerate(OUTCOME_FIELDS)}
 _REASONS = list(REASONS)  # A list's `__getitem__` is called faster than a tuple's.
-_Fields = namedtuple("_Fields", OUTCOME_FIELDS)  # type: ignore[misc]
+_new = tuple.__new__
+_shown = itemgetter(*(_WORD[name] for name in Answer._fields if name != "proba"), _WORD["known"])
 _unpack = struct.Struct(
     "".join("d" if BLANK_OUTCOME[name].dtype == float else "q" for name in OUTCOME_FIELDS)
 ).unpack_from
@@ -97,7 +98,7 @@ class Predictions:
         left_out: Mapping[int, tuple[Any, ...]],
     ) -> None:
         """Each row of `results` holds an `Outcome`, and then the probabilities."""
-        self._results, self._wholes = results, results.view(np.int64)
+        self._results = results
         self.classes = classes
         self.actions = actions
         self._left_out = left_out
@@ -109,19 +110,22 @@ class Predictions:
         return map(Answer, *(getattr(self, name) for name in Answer._fields), strict=False)
 
     def __getitem__(self, row: int) -> Answer:
+        return _new(Answer, self.fields(row, self.classes))
+
+    def fields(self, row: int, names: Sequence[Any]) -> tuple[Any, ...]:
+        """The fields of one row's `Answer`, with these names for the classes in `proba`."""
         result = self._results[row]
-        outcome: Any = _Fields._make(_unpack(result))
-        fields = (
-            None if outcome.prediction < 0 else self.classes[outcome.prediction],
-            dict(zip(self.classes, result.tolist()[OUTCOME_WORDS : OUTCOME_WORDS + outcome.known], strict=False)),
-            None if outcome.decision < 0 else self.actions[outcome.decision],
-            outcome.foreign > 0,
-            REASONS[outcome.reason],
-            self._left_out[outcome.left_out],
-            outcome.ask > 0,
-            outcome.revision,
+        prediction, decision, foreign, reason, left_out, ask, revision, known = _shown(_unpack(result))
+        return (
+            None if prediction < 0 else self.classes[prediction],
+            dict(zip(names, result.tolist()[OUTCOME_WORDS : OUTCOME_WORDS + known])),  # noqa: B905 (a keyword is slow)
+            None if decision < 0 else self.actions[decision],
+            foreign > 0,
+            REASONS[reason],
+            self._left_out[left_out],
+            ask > 0,
+            revision,
         )
-        return Answer._make(fields)  # It refuses too few, so a new field cannot be forgotten here.
 
     @cached_property
     def outcomes(self) -> np.ndarray:
@@ -140,7 +144,7 @@ class Predictions:
         return field > 0 if Answer.__annotations__[name] is bool else field
 
     def _field(self, name: str) -> np.ndarray:
-        return self._wholes[:, _WORD[name]]
+        return self._results[:, _WORD[name]].view(np.int64)
 
     def _decoded(self, name: str, values: Any) -> list[Any]:
         return list(map(values.__getitem__, self._field(name).tolist()))

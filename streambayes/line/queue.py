@@ -10,6 +10,8 @@ from streambayes.line.steps import LABELLED, MISSED
 
 _STEP = struct.Struct("3q")
 _step = _STEP.pack
+_REAL, _WHOLE = np.dtype(np.float64), np.dtype(np.int64)
+_NO_RESULTS = np.zeros((0, 0))
 _FULL = 1 << 20
 """The bytes of rows at which a queue is run unasked, so that a long batch of wide rows needs little memory."""
 
@@ -99,8 +101,8 @@ class Queue:
         if layout is not stages.layout:
             raise RuntimeError("the model gained a feature or class outside its line while readings were queued")
         size, header, kept_size, kept_header = layout.size, layout.header, layout.kept_size, layout.kept_header
-        rows = np.ndarray((self.rows, layout.words), np.float64, data)
-        stages.run(np.ndarray((len(self._steps) // _STEP.size, 3), np.int64, self._steps), rows, self._name)
+        rows = np.ndarray((self.rows, layout.words), _REAL, data)
+        stages.run(np.ndarray((len(self._steps) // _STEP.size, 3), _WHOLE, self._steps), rows, self._name)
         for row, _, records, its in self._labelled:
             start = row * size
             if its is layout:
@@ -111,7 +113,9 @@ class Queue:
             start = row * size
             whole = data[start : start + size]
             record[:] = header + whole if its is layout else layout.narrowed(whole, its.header)
-        results = rows[:, layout.results]
         if len(self._late) == self.rows:
-            return results[:0]
-        return np.delete(results, self._late, 0) if self._late else results.copy()
+            return _NO_RESULTS
+        results = rows[:, layout.results]
+        if self._late:
+            return np.delete(results, self._late, 0)
+        return results if self.rows == 1 else results.copy()  # A copy frees the rest of the rows.

@@ -64,6 +64,7 @@ class Stages:
         self._asking |= settings.label_budget is not None
         self._holding = bool(settings.min_purity)
         self._state.asker.budget = settings.label_budget or 0.0
+        self._linked = 0, 0, 0
         self._fitted: RowLayout | None = None
         self.classes: list[Label] = []
         self.actions: list[Label] = []
@@ -157,18 +158,24 @@ class Stages:
         """Predict, decide, score, learn and check. The rows have the current layout."""
         state, step = self._state, 0
         with self.model.lock:
-            link = state.link
             while step < len(steps):
-                link.entry, link.engine, link.result = self.model.addresses()
+                if (addresses := self.model.addresses()) != self._linked:
+                    state.link.entry, state.link.engine, state.link.result = self._linked = addresses
                 step = loop.run.unchecked(state.address, steps, rows, step)
-                stopped = state.teaching.calls or state.checks.changed
-                if state.teaching.attention:
-                    self.teacher.attend(rows, steps[step - 1, ROW], self.layout.results, names)
-                if state.checks.changed:
-                    self.watch.update(may_adopt=not state.teaching.frozen)
-                    state.teaching.revision += self.watch.repairer.adopted
-                if stopped:
-                    self.check_settings()
+                if state.teaching.attention or state.checks.changed:
+                    self._attend(rows, steps[step - 1, ROW], names)
+
+    def _attend(self, rows: np.ndarray, row: int, names: Names) -> None:
+        """Does what the loop has left to Python."""
+        teaching, checks = self._state.teaching, self._state.checks
+        stopped = teaching.calls or checks.changed
+        if teaching.attention:
+            self.teacher.attend(rows, row, self.layout.results, names)
+        if checks.changed:
+            self.watch.update(may_adopt=not teaching.frozen)
+            teaching.revision += self.watch.repairer.adopted
+        if stopped:
+            self.check_settings()
 
     def check_settings(self) -> None:
         """Raises or clears the alarms about settings that name other classes than the line has."""

@@ -97,7 +97,8 @@ class MessageBatch:
 
     def encoded(self) -> Handled:
         """The answers as JSON, once the batch has run."""
-        return Handled(*self._grouped(self._answers()), self.refusals)
+        answers, sources = self._grouped(self._answers()) if self._arrays else (self._answers(), self.sources)
+        return Handled(answers, sources, self.refusals)
 
     def _take(self, message: Message, source: int) -> None:
         try:
@@ -207,7 +208,7 @@ class MessageBatch:
             answers[place] = encode(error)
         for name, ids, places, predictions in self.predicted:
             encoded = encoded_answers(ids, name, predictions, self.queues[name].carried)
-            for place, answer in zip(places, encoded, strict=True):
+            for place, answer in zip(places, encoded):  # noqa: B905 (a keyword is slow)
                 answers[place] = answer
         answers.pop()
         return answers
