@@ -41,6 +41,8 @@ class Choices:
     label_fraction: float = 1.0
     shape: ShapeSettings | None = None
     """Where JSON messages have their parts. The default is our own shape."""
+    offered_separator: str | None = None
+    """The readings' separator, as one more to try on the file of their labels."""
     results: bool = False
     """Whether the file holds a lab's results, so that JSON labels make it a file of messages."""
 

@@ -126,7 +126,8 @@ class Recording:
         if (path := self._choices.labels) is None:
             return None
         name = "stdin" if path == STDIN else path
-        whole = read_whole(path, name, replace(self._choices, shape=None), self.note)
+        own = replace(self._choices, shape=None, separator=None, offered_separator=self._choices.separator)
+        whole = read_whole(path, name, own, self.note)
         if isinstance(whole, list):
             raise InputError(f"{name} holds the service's messages, and --labels takes a table. Give it as a FILE")
         return LabelsFile(*whole, name, self._choices, self.note)

@@ -119,6 +119,7 @@ def test_declared_classes_stand_as_they_are(read):
         ('"0.5,0.25,""a"""\n' * 9, {"separator": ","}, "quoted whole", "--"),
         ("1 1:0.5 3:0.2\n-1 2:0.5 3:1e-3 7:1\n" * 9, {}, "LIBSVM", "--"),
         ("1 1:0.5 2:0.2\n-1 1:0.5 2:0.1\n" * 9, {}, "LIBSVM", "--"),
+        ("1 1:0.5\n-1 2:1\n1 2:0.25 3:1\n" * 9, {}, "LIBSVM", "--"),
         (PLAIN.replace("PP\n", "P" + "\0" * 99, 1), {}, "line .* NUL bytes", "--"),
         (PLAIN, {"separator": ";"}, "one column.*No ';'", "--"),
         (PLAIN.replace(",", ";") + "1;2;PP\n", {}, "'1;2;PP'", "--"),

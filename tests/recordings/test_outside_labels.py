@@ -69,6 +69,12 @@ def test_labels_are_joined_by_an_id_or_row_by_row(join, in_pieces, labels, choic
     assert join(labels, **choices).pairs == expected(ROWS)
 
 
+@pytest.mark.parametrize(("given", "own"), [("~", ","), ("~", "~"), (";", ","), (",", "\t")])
+def test_the_labels_may_have_another_separator_than_the_readings(join, given, own):
+    labels = as_csv([["item", "kind"], *RESULTS]).replace(",", own)
+    assert join(labels, READINGS.replace(",", given), separator=given).pairs == expected(ROWS)
+
+
 def test_the_lab_may_label_few_and_know_items_that_were_not_recorded(join):
     result = join(as_csv([["item", "result"], *RESULTS[:12], ["C-1", "salmon"]]))
     assert [y for _, y in result.pairs] == [dict(RESULTS[:12]).get(f"B-{at}") for at in range(60)]

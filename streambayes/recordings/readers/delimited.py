@@ -19,7 +19,11 @@ from streambayes.recordings.table import Note, Source, Table
 
 _SEPARATORS = "\t;|,"
 """In order of preference: a comma may also mark decimals."""
-_LIBSVM = re.compile(r"[^\s:]++(?:\s++qid:\d++)?(?:\s++\d++:[-+.\deE]++){2,}+\s*+(?:#.*)?")
+_PAIR = r"\s++\d++:[-+.\deE]++"
+_LIBSVM = re.compile(
+    rf"(?:[^\s:]++(?:\s++qid:\d++)?(?:{_PAIR}){{2,}}+|[-+.\d]++(?:\s++qid:\d++)?(?!\s++\d\d?:\d\d\b){_PAIR})\s*+(?:#.*)?"
+)
+"""A single pair must follow a number, and not look like a time of day."""
 _QUOTED_WHOLE = re.compile(r'"(?=.*\d)(?=.*(?:[\t;|,]|\d [-\d]))(?:[^"]|"")*+"')
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -30,7 +34,7 @@ def read_delimited(blocks: Iterator[Block], name: str, choices: Choices, note: N
     if hint := re.fullmatch(r'"?sep=([^"\s]|\t)"?.{0,50}\n', top[0]):  # As Excel reads it.
         top[0] = "\n"
     separator = _given(choices.separator or (hint and hint[1]))
-    separator = separator or _find_separator(top, name, choices.fewest_columns)
+    separator = separator or _find_separator(top, name, choices)
     rows = _top_rows(top, head.first, separator, name)
     _refuse_other_shapes(top, rows, name, choices)
     layout = find_layout(_without_padding(rows, separator), name, choices.header, note, separator)
@@ -209,7 +213,7 @@ def _top_rows(top: list[str], first: int, separator: str, name: str) -> list[Row
     return list(islice(_split_rows(_lines("".join(top), separator), first, name, separator), TOP_ROWS))
 
 
-def _find_separator(top: list[str], name: str, fewest_columns: int) -> str:
+def _find_separator(top: list[str], name: str, choices: Choices) -> str:
     """The one that gives the most rows the same number of cells. Spaces, if none does so for half of the rows."""
     lines = [line for line in top if line.strip()]
     lines = ([line for line in lines if not line.startswith("#")] or lines)[:100]
@@ -222,8 +226,9 @@ def _find_separator(top: list[str], name: str, fewest_columns: int) -> str:
         usual = statistics.mode(widths[len(widths) // 2 :] or [0])
         return sum(max(usual - 1, 2) <= width <= usual + 1 for width in widths) / len(widths) if usual > 1 else 0
 
-    shares = {separator: agreement(separator) for separator in _SEPARATORS}
+    offered = _SEPARATORS + (_given(choices.offered_separator) or "").strip()
+    shares = {separator: agreement(separator) for separator in offered}
     best = max(shares, key=shares.__getitem__)
-    if fewest_columns == 1 and 2 * sum(any(map(str.isdigit, line)) for line in lines) <= len(lines):
+    if choices.fewest_columns == 1 and 2 * sum(any(map(str.isdigit, line)) for line in lines) <= len(lines):
         return best if shares[best] >= 0.5 else "\t"  # A list of classes, whose names may have spaces.
     return best if shares[best] >= 0.5 or agreement(" ") <= shares[best] else " "
