@@ -251,6 +251,15 @@ def test_a_prediction_is_explained_by_the_sensor_that_tells():
     assert model.debug_one(named(numbers[0])).split("\n\n")[-1].splitlines()[1].startswith("f0 ")
 
 
+@pytest.mark.parametrize(("row", "code"), [(0, 65535), (3, -9999), (1, 9.9e37)])
+def test_an_early_row_of_error_codes_is_not_learned(row, code):
+    numbers, labels = spectra(12)
+    gap, glitch = numbers.copy(), numbers.copy()
+    gap[row], glitch[row] = np.nan, code
+    means = [taught(AdaptiveBayes(), paired(each, labels)).means for each in (gap, glitch)]
+    assert means[0] == means[1]
+
+
 @pytest.mark.parametrize(("name", "floor"), [("milk_powder", 0.91), ("strawberry", 0.96)])
 def test_accuracy_on_real_spectra(shared, name, floor):
     assert score(*recording(shared, name), 1) >= floor

@@ -9,7 +9,8 @@ A feature starts afresh in a class when, for `PERSISTENCE` readings of that clas
 - every number was beyond the fence, and they varied, as an error code would not: the sensor has moved; or
 - the numbers varied over a mere sliver of the range: glitches came before the yardstick, or the unit changed.
 
-A class with fewer than `GROWN` readings sets no yardstick, and its second absurd number in a row is admitted.
+A class with fewer than `GROWN` readings sets no yardstick, and its second absurd number in a row is admitted. Before
+there is a yardstick, the absurd numbers are the customary error codes.
 """
 
 import math
@@ -134,6 +135,9 @@ def _admit_outlying(gate: Gate, number: float, label: int, classes: int, slot: i
             return False
         if gate.counts[at] >= GROWN:
             _restart(gate, label, slot, 0.0)
+    elif not fence and gate.counts[at] < GROWN and not gate.strikes[at] and _is_error_code(abs(number)):
+        gate.strikes[at] = 1
+        return False
     if not gate.counts[at]:
         gate.lowest[at] = gate.low[at] = gate.lately_lowest[at] = math.inf
         gate.highest[at] = gate.high[at] = gate.lately_highest[at] = -math.inf
@@ -154,6 +158,17 @@ def _admit_outlying(gate: Gate, number: float, label: int, classes: int, slot: i
     gate.floors[slot] = floor - FENCE * gate.yardsticks[slot]
     gate.ceilings[slot] = ceiling + FENCE * gate.yardsticks[slot]
     return True
+
+
+@kernel
+def _is_error_code(size: float) -> bool:
+    """The limit of an integer of 12 bits or more, three or more nines, or the limit of a 32-bit float."""
+    binary, decimal = 4096.0, 1000.0
+    while binary < min(size, 2.0**32):
+        binary *= 2
+    while decimal < min(size, 1e10):
+        decimal *= 10
+    return size == binary - 1 or size == binary or size == decimal - 1 or size == decimal - 0.1 or 9e37 < size < 4e38
 
 
 @kernel
