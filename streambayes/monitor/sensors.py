@@ -36,7 +36,9 @@ def _treatments(line: Line) -> Iterator[tuple[Any, str, str]]:
     watch = line.watch
     names, repairs, aside = watch.columns.names, watch.checks.repairs.columns, watch.checks.sensors["aside"]
     for kind, name in watch.log.active:
-        if kind.startswith("sensor_"):
+        if kind == "sensor_missing":
+            yield name, "missing", "used when it has a value"
+        elif kind.startswith("sensor_"):
             yield name, "faulty, but used", kind.removeprefix("sensor_").replace("_", " ")
     for column in watch.repairer.corrected.tolist():
         yield names[column], "corrected", f"× {repairs['gain'][column]:.3g} {repairs['offset'][column]:+.3g}"

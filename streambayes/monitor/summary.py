@@ -211,7 +211,8 @@ def _mix_ups(counts: Mapping[str, Mapping[str, int]], columns: str, verb: str, w
     cells = [(count, true, name) for true, row in counts.items() for name, count in row.items()]
     cell = len(f"{max(cells, default=[0])[0]:,}")
     if max([18, *map(len, counts)]) + sum(max(cell, len(name)) + 2 for name in names) <= width:
-        rows = [(true, *(f"{count:,}" for count in row.values())) for true, row in counts.items()]
+        down = sorted(counts, key=lambda true: names.index(true) if true in names else len(names))
+        rows = [(true, *(f"{count:,}" for count in counts[true].values())) for true in down]
         yield _table((f"true \\ {columns}", *names), rows)
     elif worst := sorted((cell for cell in cells if cell[0] and cell[1] != cell[2]), key=lambda cell: -cell[0]):
         mistakes = [(f"{true} {verb} {name}", f"{count:,}") for count, true, name in worst[:_MOST_MIX_UPS]]

@@ -12,8 +12,6 @@ from urllib.request import ProxyHandler, Request, build_opener
 from streambayes.monitor import server
 from streambayes.monitor.listener import Listener
 from streambayes.recordings.simulator import fish_line
-from streambayes.service.commands import Command
-from streambayes.service.entries import Entry
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
 
@@ -26,10 +24,6 @@ def station(messages=(), **settings):
     made = Station(ServiceSettings(**{"model": "gaussian"} | settings))
     made.handle([message if isinstance(message, bytes) else json.dumps(message).encode() for message in messages])
     return made
-
-
-def command(served, name, line, model=b"", **more):
-    return served.apply(Entry(command=Command(command=name, line=line, **more)), model).report
 
 
 def fish(count, **more):

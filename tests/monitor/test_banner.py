@@ -5,11 +5,11 @@ from itertools import islice
 
 from playwright.sync_api import expect
 
-from streambayes.formats.model_file import model_bytes
 from streambayes.service.commands import settings_report
 from streambayes.service.entries import Entry
 from tests.monitor.browsing import cells, opened
-from tests.monitor.serving import Plant, command, flowing, serving, station
+from tests.monitor.serving import Plant, flowing, serving, station
+from tests.service.streams import command
 
 
 def sorted_well():
@@ -74,7 +74,7 @@ def test_the_banner_names_each_mishap_and_is_green_only_without_any(browser):
 
 def test_a_workers_commands_labels_and_own_alarms_are_shown(browser):
     stations = {0: station(), 1: station(islice(sorted_well(), 500))}
-    model = model_bytes(stations[1].lines["default"].model)
+    model = stations[1].lines["default"].model
     for number, served in stations.items():
         served.counters.commands.append(settings_report([]) | {"id": "a", "time": 1000, "by": "worker"})
         command(served, "load", "default", model, id="b", time=2000, source="<b>new.model")

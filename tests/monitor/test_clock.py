@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from streambayes.formats.model_file import model_bytes
 from streambayes.monitor.clock import SAMPLES, Clock
 from streambayes.monitor.metrics import service_metrics
 from streambayes.monitor.status import Service, status
 from streambayes.service.station import Station
-from tests.monitor.serving import command, fish, station
+from tests.monitor.serving import fish, station
+from tests.service.streams import command
 
 
 def reading(line):
@@ -64,7 +64,7 @@ def test_what_a_restored_station_had_counted_is_no_throughput():
 
 def test_a_copy_that_gets_no_readings_is_neither_silent_nor_shown_first():
     stations, clock = {0: station(), 1: station(fish(900))}, Clock()
-    command(stations[0], "load", "default", model_bytes(stations[1].lines["default"].model))
+    command(stations[0], "load", "default", stations[1].lines["default"].model)
     for second in 0, 500:
         clock.sample(stations, second)
     service = Service(stations, clock=clock)
@@ -80,7 +80,7 @@ def test_a_copy_that_gets_no_readings_is_neither_silent_nor_shown_first():
 def test_of_copies_that_have_had_no_reading_one_is_listed_and_a_working_line_is_shown():
     stations = {0: station(), 1: station(), 2: station()}
     for served in stations.values():
-        command(served, "load", "next", model_bytes(station(fish(900)).lines["default"].model))
+        command(served, "load", "next", station(fish(900)).lines["default"].model)
     stations[2].handle([reading("belt")])
     lines = [line for line in status(Service(stations))["lines"] if not line["spare"]]
     assert [(line["name"], "view" in line) for line in lines] == [("next", False), ("belt", True)]

@@ -94,3 +94,5 @@ def test_short_names_keep_what_tells_them_apart(page):
     shortened = page.evaluate("names => [...shortNames(names, 12).values()]", names)
     assert len(set(shortened)) == len(names)
     assert page.evaluate("names => [...shortNames(names, 26).values()]", CLASSES["nine"])[4] == "Polyethylene …green …B"
+    commas = [f"Polyethylene, high density, used, {hue}" for hue in ("blue", "red")]
+    assert page.evaluate("names => [...shortNames(names, 26).values()]", commas)[0] == "Polyethylene, high …blue"

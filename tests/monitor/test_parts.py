@@ -5,7 +5,7 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from streambayes import CategoricalBayes, GaussianBayes, Line, LineSettings
+from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line, LineSettings
 from streambayes.monitor.report import write_report
 from tests.monitor.browsing import cells, counts, matrix, opened, percent, pick
 
@@ -36,6 +36,7 @@ def lines():
         "rounds": played(20_000, lambda n, x, y: (x, y if n % 5000 < 100 else None)),
         "noise": played(300, lambda n, x, y: (x, "ab"[int(1e6 * x["gloss"]) % 2])),
         "categories": played(200, lambda n, x, y: ({"hue": y}, y), CategoricalBayes()),
+        "hard": played(5000, lambda n, x, y: (x, y if n < 300 or abs(x["tail"] - 1) < 0.4 else None), AdaptiveBayes()),
         "no labels": played(500, lambda n, x, y: (x, None), played(500).model),
     }
 
@@ -82,6 +83,21 @@ def test_a_held_bin_shows_its_target_and_its_curve_and_the_budget_is_told(page, 
     ]
     expect(page.locator("#learning")).to_contain_text("10\xa0% of the readings: 59")
     expect(page.locator("#learning")).to_contain_text(f"Revision{lines['purity'].revision:,}")
+    expect(page.locator("#mix-ups-hint")).not_to_contain_text("no random sample")
+
+
+def test_scores_of_only_the_hard_items_are_said_to_be_that(page, lines):
+    pick(page, "hard")
+    for hint in "#mix-ups-hint", "#details-hint":
+        expect(page.locator(hint)).to_contain_text(f"belt: {percent(lines['hard'].scores()['accuracy'])} of them")
+
+
+def test_a_missed_target_gives_no_green_banner(browser, tmp_path):
+    line = played(3000)
+    line.reconfigure(LineSettings(min_purity={"cod": 0.99}, fallback="reject"))
+    write_report(tmp_path / "report.html", {"belt": line}, source="simulated")
+    with opened(browser, (tmp_path / "report.html").as_uri()) as page:
+        expect(page.locator("#verdict.warn")).to_have_text("Below the purity target: cod.")
 
 
 def test_the_sensors_panel_leads_with_those_that_are_not_in_use(page):
@@ -96,6 +112,7 @@ def test_the_sensors_panel_leads_with_those_that_are_not_in_use(page):
 def test_alarms_that_are_not_listed_are_counted_and_their_stretch_is_shaded(page, lines):
     pick(page, "flicker")
     log = lines["flicker"].watch.log
+    assert cells(page, "sensors")[0][1] == "missing"
     expect(page.locator("#alarms-hint")).to_contain_text(f"{log.total} raised in all.")
     expect(page.locator("#alarms li").last).to_contain_text(f"{log.total - len(log.latest())} more, not shown")
     shapes = page.eval_on_selector("#accuracy", "chart => chart.layout.shapes")

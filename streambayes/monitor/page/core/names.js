@@ -1,7 +1,7 @@
 // Users' names: their order and colour, and short forms that stay distinct.
 
 const PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7a52c7", "#8c6d31", "#6b8e23"];
-const WORDS = /(\p{Lu}?\p{Ll}{1,16}|\p{Lu}{1,16}|\p{N}{1,16}|[^])[\s_./-]*/gu;
+const WORDS = /(\p{Lu}?\p{Ll}{1,16}|\p{Lu}{1,16}|\p{N}{1,16}|[^])[\s_./,;:-]*/gu;
 
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 const colour = (place) => PALETTE[place] ?? `hsl(${Math.round(place * 137.5) % 360}, 60%, ${34 + (place % 3) * 9}%)`;

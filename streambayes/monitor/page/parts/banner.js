@@ -52,10 +52,11 @@ function* lineFindings(status, line) {
   else {
     if (!line.answered && !report) yield finding("plain", "silent", "This line has not sorted a reading yet.");
     if (line.silent) yield finding("bad", "silent", `${silence(line)}.`);
-    if (line.resting) yield finding("plain", "silent", `${silence(line)}. The line rests.`);
+    if (line.resting) yield finding("plain", "silent", "This line is at rest, and gets no readings.");
     yield* alarmFindings(line.view.alarms.filter(isActive), line.resting);
     if (line.frozen) yield finding("warn", "frozen", "Learning is frozen: labels are scored, but not learned.");
     if (line.caution) yield finding("warn", "caution", element("span", { id: "caution" }, line.caution));
+    yield* purityFindings(line.view);
     yield* evidenceFindings(line.view);
   }
 }
@@ -69,6 +70,13 @@ function* alarmFindings(active, resting) {
     const lead = acknowledged ? "Acknowledged, but still active" : report ? "Alarm at the end" : "Alarm";
     yield finding(acknowledged || resting ? "plain" : "bad", lead, `${lead}. ${titles.join(". ")}.`);
   }
+}
+
+// A report is judged by its whole run, and a running line by its recent labels.
+function* purityFindings({ scores, targets }) {
+  const bins = (report ? scores : scores.recent).estimated.actions;
+  const missed = Object.keys(targets).filter((name) => own(bins, name)?.purity_interval?.[1] < own(targets, name));
+  if (missed.length) yield finding("warn", "purity", `Below the purity target: ${shortened(missed.join(", "), 120)}.`);
 }
 
 // The absence of an alarm means little until labels have shown that the line sorts.

@@ -56,7 +56,8 @@ function targetCell(target, { purity, purity_interval: ends }, count) {
   if (purity == null) return cell(setting(target), count ? "no label" : "no item", "warn");
   if (ends[1] < target) return cell(setting(target), "missed", "bad");
   if (ends[0] >= target) return cell(setting(target), "met", "good");
-  return purity >= target ? cell(setting(target), "likely met") : cell(setting(target), "just below", "warn");
+  const reached = purity >= target || percent(purity) === percent(target);
+  return reached ? cell(setting(target), "likely met") : cell(setting(target), "just below", "warn");
 }
 
 function showTradeOff({ view }) {

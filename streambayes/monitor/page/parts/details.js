@@ -23,6 +23,12 @@ function showLearning({ view, revision, frozen }) {
   ]);
 }
 
+// Where the hard items are labelled first, the scores of the labelled items are not those of the belt.
+function sampleCaution({ accuracy, estimated: { accuracy_interval: belt } }) {
+  if (!belt || (accuracy >= belt[0] && accuracy <= belt[1])) return null;
+  return ` The labelled items are no random sample of the belt: ${percent(accuracy)} of them were predicted right.`;
+}
+
 function showDetails({ view: { scores } }) {
   const { majority, repeat_last: repeat } = scores.baselines;
   const facts = [
@@ -35,6 +41,7 @@ function showDetails({ view: { scores } }) {
     ["Log loss", scores.log_loss, decimal, "where lower means better probabilities"],
   ].filter(([, score]) => score != null);
   reveal("details-part", facts.length);
+  fill("details-hint", scores.scored > 0 && "All but the first are of the labelled items.", sampleCaution(scores));
   fillFacts(
     "details",
     facts.map(([name, score, written, meaning]) => [name, `${written(score)}, ${meaning}`]),

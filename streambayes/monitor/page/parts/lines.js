@@ -26,7 +26,7 @@ function marked(tableRow, chosen) {
 function stateCell(line) {
   const troubles = [line.silent && silence(line), ...line.alarm_titles, line.frozen && "Frozen"].filter(Boolean);
   const mood = line.resting || !troubles.length ? "" : line.active_alarms ? "bad" : "warn";
-  if (line.resting) troubles.unshift(`At rest for ${duration(line.quiet_seconds)}`);
+  if (line.resting) troubles.unshift("At rest");
   if (line.acknowledged_alarms) troubles.push(counted(line.acknowledged_alarms, "acknowledged alarm"));
   return cell(troubles.join(". ") || (line.answered ? "No alarm" : "No reading yet"), null, `words ${mood}`);
 }

@@ -27,6 +27,8 @@ function showMap(line) {
   fill(
     "map-hint",
     "An ellipse holds about nine in ten of a class. Dots are the latest readings, coloured by prediction.",
+    !map.readings[across].some((value, at) => value != null && map.readings[up][at] != null) &&
+      " None of them has both features.",
     foreign && " Crosses are the latest foreign objects; at the edge, they lie beyond it.",
     map.features_left_off > 0 && ` The ${map.features.length} most telling features can be picked.`,
   );

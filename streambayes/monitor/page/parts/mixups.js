@@ -13,6 +13,7 @@ function showMixUps({ view }, scores) {
       "mix-ups-hint",
       `The labelled items, ${period}. Each row is a true class, and each column a bin. Blue is right, orange wrong`,
       bins.some((name) => !classes.includes(name)) ? ", and grey a decision that is no class's bin." : ".",
+      sampleCaution(view.scores),
       classes.length > MOST_IN_MATRIX && ` The ${MOST_IN_MATRIX} commonest of ${classes.length} classes are shown.`,
     );
   }

@@ -1,6 +1,6 @@
 // Which sensors matter most, and which are not used as they come.
 
-const SENSOR_MOODS = { "left out": "bad", "faulty, but used": "bad", corrected: "warn", "set aside": "warn" };
+const SENSOR_MOODS = { "left out": "bad", missing: "bad", "faulty, but used": "bad", corrected: "warn", "set aside": "warn" };
 
 function showSensors({ view: { sensors } }) {
   if (!reveal("sensors-part", sensors.listed.length)) return;
