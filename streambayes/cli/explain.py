@@ -12,7 +12,7 @@ from typer import Argument, Option
 from streambayes.cli import options
 from streambayes.cli.flags import flags_of
 from streambayes.errors import InputError
-from streambayes.formats.shapes import MessageShape, ShapeSettings
+from streambayes.formats.shapes import MessageShape
 from streambayes.line.settings import LineSettings
 from streambayes.service.settings import ServiceSettings
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@options.takes(flags_of(LineSettings) | flags_of(ShapeSettings) | options.CONFIG)
+@options.takes(flags_of(LineSettings) | options.SHAPE | options.CONFIG)
 def command(
     file: Annotated[Path, Argument(metavar="MODEL", help="A saved model, or a pipe's state file.", show_default=False)],
     reading: Annotated[
@@ -74,7 +74,8 @@ def _from_state(data: bytes, file: Path, text: bytes, line: str | None) -> tuple
 
     station = station_from(data, str(file))
     message = _message(text, station.registry.shape)
-    return chosen_line(station, line or (None if message.line is None else str(message.line))), message.x
+    chosen = chosen_line(station, line or (None if message.line is None else str(message.line)))
+    return chosen, _features(text, station.registry.settings_of(chosen.name))
 
 
 def _from_model(data: bytes, file: Path, text: bytes, line: str | None, flags: options.Flags) -> tuple[Line, Any]:
@@ -84,9 +85,15 @@ def _from_model(data: bytes, file: Path, text: bytes, line: str | None, flags: o
 
     model, origin = model_and_origin(data, str(file))
     settings = options.settings(ServiceSettings, flags)
-    message = _message(text, MessageShape(settings))
+    message = _message(text, settings.message_shape())
     name = line_name(next((each for each in (line, message.line, origin.get("line")) if each is not None), None))
-    return Line(model, settings.overruling(name, flags).of_line(name), name=name), message.x
+    settings = settings.overruling(name, flags).of_line(name)
+    return Line(model, settings, name=name), _features(text, settings)
+
+
+def _features(text: bytes, of_line: ServiceSettings) -> Any:
+    """Without the objects and arrays that this line ignores, whichever line the message names."""
+    return _message(text, MessageShape(of_line, of_line.ignore)).x
 
 
 def _text_of(reading: str) -> bytes:
@@ -123,5 +130,5 @@ def _message(text: bytes, shape: MessageShape) -> Message:
     with suppress(ValueError, RecursionError):
         features = json.loads(text)
         wrapped = json.dumps({"x": features[0] if isinstance(features, list) else features}).encode()
-        return MessageShape(ShapeSettings()).decode(wrapped)  # type: ignore[return-value]
+        return MessageShape(None, shape.ignored).decode(wrapped)  # type: ignore[return-value]
     raise InputError(f"the reading cannot be used: {messages[0]}")

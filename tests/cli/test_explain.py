@@ -81,6 +81,13 @@ def test_a_model_file_takes_the_settings_of_the_readings_line(model, explain, tm
     assert explain(model, json.dumps(X), *config)["reason"] == "prediction"
 
 
+def test_an_ignored_array_is_left_out_as_in_the_service(model, explain, tmp_path):
+    x, expected = X | {"raw": [1, 2]}, explain(model, json.dumps(X))
+    assert explain(model, json.dumps({"x": x}), "--ignore", "raw") == expected
+    send(service := station(lines={"b": {"ignore": ["raw"]}}), *labelled(50, line="b"))
+    assert explain(stored(service, tmp_path / "state"), json.dumps(x))["unknown"] == []
+
+
 def test_the_text_has_the_evidence_and_users_text_stays_text(tmp_path, capfd):
     model = AdaptiveBayes()
     for row in range(40):

@@ -60,3 +60,11 @@ def test_feed_keys_by_the_mapped_line_and_sends_a_table_in_the_shape(capfd, fold
     (folder / "in.csv").write_text("a,kind\n1.5,b\n2.5,c\n")
     _, out, _ = call(capfd, "feed", "in.csv", "--stdout", "--keep-order", "--line", "B", *FLAGS.split())
     assert json.loads(out.splitlines()[0]) == {"item_id": 1, "belt": "B", "sensors": {"a": 1.5}, "lab.result": "b"}
+
+
+def test_flat_rows_with_their_labels_apart_are_not_taken_for_a_table(capfd, folder):
+    rows = [
+        row for n in range(9) for row in ({"serial": n, "a": n / 3, "b": n % 2}, {"serial": n, "grade": "ab"[n % 2]})
+    ]
+    (folder / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert "try: --id-field serial --x-field . --y-field grade" in call(capfd, "replay", "in.jsonl")[2]

@@ -155,6 +155,16 @@ def test_paths_that_cannot_work_are_refused(paths):
         ([{"seq": 1, "metrics": [{"name": "a", "value": 1.5}]}], "--id-field seq --x-field metrics"),
         ([{"items": [{"id": 1, "s": {"a": 1.5}}]}], "--id-field 'items.*.id' --x-field 'items.*.s'"),
         ([{"id": 1, "$(a)\x1b": {"a": 1.5}}], "--x-field '$(a)\\x1b'"),
+        (
+            [{"items": [{"id": 1, "s": {"a": 1.5}}]}, {"id": 1, "label": "ok"}],
+            "--id-field 'items.*.id' --id-field id --x-field 'items.*.s' --y-field label",
+        ),
+        (
+            [{"id": f"event {n}", "time": "noon", "data": {"itemId": n, "m": {"a": 1, "b": 2}}} for n in (1, 2)]
+            + [{"id": "event 3", "ts": 5, "data": {"itemId": 1, "result": "ok"}}],
+            "--id-field data.itemId --x-field data.m --y-field data.result --carry time",
+        ),
+        ([{"id": "1", "values": {"a": "1.5", "b": "2"}}], "--x-field values"),
         ([b"fish", {"status": "up"}], None),
     ],
 )

@@ -163,3 +163,9 @@ def test_a_young_line_and_categories():
         if number in (0, 22, 200):
             assert "colour" in line.recalibrated("colour") and "any sensor" in line.recalibrated()
     assert line.classify({"colour": "g", "size": 3}).prediction == 1
+
+
+def test_an_arrays_name_stands_for_its_features():
+    line = Line()
+    line.classify({"nir.0": 1, "nir.1": 2, "nirvana": 3}, "a")
+    assert "A shift in nir.0, nir.1 is now" in line.recalibrated("nir")

@@ -14,12 +14,9 @@ from streambayes.line.intake.values import shown
 def recalibrated(watch: Watch, sensors: Sequence[Any]) -> str:
     """No `sensors` means all. Returns what was done, in words."""
     known = list(dict.fromkeys(watch.columns.names))
-    for name in sensors:
-        if name not in known:
-            raise InputError(f"the line has no sensor {shown(name)}: {_choice(name, known)}")
+    names = list(dict.fromkeys(each for name in sensors for each in _meant_by(name, known))) or known
     if not known:
         return "The line has had no sensor values yet, so nothing changes."
-    names = list(dict.fromkeys(sensors)) or known
     columns = [column for name in names for column in watch.columns.of(name)]
     repairer, repairs = watch.repairer, watch.checks.repairs
     left_out, corrected = repairer.left_out[repairs.left_out], set(repairer.corrected.tolist()) & set(columns)
@@ -35,6 +32,13 @@ def recalibrated(watch: Watch, sensors: Sequence[Any]) -> str:
     if ended:
         done.append(f"Alarms cleared: {len(ended)}.")
     return " ".join(done)
+
+
+def _meant_by(name: Any, known: list[Any]) -> list[Any]:
+    """The name of an object or array in a message stands for the features in it: `nir` for `nir.0` and `nir.1`."""
+    if meant := [name] if name in known else [each for each in known if str(each).startswith(f"{name}.")]:
+        return meant
+    raise InputError(f"the line has no sensor {shown(name)}: {_choice(name, known)}")
 
 
 def _choice(name: Any, known: list[Any]) -> str:

@@ -14,7 +14,7 @@ import polars as pl
 from streambayes.errors import InputError
 from streambayes.formats.messages import Message
 from streambayes.formats.shapes import MessageShape
-from streambayes.formats.suggestions import is_mostly_nested, suggested_flags
+from streambayes.formats.suggestions import has_labels_apart, is_mostly_nested, suggested_flags
 from streambayes.recordings.readers.text import Block
 from streambayes.recordings.table import (
     WIDEST,
@@ -55,9 +55,9 @@ def read_json(blocks: Iterator[Block], name: str, shape: MessageShape, labels: b
         elements = _on_their_lines(data, head.first)
         if _has_readings(elements, shape):
             return Dump(iter([elements]))
-        _refuse_nested(elements, name, shape)
+        _refuse_messages(elements, name, shape)
         return Source(_tables(_records([(head.first, data)], name), {}, name), ragged=True)
-    _refuse_nested(head, name, shape)
+    _refuse_messages(head, name, shape)
     return Source(_tables_of_lines(blocks, name), "line", ragged=True)
 
 
@@ -86,8 +86,8 @@ def _on_their_lines(array: bytes, first: int) -> Block:
     return Block(b"\n".join([*lines, b""]), first, len(lines))
 
 
-def _refuse_nested(block: Block, name: str, shape: MessageShape) -> None:
-    """As a table's cell, a nested object would be one meaningless category."""
+def _refuse_messages(block: Block, name: str, shape: MessageShape) -> None:
+    """As a table's cell, a nested object would be one meaningless category, and a late label a row with no values."""
     lines = [line for _, line in islice(block.lines(), _LOOKED_AT)]
     if is_mostly_nested(lines, shape.ignored.anywhere):
         flags = suggested_flags(lines, shape)
@@ -95,6 +95,8 @@ def _refuse_nested(block: Block, name: str, shape: MessageShape) -> None:
         raise InputError(
             f"{name} has its numbers in nested objects or arrays, which are not where --x-field says. {remedy}"
         )
+    if has_labels_apart(lines) and (flags := suggested_flags(lines, shape)):
+        raise InputError(f"{name} has its labels in messages of their own. To read them as they are, try: {flags}")
 
 
 def _records(lines: Iterable[tuple[int, bytes]], name: str) -> Iterator[Record]:
