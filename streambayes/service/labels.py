@@ -3,7 +3,7 @@
 A *seed* is a labelled reading with `"predict": false` among them. It is for every station.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from streambayes.errors import InputError
@@ -53,6 +53,16 @@ def _seed(registry: LineRegistry, data: bytes) -> Message | None:
     return None
 
 
+def reading_ids(registry: LineRegistry, messages: Iterable[bytes | None]) -> Iterator[tuple[str, str]]:
+    """The line and the id of each sound reading that has one."""
+    for data in messages:
+        with suppress(InputError):
+            decoded = registry.shape.decode(data, registry.settings.max_message_bytes)
+            for each in decoded if isinstance(decoded, list) else [decoded]:
+                if isinstance(each, Message) and each.x is not None and (name := read_id(each.id)):
+                    yield line_name(each.line), name
+
+
 def holders(registry: LineRegistry, labels: Sequence[Message]) -> list[list[str]]:
     """For each label, the lines that hold its reading, to be labelled or corrected."""
     lines = {label.line for label in labels}
@@ -63,7 +73,7 @@ def holders(registry: LineRegistry, labels: Sequence[Message]) -> list[list[str]
 def teach(registry: LineRegistry, counters: Counters, labels: Sequence[Message]) -> dict[int, str]:
     """Gives labels and seeds to the lines that they name. Returns the cause of each refusal, by its place."""
     names = [str(label.line) for label in labels]
-    before = {name: registry.lines[name].counts()["labels"] if name in registry.lines else 0 for name in set(names)}
+    before = {name: registry.lines[name].label_count if name in registry.lines else 0 for name in set(names)}
     seeded = {name for name, label in zip(names, labels, strict=True) if label.x is not None}
     common = {name for name in seeded if is_as_it_started(registry, name)}
     causes = {}
@@ -81,7 +91,7 @@ def teach(registry: LineRegistry, counters: Counters, labels: Sequence[Message])
                 registry.close(name)
     for name in sorted(before.keys() & registry.lines.keys()):
         registry.lines[name].flush()
-        counters.labels += registry.lines[name].counts()["labels"] - before[name]
+        counters.labels += registry.lines[name].label_count - before[name]
         if name in common:  # Every partition has learned the same, and a merge must count that once.
             registry.note_origin(name, registry.keep(registry.lines[name].model))
     return causes

@@ -1,5 +1,6 @@
 """The lines of one partition, the budgets that they share, and the models that they started from."""
 
+import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -101,6 +102,9 @@ class LineRegistry:
             except InputError as error:
                 if waiting := line.counts()["waiting"]:
                     raise InputError(f"{error}. A reset of {name!r} drops its {waiting:,} waiting readings") from None
+            Line(
+                copy.deepcopy(model), line.settings, name=name, memory=self.memory
+            ).close()  # Raises while it is whole.
             self.close(name)
         self.open(name, self.keep(model))
 

@@ -72,7 +72,7 @@ def test_labels_find_their_readings_on_any_partition_and_mistakes_are_named(each
     verify(plant, GAUSSIAN, journal=journal)
 
 
-def test_two_workers_take_each_label_once_and_notice_the_ones_that_nobody_takes(plant):
+def test_two_workers_take_each_label_once_and_refuse_those_with_no_reading_or_with_two(plant):
     feed, journal = Feeder(plant, 2, apart=1), JournalTap(plant)
     with flowing(feed):
         workers = [plant.thread(client=client, early_label_seconds=1) for client in ("kafka-python", "confluent")]
@@ -82,6 +82,13 @@ def test_two_workers_take_each_label_once_and_notice_the_ones_that_nobody_takes(
     lab(plant, {"id": "nobody's", "y": "c0"})
     [alarm] = until(lambda: [each for each in reports(plant, "alarm") if each["line"] is None])
     assert alarm["message"].startswith(f"1 of the {len(feed.labels) + 1:,} labels")
+    until(lambda: sum("nobody's" in each["cause"] for each in plant.values(plant.topics.dead_letters)) == 1)
+
+    for number in range(2):
+        plant.send(readings([f"cup-{each}" for each in range(100)], f"belt-{number}"), number)
+    plant.drain()
+    lab(plant, {"id": "cup-50", "y": "c0"})
+    until(lambda: any("ids repeat" in each["cause"] for each in plant.values(plant.topics.dead_letters)))
     plant.drain()
     for worker in workers:
         worker.stop()

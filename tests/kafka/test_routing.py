@@ -7,18 +7,20 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from streambayes import AdaptiveBayes
 from streambayes.service.commands import Command
 from streambayes.service.entries import Entry, entry_from
 from streambayes.service.station import Station
-from streambayes.transports.kafka import routing, store
-from streambayes.transports.kafka.clients.contract import Fetched
+from streambayes.transports.kafka import inbox, routing, store
+from streambayes.transports.kafka.bulletins import Bulletin
+from streambayes.transports.kafka.clients.contract import Fetched, GroupOffset, Topic
 from streambayes.transports.kafka.cursors import ROLES, Tally
 from streambayes.transports.kafka.gaps import GapWatch
 from streambayes.transports.kafka.inbox import Inbox
 from streambayes.transports.kafka.partition import Partition
 from streambayes.transports.kafka.restore import Journal
 from streambayes.transports.kafka.settings import KafkaSettings
-from tests.service.streams import fish, station
+from tests.service.streams import command, fish, labelled, send, station
 
 SETTINGS = KafkaSettings()
 TOPICS = SETTINGS.topics
@@ -31,6 +33,7 @@ class Cluster:
         self.counts = {TOPICS.readings: partitions, TOPICS.labels: label_partitions, TOPICS.control: 1}
         self.logs = {(topic, n): [] for topic, count in self.counts.items() for n in range(count)}
         self.ids = dict.fromkeys(self.counts, "first")
+        self.group = {}
         self.state, self.entries = [{} for _ in range(partitions)], [[] for _ in range(partitions)]
         self.settings, self.now, self.letters, self.reports = {"model": "gaussian"} | settings, 0.0, [], []
 
@@ -43,6 +46,12 @@ class Cluster:
 
     def offsets(self, topic, _partitions=(), bound="end"):
         return {n: 0 if bound == "start" else len(self.logs[topic, n]) for n in range(self.counts[topic])}
+
+    def group_offsets(self):
+        return dict(self.group)
+
+    def describe(self, topics):
+        return {topic: Topic(self.counts[topic], "delete") for topic in topics}
 
     def identity(self, topic):
         return self.ids[topic]
@@ -95,6 +104,7 @@ class Worker:
         return partition
 
     def step(self, most=10**9, only=None):
+        self.inbox.check()
         self.inbox.fetch()
         for each in self.partitions if only is None else [self.partitions[only]]:
             list(
@@ -103,7 +113,9 @@ class Worker:
         self.router.advance()
         self.inbox.store()
         for each in self.partitions:
+            self.inbox.peers.publish(each)
             self._commit(each, each.position())
+            self.cluster.group[TOPICS.readings, each.number] = GroupOffset(each.offset, tally=each.bulletin)
         self.cluster.letters += [cause for outcome in self.router.outcomes for _, cause in outcome.refused]
         self.cluster.reports += [outcome.report for outcome in self.router.outcomes if outcome.report]
         self.router.outcomes.clear()
@@ -256,7 +268,11 @@ def test_a_mirror_of_the_control_topic_repeats_no_command():
     cluster.ids[TOPICS.control], cluster.now = "mirror", 2
     cluster.command("freeze")
     Worker(cluster).step()
-    assert [each["command"] for each in cluster.reports] == ["forget", "freeze"]
+    assert [(each["command"], "earlier control" in each["message"]) for each in cluster.reports] == [
+        ("forget", False),
+        ("forget", True),
+        ("freeze", False),
+    ]
 
 
 def test_a_gap_must_last_to_raise_an_alarm_and_clears_on_labels_that_match():
@@ -287,3 +303,142 @@ def test_a_journal_that_lacks_an_entry_is_damage_and_a_snapshot_clears_it():
         store.assemble(records | {store.CURSORS: msgspec.json.encode(cursors)})
     worker.snapshot()
     assert not [key for key in cluster.state[0] if key.startswith(b"journal/")]
+
+
+def settle(cluster, workers, rounds=5):
+    for _ in range(rounds):
+        for worker in workers:
+            worker.step()
+        cluster.now += 10
+
+
+def belts(cluster, *ranges):
+    draw = random.Random(0)
+    for place, ids in enumerate(ranges):
+        for id in ids:
+            item(cluster, id, draw, place, line=f"belt-{place}")
+    cluster.now += 1
+
+
+@pytest.mark.parametrize("parts", [[(0,), (1,)], [(1,), (0,)], [(0, 1)]])
+@pytest.mark.parametrize(("first", "backlog"), [(1, True), (1, False), (30, False)])
+def test_where_each_belt_counts_its_own_items_a_label_needs_its_line(parts, first, backlog):
+    cluster = Cluster(2)
+    belts(cluster, range(1, 700), range(first, 600))
+    workers = [Worker(cluster, part) for part in parts]
+    settle(cluster, [] if backlog else workers, 3)
+    for label in ({"id": 40}, {"id": 550}, {"id": 41, "line": "belt-1"}):
+        cluster.send(TOPICS.labels, label | {"y": "cod"})
+    settle(cluster, workers)
+    assert cluster.taken() == [("41", "cod")]
+    assert len(cluster.letters) >= 2
+    assert all("Send it again with its line" in cause for cause in cluster.letters)
+
+
+def test_a_scanners_word_for_no_code_costs_only_its_own_label():
+    cluster = Cluster(2)
+    belts(cluster, [*range(50), "NOREAD"], [*range(50, 100), "NOREAD"])
+    settle(cluster, workers := [Worker(cluster, (0,)), Worker(cluster, (1,))])
+    for id in ("NOREAD", 7, 77):
+        cluster.send(TOPICS.labels, {"id": id, "y": "cod"})
+    settle(cluster, workers)
+    assert cluster.taken() == [("7", "cod"), ("77", "cod")]
+
+
+@pytest.mark.parametrize("lines", [1, 2])
+def test_cups_that_come_round_get_their_own_labels_though_another_partition_is_behind(lines):
+    draw, cluster, classes = random.Random(1), Cluster(2), []
+    for number in range(1000):
+        cluster.now += 0.02
+        classes.append(item(cluster, number % 50, draw, number % 2, line=f"belt-{number % lines}"))
+        if number >= 10:
+            cluster.send(TOPICS.labels, {"id": (number - 10) % 50, "y": classes[-11]})
+    counts = Worker(cluster, (0, 1)).step().line("belt-0").counts()
+    assert (counts["labels"], counts["corrections"], counts["reused_ids"], cluster.letters) == (495, 0, 0, [])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_label_that_no_worker_holds_gets_one_dead_letter_through_crashes_and_rebalances(seed):
+    draw, cluster, workers = random.Random(seed), Cluster(3, 2), []
+    for number in range(300):
+        cluster.now += 0.5
+        y = item(cluster, number, draw, number % 3)
+        cluster.send(TOPICS.labels, {"id": number if number % 10 else f"typo-{number}", "y": y}, draw.randrange(2))
+        if not workers or draw.random() < 0.03:
+            workers = [Worker(cluster, part) for part in draw.choice([[(0, 1, 2)], [(0,), (1, 2)], [(0, 2), (1,)]])]
+        draw.choice(workers).step()
+    settle(cluster, workers)
+    assert len(cluster.taken()) == 270
+    assert sorted(cause.split("'")[1] for cause in cluster.letters) == sorted(f"typo-{n}" for n in range(0, 300, 10))
+
+
+def test_a_bulletin_fits_a_brokers_limit_and_tells_nothing_of_what_it_dropped():
+    draw = random.Random(0)
+    places = {(draw.randrange(2), draw.randrange(50_000), -1) for _ in range(50_000)}
+    ids = [(7, f"{draw.getrandbits(256):x}") for _ in range(70)]
+    text = Bulletin(Tally(1, 2, 3), "f" * 32, {}, {}, set(places), ids).text()
+    read = Bulletin.parsed(text)
+    assert len(GroupOffset(0, "s" * 249, "f" * 32, *["t" * 249] * 3, text).metadata) < 4096
+    assert read.claimed == set(filter(read.covers, places))
+    assert len(read.claimed) > 2500
+    assert Bulletin.parsed(text[:-40]) == Bulletin(Tally(1, 2, 3))
+
+
+def test_a_command_behind_a_backlog_of_labels_does_not_fetch_them_all_at_once(monkeypatch):
+    monkeypatch.setattr(routing, "WINDOW", 400)
+    monkeypatch.setattr(inbox, "WINDOW", 400)
+    draw, cluster = random.Random(0), Cluster()
+    for number in range(3000):
+        cluster.now += 0.2
+        cluster.send(TOPICS.labels, {"id": number, "y": item(cluster, number, draw)})
+    cluster.command("status")
+    worker = Worker(cluster)
+    assert max(len(worker.step(100).router.items) for _ in range(32)) < 1000
+    assert "3,000 labels" in cluster.reports[0]["message"]
+
+
+@pytest.mark.parametrize("clock", [-0.001, 1])
+def test_labels_and_commands_with_no_timestamp_or_a_slow_clock_are_not_lost(monkeypatch, clock):
+    monkeypatch.setattr(routing, "WINDOW", 100)
+    draw, cluster = random.Random(0), Cluster()
+    cluster.now = 3600
+    classes = [item(cluster, number, draw) for number in range(400)]
+    cluster.now = clock
+    for number in reversed(range(400)):
+        cluster.send(TOPICS.labels, {"id": number, "y": classes[number]})
+    cluster.command("status")
+    worker = Worker(cluster)
+    for _ in range(45):
+        cluster.now += 0.2
+        worker.step(10)
+    assert (len(cluster.taken()), cluster.letters, len(cluster.reports)) == (400, [], 1)
+
+
+def test_without_the_readings_after_a_snapshot_its_journal_gives_seeds_and_commands_but_no_labels():
+    draw, cluster = random.Random(0), Cluster()
+    item(cluster, "cup", draw)
+    worker = Worker(cluster).step()
+    worker.snapshot()
+    for line in ("default", "newer"):
+        cluster.send(TOPICS.labels, {"id": "cup", "line": line, "y": item(cluster, "cup", draw, line=line)})
+    cluster.send(TOPICS.labels, {"line": "seeded", "x": {"tail": 1}, "y": "cod", "predict": False})
+    cluster.command("freeze")
+    worker.step()
+    stored = store.assemble(cluster.state[0])
+    kept = Partition(0, Station.restore(stored.parts), stored.snapshot.offset, None)
+    Journal(stored.journal).salvage(kept)
+    lines = kept.station.lines
+    assert {name: (line.label_count, line.frozen) for name, line in lines.items()} == {
+        "default": (0, True),
+        "seeded": (1, False),
+    }
+
+
+@pytest.mark.parametrize("settings", [{"categorical": ["tail"]}, {"memory_mib": 1}])
+def test_a_load_that_is_refused_leaves_the_line_as_it_was(settings):
+    service, model = station(**settings), AdaptiveBayes()
+    send(service, *labelled(50))
+    model.learn_one({"tail": 1.0} | {f"band {number}": 1.0 for number in range(300)}, "cod")
+    before = service.scores(), service.registry.memory.used_bytes
+    assert command(service, "load", model=model)["outcome"] == "refused"
+    assert (service.scores(), service.registry.memory.used_bytes) == before

@@ -16,7 +16,7 @@ batches or snapshots.
 import sys
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import accumulate, chain, compress, pairwise, repeat, takewhile
+from itertools import accumulate, chain, compress, islice, pairwise, repeat, takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -95,6 +95,12 @@ class Waiting:
             for name in shelf.ordinary.keys() & names | shelf.asked.keys() & names | shelf.index.keys() & names:
                 found[name].append(line)
         return found
+
+    def sample(self, line: str, count: int) -> list[str]:
+        """About the `count` newest and the `count` oldest ids that a line holds."""
+        shelf = self._shelves[line]
+        parts: list[Any] = [shelf.index, shelf.asked, shelf.ordinary]
+        return [*islice(chain(*map(reversed, parts[::-1])), count), *islice(chain(*parts), count)]
 
     def spare_asked(self, line: str, is_asked: Callable[[bytearray], bool] | None) -> None:
         """Gives the test for a line's asked readings. It may get a record that the line has still to fill in."""

@@ -48,7 +48,9 @@ class Tally(msgspec.Struct):
 
     @classmethod
     def parsed(cls, text: str) -> Tally:
-        return cls(*map(int, text.split(","))) if re.fullmatch(r"\d{1,19},\d{1,19},\d{1,19}", text) else cls()
+        """From the start of a text."""
+        match = re.match(r"(\d{1,19}),(\d{1,19}),(\d{1,19})", text)
+        return cls(*map(int, match.groups())) if match else cls()
 
 
 class Cursors(msgspec.Struct):

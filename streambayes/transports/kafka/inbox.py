@@ -4,19 +4,30 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from streambayes.errors import InputError
 from streambayes.formats.messages import Message, Refused
-from streambayes.service.labels import read_labels
-from streambayes.transports.kafka.clients.contract import Admin, Bound, Fetched, Interrupted, Reader
+from streambayes.service.labels import read_labels, reading_ids
+from streambayes.transports.kafka.clients.contract import (
+    MOST_RECORDS,
+    Admin,
+    Bound,
+    Fetched,
+    GroupOffset,
+    Interrupted,
+    Reader,
+)
 from streambayes.transports.kafka.cursors import ROLES, Cursor, Place, Role
 from streambayes.transports.kafka.orders import Order, order_from, part_of
 from streambayes.transports.kafka.partition import Partition
+from streambayes.transports.kafka.peers import Peers
 from streambayes.transports.kafka.routing import WINDOW, Item, Router
 from streambayes.transports.kafka.settings import KafkaSettings
 
 FETCH_SECONDS = 2.0
 """Readings wait this long at most for the labels and commands that are there."""
+LABEL_BYTES = 50
 ORPHAN_MS = 600_000
 """The parts of a model are dropped if the control topic goes on for this long without their command."""
 
@@ -34,11 +45,12 @@ class Inbox:
         partitions: Sequence[Partition],
         counts: Mapping[str, int],
     ) -> None:
-        self.router = Router(partitions, settings.early_label_seconds)
         self._admin, self._readers, self._partitions, self._counts = admin, readers, partitions, counts
         self._readings = settings.topics.readings
         self._topics = {role: getattr(settings.topics, role) for role in ROLES}
         self._ids = {role: admin.identity(topic) for role, topic in self._topics.items()}
+        self.peers = Peers(partitions, counts[self._readings], self._ids["labels"])
+        self.router = Router(partitions, self.peers, settings.early_label_seconds)
         self._read: dict[Role, dict[int, int]] = {"labels": self.router.labels_read, "control": {}}
         self._awaited: dict[tuple[Role, int], set[Place]] = {}  # Pending places that have not been read again yet.
         self._latest: dict[tuple[Role, int], int] = defaultdict(int)
@@ -46,6 +58,8 @@ class Inbox:
         self._behind = set(ROLES)
         for role in ROLES if partitions else ():
             self._resume(role)
+        self.peers.resume(self._committed() if self.peers.count > 1 else {})
+        self._unseen = set(range(self.peers.count))
 
     def fetch(self) -> None:
         """Commands are read last and added first, so that no label that follows a command is offered before it."""
@@ -57,7 +71,10 @@ class Inbox:
         for role, batches in fetched.items():
             if batches:
                 fence = self._ends(self._readings, "end")
-                self.router.add([item for batch in batches for item in self._items(role, batch, fence)])
+                self.router.add(items := [item for batch in batches for item in self._items(role, batch, fence)])
+                if self.peers.count > 1 and any(item.names_no_line for item in items):
+                    self._hear()
+                    self._look_ahead(fence)
 
     def check(self) -> None:
         """Call it now and then. A topic that has grown, or was made anew, must be read from other offsets."""
@@ -66,6 +83,8 @@ class Inbox:
             if topic not in found or found[topic].partitions != self._counts[topic]:
                 raise Interrupted(f"{topic} was deleted, or has more partitions")
             self._check_identity(role)
+        self._hear()
+        self.router.changed |= self.peers.echo()
 
     def store(self) -> list[Partition]:
         """Brings the cursors that have moved up to date, and gives their partitions."""
@@ -74,9 +93,39 @@ class Inbox:
         for partition in moved:
             for role in ROLES:
                 own = [item.place for item in self.router.items if item.role == role and partition.number in item.open]
-                partition.cursors.of(role).keep([*own, *self._awaited[role, partition.number]])
+                cursor, pending = partition.cursors.of(role), [*own, *self._awaited[role, partition.number]]
+                cursor.keep(pending)
+                if role == "labels":
+                    self.peers.note_finished(partition.number, cursor.next, pending)
+                    if not pending:  # Kafka may have deleted some that were.
+                        partition.cursors.tally.finished = partition.cursors.tally.read
             partition.store_cursors()
         return moved
+
+    def _committed(self) -> dict[int, GroupOffset]:
+        return {n: each for (topic, n), each in self._admin.group_offsets().items() if topic == self._readings}
+
+    def _hear(self) -> None:
+        self.peers.hear({} if self.peers.are_all_here else self._committed())
+
+    def _look_ahead(self, fence: Mapping[int, int]) -> None:
+        """Reads the next ids of the partitions that are behind, once for each. At a first start they have no sample."""
+        offsets, reader = self.peers.offsets, self._readers["control"]
+        if not (behind := {number for number in self._unseen if offsets.get(number, 0) < fence[number]}):
+            return
+        self._unseen -= behind
+        first, stable = self._ends(self._readings, "start"), self._ends(self._readings, "stable")
+        starts = {n: start for n in behind if (start := max(offsets.get(n, 0), first[n])) < stable[n]}
+        deadline = time.monotonic() + FETCH_SECONDS
+        while starts and time.monotonic() < deadline:
+            reader.assign(self._readings, starts)
+            while not (batches := reader.read(0.1)) and time.monotonic() < deadline:
+                pass
+            for batch in batches:
+                del starts[batch.partition]
+                ids = reading_ids(self._partitions[0].station.registry, batch.values)
+                self.peers.look_ahead(batch.partition, batch.end, list(islice(ids, MOST_RECORDS)))
+        reader.assign(self._topics["control"], self._read["control"])
 
     def _resume(self, role: Role) -> None:
         topic, read = self._topics[role], self._read[role]
@@ -106,7 +155,7 @@ class Inbox:
             reached = self._read[role] | {batch.partition: batch.end for batch in batches}
             ends = self._ends(self._topics[role], "stable")
             self._behind.add(role)
-            while time.monotonic() < deadline and sum(len(batch.offsets) for batch in batches) < WINDOW:
+            while time.monotonic() < deadline and not _fill_a_window(batches):
                 if all(reached[number] >= end for number, end in ends.items()):
                     self._behind.remove(role)
                     break
@@ -176,6 +225,11 @@ class Inbox:
     def _check_identity(self, role: Role) -> None:
         if self._admin.identity(self._topics[role]) != self._ids[role]:
             raise Interrupted(f"{self._topics[role]} has a new id, so it was deleted and made anew")
+
+
+def _fill_a_window(batches: Sequence[Fetched]) -> bool:
+    """A record may be an array, so its size counts too."""
+    return sum(1 + len(value or b"") // LABEL_BYTES for batch in batches for value in batch.values) >= WINDOW
 
 
 def _within(marks: Mapping[int, int], ends: Mapping[int, int]) -> dict[int, int]:

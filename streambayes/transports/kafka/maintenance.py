@@ -150,7 +150,7 @@ class StoppedService:
             partitions.append(empty := Partition(number, Station(ServiceSettings()), offset, self._restorer.source))
             empty.last, empty.cursors = last, self._kept_cursors(records, from_beginning)
             if from_beginning or not numbers:
-                empty.cursors.tally, empty.cursors.gaps = Tally(), {}
+                empty.cursors.tally, empty.cursors.gaps = Tally(read=len(empty.cursors.labels.places())), {}
             sends.append(self._transactions.state(number, dict.fromkeys(filter(None, records)) | empty.empty_state()))
         self._transactions.commit(sends, partitions, self._assignment)
         return {each.number: each.offset for each in partitions}
@@ -207,7 +207,7 @@ def _caught_up_or_snapshot(restorer: Restorer, partition: Partition, stored: sto
         offset = stored.snapshot.offset
         log.warning("Partition %d cannot catch up, so its snapshot at offset %d is used", partition.number, offset)
         partition, stored = restorer.load(partition.number)  # type: ignore[assignment]
-        Journal(stored.journal).apply(partition, stored.position.offset)  # Loads are kept, and some labels.
+        Journal(stored.journal).salvage(partition)
         return partition
 
 

@@ -42,6 +42,8 @@ class Partition:
     cursors: Cursors = field(default_factory=lambda: Cursors(FORMAT))
     time: int = -1
     """The timestamp of the readings that it has come to."""
+    bulletin: str = ""
+    """What it tells the other partitions with its offset."""
     _piece_bytes: float = 4096
     _unsent: store.Changes = field(default_factory=dict)
 

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from streambayes.service.batch import Handled
 from streambayes.service.commands import Report
 from streambayes.service.station import Station
-from streambayes.transports.kafka.clients.contract import Admin, Assignment, Fetched, Records
-from streambayes.transports.kafka.cursors import Tally
+from streambayes.transports.kafka.clients.contract import Assignment, Fetched, Records
 from streambayes.transports.kafka.gaps import GapWatch
 from streambayes.transports.kafka.inbox import Inbox
 from streambayes.transports.kafka.outputs import Outputs
@@ -103,16 +102,11 @@ class Processor:
         self._commit(outputs.records, list(moved.values()))
         _log(outputs)
 
-    def check_gaps(self, admin: Admin) -> None:
-        """The next `answer` commits what it finds."""
-        if self._gaps and self._partitions[0].cursors.tally.read:
-            numbers, readings = range(self.counts[self._topics.readings]), self._topics.readings
-            tallies = {number: each.cursors.tally for number, each in self._partitions.items()}
-            if len(tallies) < len(numbers):
-                others = admin.group_offsets().items()
-                tallies = {n: Tally.parsed(each.tally) for (topic, n), each in others if topic == readings} | tallies
-            if tallies.keys() >= set(numbers) and self._gaps.check([tallies[number] for number in numbers]):
-                self.inbox.router.changed.add(0)
+    def check_labels(self) -> None:
+        """Call it now and then. The next `answer` commits what it finds."""
+        self.inbox.check()
+        if self._gaps and (tallies := self.inbox.peers.tallies()) and self._gaps.check(tallies):
+            self.inbox.router.changed.add(0)
 
     def _add_outcomes(self, outputs: Outputs) -> None:
         for outcome in self.inbox.router.outcomes:
@@ -155,6 +149,8 @@ class Processor:
 
     def _commit(self, records: list[Records], moved: list[Partition]) -> None:
         if moved:
+            for partition in moved:
+                self.inbox.peers.publish(partition)
             positions = [self._transactions.state(each.number, each.position()) for each in moved]
             self._transactions.commit(records + positions, moved, self.assignment)
 

@@ -42,6 +42,12 @@ class Journal:
             partition.station.apply(*self._entries.popleft()[1:])
             partition.station.take_alarms(partition.time / 1000 if partition.time > 0 else time.time())
 
+    def salvage(self, partition: Partition) -> None:
+        """Where the readings after the snapshot are gone: all but the labels that may have meant one of those."""
+        for offset, entry, model in self._entries:
+            entry.labels = [each for each in entry.labels if each.x is not None or offset <= partition.offset]
+            partition.station.apply(entry, model)
+
     def interleave(self, partition: Partition, batch: Fetched, start: int) -> int:
         self.apply(partition, batch.offsets[start] if batch.offsets else partition.offset)
         return bisect_left(batch.offsets, self._entries[0][0], start) if self._entries else len(batch.offsets)

@@ -5,7 +5,9 @@ Every partition sees every label and command. The rules:
 - A label is offered to a partition when that has come to readings of the label's time, or has read all that was there
   when the label was fetched. So a worker that is behind keeps the order in which things happened.
 - The partition that holds the id takes the label. The others keep trying, since the reading may yet come. They give up
-  once they have read all that was there, and have waited a little longer.
+  once they have read all that was there, and have waited a little longer. Partition 0 is the last to give up, and
+  writes the dead letter.
+- Where ids repeat between lines, a label that names none is taken only by a worker that can see all those readings.
 - A command comes after the readings and labels that were there when it was given, and before later labels.
 - What a partition takes goes into its journal, in the transaction that also moves its cursors.
 """
@@ -14,9 +16,9 @@ import math
 import time
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -31,13 +33,14 @@ from streambayes.transports.kafka.clients.contract import Fetched
 from streambayes.transports.kafka.cursors import Place, Role
 from streambayes.transports.kafka.orders import Order
 from streambayes.transports.kafka.partition import Partition
+from streambayes.transports.kafka.peers import Peers
 
 WINDOW = 50_000
 """No more labels are fetched while this many are not finished."""
 SLACK_MS = 100
 """How far the readings may run ahead of a label. It saves a pause for each one."""
-RETRY_SECONDS, RETRY_SHARE = 0.1, 0.05
-"""Labels are tried again this often, in at most this share of the time."""
+RETRY_SECONDS, RETRY_SHARE, CROWDED_SHARE = 0.1, 0.05, 0.5
+"""Labels are tried again this often, in at most this share of the time. It is larger while the window is full."""
 
 
 @dataclass(slots=True, eq=False)
@@ -62,6 +65,10 @@ class Item:
     @property
     def is_label(self) -> bool:
         return isinstance(self.content, Message) and self.content.x is None
+
+    @property
+    def names_no_line(self) -> bool:
+        return self.is_label and _label(self).line is None
 
     def is_due(self, partition: Partition, offset: int) -> bool:
         """A label follows the readings of its own millisecond, and a seed goes before them."""
@@ -88,20 +95,32 @@ class _Lane:
     coming: deque[Item] = field(default_factory=deque)
     tried: dict[Item, float] = field(default_factory=dict)
     """With the time at which to give up."""
-    tried_ids: set[object] = field(default_factory=set)
+    tried_ids: dict[object, list[Item]] = field(default_factory=dict)
     orders: deque[Item] = field(default_factory=deque)
-    retry_at: float = 0.0
+    retried: float = -math.inf
+    retry_seconds: float = 0.0
 
     def miss(self, item: Item, deadline: float) -> None:
         self.tried[item] = deadline
-        self.tried_ids.add(_label(item).id)
+        self.tried_ids.setdefault(_label(item).id, []).append(item)
+
+    def take_tried(self, ids: Iterable[object] | None) -> dict[Item, float]:
+        """Those with these ids, or all."""
+        if ids is None:
+            tried, self.tried, self.tried_ids = self.tried, {}, {}
+            return tried
+        return {item: self.tried.pop(item) for id in ids for item in self.tried_ids.pop(id, ())}
 
 
 class Router:
     """`patience` is how long a label waits for its reading, in seconds."""
 
     def __init__(
-        self, partitions: Sequence[Partition], patience: float, clock: Callable[[], float] = time.monotonic
+        self,
+        partitions: Sequence[Partition],
+        peers: Peers,
+        patience: float,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.items: dict[Item, None] = {}
         """Those that some partition has not finished."""
@@ -112,13 +131,12 @@ class Router:
         self.outcomes: list[Outcome] = []
         """The caller empties it."""
         self._lanes = {partition.number: _Lane(partition) for partition in partitions}
-        self._patience, self._clock = patience, clock
+        self._peers, self._patience, self._clock = peers, patience, clock
 
     def wants_labels(self) -> bool:
-        orders = (lane.orders[0].content for lane in self._lanes.values() if lane.orders)
-        return len(self.items) < WINDOW or not all(
-            isinstance(each, Order) and self._has_labels(each) for each in orders
-        )
+        """A full window must not keep a command, and the labels behind it, from the labels that it waits for."""
+        stuck = (lane for lane in self._lanes.values() if lane.coming and _is_held_back(lane, lane.coming[0]))
+        return not self._is_full() or not all(self._has_labels(_order(lane)) for lane in stuck)
 
     def add(self, items: Sequence[Item]) -> None:
         self.items |= dict.fromkeys(item for item in items if item.open)
@@ -170,56 +188,80 @@ class Router:
             if number in item.open and not item.is_due(partition, offset):
                 break
             due.append(lane.coming.popleft())
-        retry = bool(lane.tried) and self._clock() >= lane.retry_at
-        if due or retry:
+        if (retry := self._is_retry_due(lane)) or due:
             self._offer(lane, due, offset, retry)
 
     def _offer(self, lane: _Lane, items: list[Item], offset: int, retry: bool, hurry: bool = False) -> None:
-        """Labels of one id keep their order, since a later one corrects an earlier."""
+        """With `retry`, all that were tried before go first. With `hurry`, none waits for another partition."""
         began, partition, number = self._clock(), lane.partition, lane.partition.number
-        crowded = len(lane.tried) // 2 if len(self.items) >= WINDOW else 0
-        deadlines: dict[Item, float] = {}
-        if retry := retry or any(item.is_label and _label(item).id in lane.tried_ids for item in items):
-            deadlines, lane.tried, lane.tried_ids = lane.tried, {}, set()
-        items = [item for item in chain(deadlines, items) if number in item.open]
-        found = self._holders(partition, [item for item in items if item.is_label])
-        waiting, postponed = partition.station.waiting, set()
-        hurry = hurry or len(self.items) >= WINDOW or waiting.used_bytes > waiting.budget_bytes // 2
+        crowded = set(islice(lane.tried, len(lane.tried) // 2 + 1)) if retry and self._is_full() else set()
+        hurry = hurry or self._is_full()
+        deadlines = lane.take_tried(None) if retry else {}
+        found = self._holders(partition, [item for item in chain(deadlines, items) if number in item.open])
+        if earlier := lane.take_tried({_label(item).id for item in found}):  # A later label corrects an earlier one.
+            deadlines |= earlier
+            found |= self._holders(partition, list(earlier))
+        unnamed = {(lines[0][1], str(_label(item).id)) for item, lines in found.items() if item.names_no_line}
+        repeated, claimed = self._peers.repeated(partition, unnamed), self._peers.claimed() if retry else set()
+        postponed: set[object] = set()
         taken: list[tuple[Item, Message]] = []
         refused: list[tuple[Item, str]] = []
-        for place, item in enumerate(items):
+        for item in chain(deadlines, items):
+            if number not in item.open:
+                continue
             if not item.is_label:
                 self.finish(item, [number])
                 if isinstance(item.content, Message):
                     taken.append((item, item.content))
                 elif number == 0:
                     refused.append((item, str(item.content)))
-            elif (
-                item in found and not hurry and (_label(item).id in postponed or self._may_prove_ambiguous(item, lane))
-            ):
-                postponed.add(_label(item).id)
-                lane.miss(item, math.inf)
-            elif lines := found.get(item):
+            elif item in deadlines and item.place in claimed:
                 self.finish(item, list(item.open))
-                if len(lines) == 1:
-                    partition.cursors.tally.taken += 1
-                    taken.append((item, msgspec.structs.replace(_label(item), line=lines[0][1])))
+            elif lines := found.get(item):
+                label = _label(item)
+                unsure = item.names_no_line and (lines[0][1], label.id) in repeated and not self._is_seen(item, lane)
+                if not hurry and (label.id in postponed or (unsure and self._peers.are_all_here)):
+                    postponed.add(label.id)
+                    lane.miss(item, math.inf)
+                    continue
+                self.finish(item, list(item.open))
+                if not item.everywhere:
+                    self._peers.claim(number, item.place)
+                if len(lines) > 1 or unsure:
+                    refused.append((item, _ambiguous(label, lines)))
                 else:
-                    refused.append((item, _ambiguous(_label(item), lines)))
-            elif began >= (deadline := self._deadline(item, partition, offset, deadlines, retry and place < crowded)):
-                self.finish(item, [number])
-                if item.everywhere and not item.open:
-                    self._give_up(partition, item, taken, refused)
-            else:
+                    partition.cursors.tally.taken += 1
+                    taken.append((item, msgspec.structs.replace(label, line=lines[0][1])))
+            elif began < (deadline := self._deadline(item, partition, offset, deadlines, item in crowded)) or (
+                (unclaimed := number == 0 and self._is_unclaimed(item, item in crowded)) is None
+            ):
                 lane.miss(item, deadline)
+            else:
+                self.finish(item, [number])
+                if unclaimed:
+                    self._give_up(partition, item, taken, refused)
         if retry:
-            lane.retry_at = began + max(RETRY_SECONDS, (self._clock() - began) * len(self._lanes) / RETRY_SHARE)
+            lane.retried, lane.retry_seconds = began, self._clock() - began
         self._teach(partition, taken, refused)
 
-    def _may_prove_ambiguous(self, item: Item, lane: _Lane) -> bool:
-        """Whether it names no line, and another partition has yet to read a reading that may have its id."""
+    def _is_full(self) -> bool:
+        return len(self.items) >= WINDOW
+
+    def _is_retry_due(self, lane: _Lane) -> bool:
+        share = (CROWDED_SHARE if self._is_full() else RETRY_SHARE) / len(self._lanes)
+        return bool(lane.tried) and self._clock() >= lane.retried + max(RETRY_SECONDS, lane.retry_seconds / share)
+
+    def _is_seen(self, item: Item, lane: _Lane) -> bool:
+        """Whether this worker has all the readings that a label may mean."""
         others = (self._lanes[number].partition for number in item.open if self._lanes[number] is not lane)
-        return _label(item).line is None and not all(item.is_due(each, each.offset) for each in others)
+        return self._peers.are_all_here and all(item.is_due(each, each.offset) for each in others)
+
+    def _is_unclaimed(self, item: Item, crowded: bool) -> bool | None:
+        """For partition 0: whether nobody had a label's reading. `None` while it waits for the others."""
+        if len(item.open) > 1:
+            return None
+        verdict = item.everywhere or self._peers.verdict(item.place)
+        return bool(verdict) if crowded else verdict
 
     def _holders(self, partition: Partition, items: list[Item]) -> dict[Item, list[tuple[int, str]]]:
         """For each label whose reading is in this partition, all the partitions and lines that hold its id."""
@@ -229,7 +271,7 @@ class Router:
                 if lines:
                     yield item, [(where.number, line) for line in lines]
 
-        found = dict(held(partition, items))
+        found = dict(held(partition, [item for item in items if item.is_label]))
         for other in self._lanes.values() if found else ():
             if other.partition is not partition:
                 for item, lines in held(other.partition, list(found)):
@@ -239,9 +281,13 @@ class Router:
     def _deadline(
         self, item: Item, partition: Partition, offset: int, deadlines: Mapping[Item, float], crowded: bool
     ) -> float:
-        """The wait begins when all that was there has been read. It is cut short where newer labels need the room."""
+        """The wait begins when all that was there has been read. It is cut short where newer labels need the room.
+
+        Before that, only a label that may be another worker's is given up, and only if it has a timestamp.
+        """
         caught_up = offset >= item.fence[partition.number]
-        if crowded and (caught_up or partition.time >= item.time + 1000 * self._patience):
+        passed = not item.everywhere and 0 < item.time <= partition.time - 1000 * self._patience
+        if crowded and (caught_up or passed):
             return -math.inf
         return min(deadlines.get(item, math.inf), self._clock() + self._patience) if caught_up else math.inf
 
@@ -251,7 +297,7 @@ class Router:
         """Where only one line can have been meant, that line refuses the label: it counts it, and knows more causes."""
         label, lines = _label(item), partition.station.lines
         meant = next(iter(lines)) if label.line is None and len(lines) == 1 else label.line
-        if len(self._lanes) == 1 and meant in lines:
+        if self._peers.count == 1 and meant in lines:
             taken.append((item, msgspec.structs.replace(label, line=meant)))
         else:
             refused.append((item, _unknown(label)))
@@ -267,10 +313,11 @@ class Router:
         for each in (*item.parts, item):
             if partition.number in each.open:
                 self.finish(each, [partition.number])
-        if order.time <= cursors.repeats_until:
-            return
         cursors.commanded = max(cursors.commanded, order.time)
-        if order.partition in (None, partition.number):
+        done: Report | None
+        if 0 < order.time <= cursors.repeats_until:
+            done = report(order, "skipped", "It is no newer than the last command of the earlier control topic.")
+        elif order.partition in (None, partition.number):
             done = partition.apply(Entry(command=order.plain()), b"".join(part.data for part in item.parts)).report
         else:
             done = report(order, "skipped", f"It is for partition {order.partition}.")
@@ -290,6 +337,11 @@ def _is_held_back(lane: _Lane, item: Item) -> bool:
 
 
 def _ambiguous(label: Message, lines: list[tuple[int, str]]) -> str:
+    if len(lines) == 1:
+        return (
+            f"the line {shown(lines[0][1])} has the id {shown(label.id)}, but its ids repeat on a line in another "
+            f"partition, so the label is not used. Send it again with its line"
+        )
     where = " and ".join(f"the line {shown(line)} in partition {number}" for number, line in sorted(lines)[:2])
     remedy = "Send it again with its line" if label.line is None else "Give the items ids that differ"
     return f"{len(lines)} readings have the id {shown(label.id)}, in {where}, so the label is not used. {remedy}"

@@ -39,7 +39,9 @@ class Transactions:
         topics, size = self._settings.topics, sum(each.size for each in sends)
         others = topics.labels, topics.control, topics.metrics
         offsets = {
-            each.number: GroupOffset(each.offset, topics.state, each.source.id, *others, each.cursors.tally.text())
+            each.number: GroupOffset(
+                each.offset, topics.state, each.source.id, *others, each.bulletin or each.cursors.tally.text()
+            )
             for each in partitions
         }
         self._allow(self.pacing.seconds_for(size, sum(len(each.values) for each in sends)))

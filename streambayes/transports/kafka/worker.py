@@ -215,8 +215,7 @@ class Worker:
             if now >= lag_at and stations:  # This also shows an idle worker that the broker is away.
                 lag_at, ends = now + LAG_SECONDS, admin.offsets(topic, stations, "end")
                 self._check_source(processor, admin)
-                processor.inbox.check()
-                processor.check_gaps(admin)
+                processor.check_labels()
             stalls.check(now)
             lag = {n: max(0, ends.get(n, 0) - at) for n, at in processor.offsets().items()}
             self.beat(stations, not stalls.stalled, lag, True)
