@@ -168,7 +168,7 @@ def test_reset_and_replace_a_line_without_harming_the_rest(plant, run, tmp_path)
     save(model, tmp_path / "model")
     assert run("reset", "--line", "belt-1", "--load", tmp_path / "model", "--client", "confluent")[0] == 0
     kept = stored_station(plant, 0)[0].scores()
-    assert list(kept) == ["belt-0"]
+    assert (list(kept), kept["belt-1"]["rows"]) == (["belt-0", "belt-1"], 0)
     assert kept["belt-0"]["confusion"] == before[0]["belt-0"]["confusion"]
 
     answered = len(plant.read(plant.topics.predictions)[1])

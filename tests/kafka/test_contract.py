@@ -221,7 +221,7 @@ def test_offsets_are_pending_until_their_transaction_ends(each_plant, make):
     for client in CLIENTS:
         settings = each_plant.settings(client=client)
         with closing(client_of(settings).Admin(settings)) as admin:
-            assert admin.group_offsets() == {(settings.topics.readings, 0): (17, "state", "id")}
+            assert admin.group_offsets() == {(settings.topics.readings, 0): GroupOffset(17, "state", "id")}
 
 
 def share(first, second, on_revoke=None):

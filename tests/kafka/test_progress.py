@@ -97,7 +97,7 @@ def test_a_failure_halfway_through_a_large_snapshot_loses_nothing(plant):
 
     end = plant.ends(plant.topics.state)[0]
     plant.work(GAUSSIAN, start)
-    assert plant.ends(plant.topics.state)[0] == end + 2, "a restart writes its position and a marker, and no model"
+    assert plant.ends(plant.topics.state)[0] == end + 3, "a restart writes its position, cursors and a marker"
 
 
 def test_the_limit_on_a_transaction_follows_the_broker():

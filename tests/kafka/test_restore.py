@@ -138,7 +138,7 @@ def test_the_snapshots_offset_is_no_longer_in_the_log(plant, feed):
     plant.admin.delete_records({TopicPartition(plant.topics.readings, 0): 400})
     stops(plant, "now starts at 400")
     stops(plant, "streambayes reset --keep-snapshot")
-    assert export(plant.settings(), "spread")[1] == {0: 300}
+    assert next(export(plant.settings(), "spread")).offsets == {0: 300}
     assert reset(plant, "keep_snapshots") == [0]
     plant.work()
     assert stored_station(plant, 0)[0].counters.messages == 400
@@ -218,7 +218,7 @@ def test_the_number_of_partitions_changed(plant, feed):
     plant.admin.create_partitions({plant.topics.readings: 2})
     until(lambda: len(plant.partitions(plant.topics.readings)) == 2)
     stops(plant, "has 2 partitions")
-    model, _ = export(plant.settings(), "spread")
+    [(_, model, _)] = export(plant.settings(), "spread")
     assert reset(plant, "start_over", None, False) == {0: 300, 1: 0}
     assert reset(plant, "reset_line", "spread", model) == [0, 1]
     plant.send([json.dumps({"id": "moved", "line": "spread", "x": {"f0": 0}}).encode()], 1)
@@ -239,7 +239,7 @@ def test_created_topics_follow_the_readings_topic_and_the_cluster(each_plant):
     plant.admin.create_topics({plant.topics.readings: {"num_partitions": 3, "configs": {"retention.ms": "12345678"}}})
     plant.admin.wait_for_topics([plant.topics.readings])
     plant.create(partitions=None)
-    assert [len(plant.partitions(topic)) for topic in plant.topics] == [3] * 5
+    assert [len(plant.partitions(topic)) for topic in plant.topics] == [3] * 5 + [1, 1]
     asked = [ConfigResource("topic", topic) for topic in (plant.topics.readings, plant.topics.state)]
     configs = plant.admin.describe_configs(asked)["topic"]
     assert configs[plant.topics.readings]["retention.ms"]["value"] == "12345678"

@@ -35,7 +35,8 @@ def test_reset_and_export_need_only_the_name(each_plant, run, tmp_path):
     plant, name = each_plant, each_plant.given["name"]
     served(plant, range(200), readings_topic="gate", state_topic="kept", predictions_topic="out")
     status, out, _ = run("export", tmp_path / "model", "--json")
-    assert (status, json.loads(out)) == (0, {"line": "default", "topic": f"{name}-gate", "offsets": {"0": 200}})
+    written = {"line": "default", "file": str(tmp_path / "model"), "topic": f"{name}-gate", "offsets": {"0": 200}}
+    assert (status, json.loads(out)) == (0, written)
     assert run("reset", "--keep-snapshot")[1] == "No partition needed that.\n"
     assert run("reset", "--line", "default")[0] == 0
     assert f"Give --readings-topic {name}-gate" in str(plant.refusal(readings_topic=None))
