@@ -137,7 +137,7 @@ def test_parquet_of_many_types(read, in_pieces, pack):
     frame = frame_of().select(
         pl.col("time").str.to_datetime(time_zone="UTC"),
         pl.lit(datetime.date(2024, 1, 31)).alias("day"),
-        pl.lit([1, 2]).alias("spectrum"),
+        pl.lit(["a", "b"]).alias("spectrum"),
         pl.col("weight").cast(pl.Decimal(10, 2)),
         "tilt",
         pl.col("colour").cast(pl.Categorical),
@@ -146,6 +146,15 @@ def test_parquet_of_many_types(read, in_pieces, pack):
         pl.int_range(40).alias("__index_level_0__"),
     )
     assert read(pack(as_parquet(frame, row_group_size=7))).pairs == expected()
+
+
+@pytest.mark.parametrize("kind", [pl.List(pl.Float64), pl.Array(pl.Float64, 2)])
+def test_a_list_of_numbers_in_parquet_is_a_column_for_each(read, kind):
+    lists = [*NUMBERS[:-1].tolist(), None]
+    uneven = [[0.5] * (1 + row % 3) for row in range(len(lists))]
+    frame = pl.DataFrame({"nir": pl.Series(lists, dtype=kind), "spare": lists, "peaks": uneven, "species": NAMES})
+    plain = [[*(numbers or ["", ""]), name] for numbers, name in zip(lists, NAMES, strict=True)]
+    assert read(as_parquet(frame), ignore=("spare",)).pairs == read(as_csv([["nir.0", "nir.1", "y"], *plain])).pairs
 
 
 def test_booleans_are_read_alike_in_every_format(read):

@@ -126,7 +126,10 @@ class TableSchema:
             raise InputError(f"{self._name} has no features. Left out: {left_out}{remedy}")
         if guessed:
             left_out = ", ".join(f"{name!r:.60} ({reasons[name]})" for name in guessed)
-            self._note(f"Left out: {left_out}. If one is a sensor, name it with --keep.")
+            remedy = "name it with --keep"
+            if all(reasons[name] == roles.NESTED for name in guessed):
+                remedy = "give each of its values a column, or read JSON with --x-field . --y-field LABEL"
+            self._note(f"Left out: {left_out}. If one is a sensor, {remedy}.")
 
     def readings(self, frame: pl.DataFrame, where: Where) -> Readings:
         for name in frame.columns:

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from typing import BinaryIO
 
@@ -12,14 +12,16 @@ import numpy as np
 import polars as pl
 
 from streambayes.errors import InputError
+from streambayes.line.intake import limits
+from streambayes.recordings.choices import find_name
 from streambayes.recordings.table import Source, Table, check_width, rows_in_a_table
 
 
-def read_parquet(file: BinaryIO, name: str) -> Source:
+def read_parquet(file: BinaryIO, name: str, ignored: Sequence[str]) -> Source:
     def tables() -> Iterator[Table]:
         try:
             file.seek(0)
-            scan = pl.scan_parquet(file)
+            scan = _with_lists_spread(pl.scan_parquet(file), ignored)
             schema, total, given = scan.collect_schema(), scan.select(pl.len()).collect().item(), 0
             check_width(len(schema), name)
             source.categorical |= {column: True for column, kind in schema.items() if kind in (pl.Categorical, pl.Enum)}
@@ -36,6 +38,21 @@ def read_parquet(file: BinaryIO, name: str) -> Source:
 
     source = Source(tables(), context=_panics_hidden())
     return source
+
+
+def _with_lists_spread(scan: pl.LazyFrame, ignored: Sequence[str]) -> pl.LazyFrame:
+    """A list of numbers that has one length in all rows, such as a spectrum, becomes the columns `name.0` and on."""
+    columns, schema = list[pl.Expr](), scan.collect_schema()
+    for at, (name, kind) in enumerate(schema.items()):
+        spread = [pl.nth(at)]
+        if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric() and not find_name(name, ignored):
+            lists = pl.nth(at).cast(pl.List(kind.inner)).list
+            lengths = scan.select(lists.len().drop_nulls().unique()).collect(engine="streaming").to_series()
+            lengths = lengths.filter(lengths > 0)
+            if len(lengths) == 1 and lengths[0] <= limits.FEATURES:
+                spread = [lists.get(place, null_on_oob=True).alias(f"{name}.{place}") for place in range(lengths[0])]
+        columns += spread
+    return scan.select(columns) if len(columns) > len(schema) else scan
 
 
 @contextmanager

@@ -43,7 +43,9 @@ def open_source(file: io.BufferedReader, name: str, choices: Choices, note: Note
     head = next(chunks, b"")
     chunks = chain([head], chunks)
     if head.startswith(b"PAR1") and b"\0" in head:
-        return read_parquet(file if file.seekable() and not opener else io.BytesIO(b"".join(chunks)), name)
+        return read_parquet(
+            file if file.seekable() and not opener else io.BytesIO(b"".join(chunks)), name, choices.ignore
+        )
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from streambayes.recordings.readers.workbook import read_workbook
 
