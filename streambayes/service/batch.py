@@ -37,14 +37,16 @@ class Predicted(NamedTuple):
     predictions: Predictions
 
 
-class _LineQueue(NamedTuple):
+class _LineQueue:
     """The readings that a line has queued: the id of each, and the place of its answer among the batch's."""
 
-    line: Line
-    ids: list[Any]
-    places: list[int]
-    carried: list[Any]
-    labels_before: int
+    __slots__ = ("carried", "ids", "labels_before", "line", "places")
+
+    def __init__(self, line: Line) -> None:
+        self.line, self.labels_before = line, line.label_count
+        self.ids: list[Any] = []
+        self.places: list[int] = []
+        self.carried: list[Any] = []
 
 
 class MessageBatch:
@@ -87,12 +89,12 @@ class MessageBatch:
             except Refused as refused:
                 self._refuse(refused, Refusal(source, str(refused), None, data or b""))
         self._counters.messages += taken
-        for name, (line, ids, places, _, labels_before) in self.queues.items():
-            predictions = line.flush()
-            self._counters.readings += len(ids)
-            self._counters.labels += line.label_count - labels_before
-            if ids:
-                self.predicted.append(Predicted(name, ids, places, predictions))
+        for name, queue in self.queues.items():
+            predictions = queue.line.flush()
+            self._counters.readings += len(queue.ids)
+            self._counters.labels += queue.line.label_count - queue.labels_before
+            if queue.ids:
+                self.predicted.append(Predicted(name, queue.ids, queue.places, predictions))
         return taken
 
     def encoded(self) -> Handled:
@@ -108,21 +110,21 @@ class MessageBatch:
             if queue is None:
                 self._take_first(message, source)
                 return
-            line, ids, places, carried, _ = queue
+            line = queue.line
             if message.x is None:
                 line.submit_label(message.id, message.y)
             else:
                 predict = message.predict is not False
                 line.submit(message.x, message.y, message.id, predict, self._waits or message.sampled is True)
-                ids.append(message.id)
+                queue.ids.append(message.id)
                 if self._carries:
-                    carried.append(message.carried)
+                    queue.carried.append(message.carried)
                 if predict:
-                    places.append(len(self.sources))
+                    queue.places.append(len(self.sources))
                     self.sources.append(source)
                     self._answered += line.proba_size
                 else:
-                    places.append(_UNANSWERED)
+                    queue.places.append(_UNANSWERED)
         except Refused:
             raise
         except InputError as error:
@@ -159,7 +161,7 @@ class MessageBatch:
             )
         if name not in self.queues:
             opened = line or self._registry.open(name, self._registry.start_of(name))
-            self.queues[name] = _LineQueue(opened, [], [], [], opened.label_count)
+            self.queues[name] = _LineQueue(opened)
         self._spellings[message.line] = self.queues[name]
         try:
             self._take(message, source)

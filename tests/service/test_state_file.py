@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from itertools import count
 
 import pytest
 
@@ -34,14 +35,15 @@ def test_one_pipe_at_a_time_has_the_file_under_any_name_even_before_it_exists(tm
 @pytest.fixture
 def file(tmp_path, monkeypatch):
     monkeypatch.setattr(state_file, "SAVE_EVERY", 0)
+    monkeypatch.setattr(state_file, "_FORKS_APART", 0)
     with closing(StateFile(tmp_path / "state")) as opened:
         yield opened
 
 
-def on_line(line, count, seed=0):
+def on_line(line, rows, seed=0):
     """Every third reading waits for its label."""
-    rows = enumerate(labelled(count, seed))
-    return [each | {"line": line, "id": f"{seed}-{row}"} | ({} if row % 3 else {"y": None}) for row, each in rows]
+    numbered = enumerate(labelled(rows, seed))
+    return [each | {"line": line, "id": f"{seed}-{row}"} | ({} if row % 3 else {"y": None}) for row, each in numbered]
 
 
 def contents(service):
@@ -80,6 +82,19 @@ def test_a_background_save_holds_the_state_as_it_was_when_it_began(file):
     file._writing.result()
     assert stored(file) == before
     assert saved_in_the_background(file, service) == contents(service)
+
+
+def test_a_slow_fork_puts_off_the_next_save(file, monkeypatch):
+    service, clock = station(model="gaussian"), count()
+    monkeypatch.setattr(state_file, "_FORKS_APART", 300)
+    monkeypatch.setattr(state_file.time, "thread_time", lambda: next(clock))
+    send(service, *on_line("a", 20))
+    before = saved_in_the_background(file, service)
+    file._writing and file._writing.result()
+    send(service, *on_line("a", 20, 1))
+    file.save_if_due(service)
+    assert file._writing is None and stored(file) == before
+    assert file._due < state_file.time.monotonic() + 15
 
 
 def test_a_file_that_someone_overwrote_gives_nothing_to_the_next_save(file):

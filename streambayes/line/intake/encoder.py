@@ -3,7 +3,8 @@
 import math
 import struct
 from collections import Counter
-from collections.abc import Container, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,6 +39,12 @@ INVALID = Cell(None, False, None)
 """A value that counts as missing, and is counted."""
 
 
+@lru_cache(64)
+def _packer(width: int) -> Callable[..., bytes]:
+    """Lines share it, so that it stays in the processor's cache."""
+    return struct.Struct(f"{width}d").pack
+
+
 class Intake:
     def __init__(self, model: BayesClassifier, settings: LineSettings, checks: Checks) -> None:
         self.used_checks = False
@@ -69,7 +76,7 @@ class Intake:
         columns = self._columns
         self._width = len(columns.names)
         self._special = self.ignored | (self._ranges.keys() & columns.texts.keys())
-        self._pack = struct.Struct(f"{self._width}d").pack
+        self._pack = _packer(self._width)
         self._pick = columns.picker(self.ignored) if self._special <= self.ignored else None
         self._blank = dict.fromkeys((name for name in columns.names if name not in self.ignored), math.nan)
 

@@ -66,8 +66,9 @@ class Growth:
         ]
         categories = list(dict.fromkeys((cell.name, cell.value) for cell in cells if cell.categorical))
         numeric = [name for name, categorical in features if not categorical]
-        self._check_features([name for name, _ in features])
-        self._check_categories(categories)
+        if cells:
+            self._check_features([name for name, _ in features])
+            self._check_categories(categories)
         self._check_classes(labels)
         characters = _characters(category for _, category in categories)
         need = self._need(len(features), len(features) - len(numeric), len(labels), len(categories), characters)

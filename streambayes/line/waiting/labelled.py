@@ -5,6 +5,7 @@ They take their room and leave a page at a time, so that one reading costs next 
 
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import repeat
 
 OVERHEAD = 200
 """About the bytes that Python needs for a reading beside its record and its id's characters."""
@@ -42,7 +43,7 @@ class Labelled:
 
     def drop_oldest(self) -> Page:
         page, index = self.pages.popleft(), self.index
-        for name in page.ids:
-            if index.get(name) is page:
-                del index[name]
+        found = list(map(index.pop, page.ids, repeat(page)))
+        if found.count(page) < len(found):  # Later readings have taken some of its ids.
+            index.update((name, its) for name, its in zip(page.ids, found, strict=True) if its is not page)
         return page

@@ -23,6 +23,8 @@ from streambayes.transports.pipe.platform import require_posix
 KIND = "state"
 SAVE_EVERY = 2.0
 """Seconds, unless the state is so large that writing would take over a tenth of the time, or saving over half."""
+_FORKS_APART, _LONGEST_FOR_FORKS = 300, 15.0
+"""Answers wait for about twice a fork's time. Forks this many times their length apart delay under 1 % of them."""
 
 _Stamp = tuple[int, int, int]
 
@@ -77,13 +79,14 @@ class StateFile:
         self._lock.close()
 
     def _begin(self, station: Station) -> None:
-        began = time.monotonic()
+        began, used = time.monotonic(), time.thread_time()
         self._due = began + SAVE_EVERY
         try:
             packer = ForkedPacker(partial(self._pieces, station, self._written))
         except OSError:  # There is no room for another process. A late answer is better than a lost state.
             self.save(station)
             return
+        self._due = max(self._due, began + min(_FORKS_APART * (time.thread_time() - used), _LONGEST_FOR_FORKS))
         station.forget_changes()
         self._written = None
         self._writing = self._writer.submit(self._finish, packer, station.counters.messages, began)
@@ -112,7 +115,7 @@ class StateFile:
             self._written, self._saved_messages = stamp, messages
         finally:
             now = time.monotonic()
-            self._due = began + max(SAVE_EVERY, 10 * (now - packed), 2 * (now - began))
+            self._due = max(self._due, began + max(SAVE_EVERY, 10 * (now - packed), 2 * (now - began)))
 
 
 def _stamp(file: BinaryIO) -> _Stamp:
