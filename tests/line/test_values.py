@@ -1,4 +1,5 @@
 import doctest
+import itertools
 from collections import defaultdict
 from copy import copy
 from types import MappingProxyType
@@ -152,3 +153,15 @@ def test_labels_that_differ_in_inner_spaces_are_one_class():
     for label in ("sea bass", "sea\xa0bass", "Sea  bass"):
         line.classify({"tail": 11}, label)
     assert line.scores()["classes"] == ["sea bass"]
+
+
+def test_the_quick_row_of_nulls_and_numbers_in_text_is_the_row_that_the_rules_give():
+    line = Line(AdaptiveBayes(), LineSettings(ignore=["skip"], ranges={"b": (0, 5)}))
+    line.classify({"a": 1.0, "b": 2.0, "c": "red"}, "bass")
+    intake, quick = line.stages.intake, 0
+    spellings = None, "", " n/a", "NaN", "-", "4.5", " 1e3 ", "1_0", "٣", "inf", "ERR", True, 7, 10**400, [1]
+    for a, b, c in itertools.product(spellings, spellings, ("red", "new", None)):
+        if (row := intake.usual_row(x := {"a": a, "b": b, "c": c, "skip": "x"})) is not None:
+            assert intake.row(x) == (row, [], 0)
+            quick += 1
+    assert quick == 11 * 11

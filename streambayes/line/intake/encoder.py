@@ -2,8 +2,7 @@
 
 import math
 import struct
-from collections import Counter
-from collections.abc import Callable, Container, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -99,8 +98,18 @@ class Intake:
         usual = len(self._blank) + len(x.keys() & self.ignored) if self.ignored else len(self._blank)
         whole = x if len(x) >= usual else self._blank | x
         try:
-            return self._pack(*self._pick(whole)) if len(whole) == usual else None
+            return self._pack(*(values := self._pick(whole))) if len(whole) == usual else None
+        except struct.error:
+            return self._spelled_row(values)
         except UNUSUAL:
+            return None
+
+    def _spelled_row(self, values: Iterable[object]) -> bytes | None:
+        """The row if those that are not numbers are missing values, or numbers in text."""
+        try:
+            read = [value if type(value) is float else read_value(value) for value in values]
+            return self._pack(*[math.nan if value is None else value for value in read])
+        except InputError, struct.error:
             return None
 
     def row(self, x: Any) -> tuple[bytes, list[Cell], int]:
@@ -111,7 +120,7 @@ class Intake:
             raise InputError(f"this reading has {len(x):,} features, but a line takes {limits.FEATURES:,}: send fewer")
         row, unplaced = self._columns.row(x, self.cell, self._special)
         news = [cell for cell in unplaced if cell is not INVALID]
-        wanted = self.with_room(news)
+        wanted = self.with_room(news) if news else news
         for cell in news if len(wanted) < len(news) else ():
             if cell not in wanted:
                 row[self._columns.texts[cell.name]] = NO_ROOM
@@ -119,11 +128,12 @@ class Intake:
 
     def with_room(self, cells: list[Cell]) -> list[Cell]:
         """Without the new categories of a feature that is set aside, or that is full and so is about to be."""
-        wanted, added = [], Counter[Any]()
+        wanted: list[Cell] = []
+        added: dict[Any, int] = {}
         for cell in dict.fromkeys(cells):
             if cell.categorical and cell.name not in self._kept:
-                column, added[cell.name] = self._columns.texts.get(cell.name), added[cell.name] + 1
-                if column is not None and self._checks.sensors[column]["aside"]:
+                column, added[cell.name] = self._columns.texts.get(cell.name), added.get(cell.name, 0) + 1
+                if column is not None and self._checks.sensors["aside"][column]:
                     continue
                 if len(self._columns.categories(cell.name)) + added[cell.name] > limits.CATEGORIES:
                     continue
