@@ -66,13 +66,17 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, coun
     return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, WIDTH).as_pointer()) if count > 1 else pointer
 
 
+def _load(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+    lanes = labelled(builder.load(_pointer(context, builder, kind, array, start, WIDTH), align=4), kind.item)
+    return lanes if lanes.type == _VECTOR else builder.fpext(lanes, _VECTOR)
+
+
 @instruction
 def load(typing: Any, array: Any, start: Any) -> Any:
     """`array[start : start + 8]` of a flat array of floats, whose precision may be single."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = labelled(builder.load(_pointer(context, builder, array, args[0], args[1], WIDTH), align=4), array.item)
-        return lanes if lanes.type == _VECTOR else builder.fpext(lanes, _VECTOR)
+        return _load(context, builder, array, *args)
 
     return _LANES(array, types.intp), emit
 
@@ -168,6 +172,22 @@ def _fold(builder: Any, lanes: Any, join: Callable[[Any, Any], Any]) -> Any:
     for half in (4, 2, 1):
         lanes = join(lanes, _shuffle(builder, lanes, lanes, [lane ^ half for lane in range(WIDTH)]))
     return builder.extract_element(lanes, ir.IntType(32)(0))
+
+
+@instruction
+def totals(typing: Any, table: Any) -> Any:
+    """The `total` of each row of an 8 by 8 table."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows = [_load(context, builder, table, args[0], _WHOLES.element(row * WIDTH)) for row in range(WIDTH)]
+        for half in (4, 2, 1):
+            low = [WIDTH + (lane ^ half) if lane & half else lane for lane in range(WIDTH)]
+            high = [pick + half for pick in low]
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.fadd(_shuffle(builder, *pair, low), _shuffle(builder, *pair, high)) for pair in pairs]
+        return rows[0]
+
+    return _LANES(table), emit
 
 
 def _before(builder: Any, lanes: Any) -> Any:

@@ -124,7 +124,7 @@ def room(design: Design, shape: Shape) -> Room:
 
 
 def _scratch(width: int) -> dict[str, int]:
-    return {"carry": WIDTH * width, "triangle": triangle_size(width), "rank": width}
+    return {"carry": WIDTH * width, "triangle": triangle_size(width), "rank": width, "lanes": WIDTH, "two": 2}
 
 
 @functools.lru_cache(maxsize=4096)

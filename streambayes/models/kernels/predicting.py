@@ -28,7 +28,6 @@ from streambayes.models.kernels.novelty import BINS, oddness, rarity, share_odde
 from streambayes.models.kernels.sample import gather, has_number
 from streambayes.models.kernels.squashing import squash
 from streambayes.models.kernels.stacking import blend, blend_unordered, doubt, drift
-from streambayes.models.kernels.vectors import copy
 from streambayes.models.kernels.workspace import Engine
 from streambayes.models.views import score_view
 from streambayes.models.views.gaussians.density import FAR, gaussians_at
@@ -81,18 +80,19 @@ def _distance(engine: Engine, view: int) -> float:
     for start in range(0, engine.classes, WIDTH):
         merit = 0.0 - load(distances, start) if engine.stack.views else load(engine.evidence[view], start)
         store(merits, start, where_positive(fewest - load(engine.samples, start), -math.inf, merit))
-    best = _highest(engine, merits)
+    best, _ = _highest(engine, merits)
     return distances[best] if best >= 0 else FAR
 
 
 @inlined
-def _highest(engine: Engine, logs: np.ndarray) -> int:
-    """The first learned class with the highest log, or -1 if all are ruled out."""
+def _highest(engine: Engine, logs: np.ndarray) -> tuple[int, float]:
+    """The first learned class with the highest log, or -1 if all are ruled out, and that log."""
     tops, codes = spread(-math.inf), spread(-1.0)
     for start in range(0, engine.classes, WIDTH):
         found = where_positive(load(engine.learned, start), load(logs, start), -math.inf)
         tops, codes = larger(found, tops), where_positive(found - tops, counting(start), codes)
-    return int(least(where_equal(tops, -least(0.0 - tops), codes, math.inf)))
+    top = -least(0.0 - tops)
+    return int(least(where_equal(tops, top, codes, math.inf))), top
 
 
 @kernel
@@ -101,6 +101,7 @@ def infer(engine: Engine, idle: int) -> None:
     if engine.inferred == idle:
         return
     classes, logs, chances, evidence = engine.classes, engine.logs, engine.chances, engine.evidence
+    top = 0.0
     for first_view in range(len(evidence) + 1):
         if engine.stack.views:
             blend(engine.stack, classes, idle, logs)
@@ -110,12 +111,12 @@ def infer(engine: Engine, idle: int) -> None:
                 for view in range(first_view, len(evidence)):
                     summed = summed + load(evidence[view], start)
                 store(logs, start, where_positive(load(engine.learned, start), summed, -math.inf))
-        engine.best = _highest(engine, logs)
+        engine.best, top = _highest(engine, logs)
         if engine.best >= 0:
             break
     summed = spread(0.0)
     for start in range(0, classes, WIDTH):
-        store(chances, start, exp(load(logs, start) - logs[max(0, engine.best)]))
+        store(chances, start, exp(load(logs, start) - top))
         summed = summed + load(chances, start)
     for start in range(0, classes, WIDTH):
         store(chances, start, load(chances, start) / total(summed))
@@ -129,7 +130,8 @@ def report(engine: Engine, probabilities: np.ndarray) -> None:
     result.sensors_alone = engine.best
     if engine.stack.views:
         blend_unordered(engine.stack, classes, engine.inferred)
-        result.sensors_alone = _highest(engine, engine.stack.unordered)
-    copy(probabilities, chances[:classes])
+        result.sensors_alone, _ = _highest(engine, engine.stack.unordered)
+    for label in range(len(probabilities)):  # Its caller reads these at once, and would wait for a masked store.
+        probabilities[label] = chances[label] if label < classes else 0.0
     engine.odder = share_odder(calibration, engine.odd) if engine.odd else 1.0
     result.typicality, result.rarity = engine.odder, rarity(calibration, engine.odd, engine.odder)

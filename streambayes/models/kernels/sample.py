@@ -59,6 +59,8 @@ class Sample(Struct):
 
     # Scratch, which the views share.
     residual = reals("slots", stored=False)
+    sums = reals("two", "lanes", "lanes", stored=False)
+    """Rows of lanes, which `totals` sums for eight classes at once."""
     white = reals("slots", stored=False)
     shares = reals("slots", stored=False)
     line = reals("slots", stored=False)

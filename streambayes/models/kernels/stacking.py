@@ -215,7 +215,7 @@ def reweigh(stack: Stack, chances: np.ndarray, classes: int, label: int, weight:
         rivals = spread(0.0)
         for start in range(0, classes, WIDTH):
             rivals = fma(load(chances, start), load(doubts[view], start) - doubts[view, label], rivals)
-        contrast[view] = total(rivals) / (miss * GRAIN)
+        contrast[view] = total(rivals) * (1 / (miss * GRAIN))
     variance = spread(0.0)
     for start in range(0, views, WIDTH):
         lanes = spread(0.0)

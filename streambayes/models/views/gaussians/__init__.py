@@ -15,7 +15,7 @@ from streambayes.models.kernels.workspace import Engine
 from streambayes.models.steps import CLIPPED
 from streambayes.models.views.gaussians.density import Gaussians, gaussians_at, weigh
 from streambayes.models.views.gaussians.merging import merge_gaussians
-from streambayes.models.views.gaussians.mixtures import choose_unit, transpose_means, weigh_mixtures
+from streambayes.models.views.gaussians.mixtures import choose_unit, measure, transpose_means, weigh_mixtures
 from streambayes.models.views.gaussians.projecting import follow_projection
 from streambayes.models.views.gaussians.shrinkage import build, pool
 from streambayes.models.views.gaussians.unlearning import note_outlier, unlearn_numbers
@@ -66,6 +66,8 @@ def _learn(view: Gaussians, engine: Engine, index: int) -> None:
         view.one, view.due = min(engine.weight, 1.0), 0
     unit = label
     if view.components > 1:
+        if projected or not engine.scored or label >= engine.scored_classes or sample.live_count == sample.gap_count:
+            measure(view, sample, label, label + 1)
         unit = choose_unit(view, sample, label, not engine.foreseen or engine.stack.doubts[index, label] > 0)
     weight = engine.weight * (view.ease + engine.miss if view.ease else 1.0)
     if learn_numbers(view, sample, unit, 0 if view.tied else label, weight):

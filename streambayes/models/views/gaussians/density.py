@@ -119,7 +119,7 @@ class Gaussians(Struct):
     """The latest reading's squared Mahalanobis distance from each class."""
     left = reals("classes", stored=False)
     """While the prior is pooled: the share of each scatter that has not faded."""
-    unit_distances = reals("components", stored=False)
+    unit_distances = reals("mixtures", "components", stored=False)
 
 
 gaussians_at = finder(Gaussians)

@@ -14,7 +14,7 @@ from streambayes.compiled.lanes import (
     smaller,
     spread,
     store,
-    total,
+    totals,
     where_equal,
     where_positive,
 )
@@ -40,45 +40,52 @@ def weigh_mixtures(view: Gaussians, sample: Sample, classes: int, evidence: np.n
     power, squarings = 2, 1
     while 2 * power <= 0.5 * (view.freedom + sample.live_count - sample.gap_count):
         power, squarings = 2 * power, squarings + 1
-    _scale(view, sample)
-    for label in range(classes):
-        nearest = _measure(view, sample, label)
-        density = weight = spread(0.0)
-        for start in range(0, view.components, 2 * WIDTH):
-            first = (view.freedom + nearest) / (load(view.unit_distances, start) + view.freedom)
-            second = (view.freedom + nearest) / (load(view.unit_distances, start + WIDTH) + view.freedom)
-            for _ in range(squarings):
-                first, second = first * first, second * second
-            weights = view.weights[label * view.components + start :]
-            density = fma(second, load(weights, WIDTH), fma(first, load(weights, 0), density))
-            weight = weight + load(weights, 0) + load(weights, WIDTH)
-        evidence[label], view.distances[label] = total(density) / total(weight), nearest
-    for start in range(0, classes, WIDTH):
-        store(evidence, start, log(load(evidence, start)) - log(load(view.distances, start) + view.freedom) * power)
+    measure(view, sample, 0, classes)
+    densities, masses = sample.sums[0], sample.sums[1]
+    for first in range(0, classes, WIDTH):
+        for lane in range(min(WIDTH, classes - first)):
+            density, mass = _sum_units(view, first + lane, squarings)
+            store(densities[lane], 0, density)
+            store(masses[lane], 0, mass)
+        density = where_positive(classes - counting(first), totals(densities) / totals(masses), 0.0)
+        store(evidence, first, log(density) - log(load(view.distances, first) + view.freedom) * power)
 
 
 @inlined
-def _scale(view: Gaussians, sample: Sample) -> None:
-    """Writes to `sample.line` what `_measure` multiplies each square by."""
-    multiply(sample.line, view.precisions[0], sample.present, sample.size)
-
-
-@inlined
-def _measure(view: Gaussians, sample: Sample, label: int) -> float:
-    """Writes the squared distance from each of a class's units, in standard deviations, and returns the least."""
-    means, scales, numbers = view.abreast[label], sample.line, inputs(view, sample)
-    nearest, weights = spread(FAR), view.weights[label * view.components :]
+def _sum_units(view: Gaussians, label: int, squarings: int) -> tuple[Lanes, Lanes]:
+    """The weighted densities of a class's units over that of the nearest, and their weights."""
+    distances, nearest = view.unit_distances[label], view.freedom + view.distances[label]
+    density = mass = spread(0.0)
     for start in range(0, view.components, _ABREAST):
-        a = b = c = d = spread(0.0)
-        for slot in range(sample.size):
-            row, number, scale = means[slot][start:], numbers[slot], scales[slot]
-            a, b = _add_square(a, load(row, 0) - number, scale), _add_square(b, load(row, WIDTH) - number, scale)
-            c = _add_square(c, load(row, 2 * WIDTH) - number, scale)
-            d = _add_square(d, load(row, 3 * WIDTH) - number, scale)
-        a, b = _note(view, weights, start, a), _note(view, weights, start + WIDTH, b)
-        c, d = _note(view, weights, start + 2 * WIDTH, c), _note(view, weights, start + 3 * WIDTH, d)
-        nearest = smaller(smaller(smaller(a, b), smaller(c, d)), nearest)
-    return least(nearest)
+        row, weights = distances[start:], view.weights[label * view.components + start :]
+        a, b = nearest / (load(row, 0) + view.freedom), nearest / (load(row, WIDTH) + view.freedom)
+        c, d = nearest / (load(row, 2 * WIDTH) + view.freedom), nearest / (load(row, 3 * WIDTH) + view.freedom)
+        for _ in range(squarings):
+            a, b, c, d = a * a, b * b, c * c, d * d
+        density = fma(b, load(weights, WIDTH), fma(a, load(weights, 0), density))
+        density = fma(d, load(weights, 3 * WIDTH), fma(c, load(weights, 2 * WIDTH), density))
+        mass = mass + load(weights, 0) + load(weights, WIDTH) + load(weights, 2 * WIDTH) + load(weights, 3 * WIDTH)
+    return density, mass
+
+
+@kernel
+def measure(view: Gaussians, sample: Sample, first: int, end: int) -> None:
+    """For some classes, writes the squared distance from each unit in standard deviations, and the least of them."""
+    scales, numbers = sample.line, inputs(view, sample)
+    multiply(scales, view.precisions[0], sample.present, sample.size)
+    for label in range(first, end):
+        means, nearest = view.abreast[label], spread(FAR)
+        for start in range(0, view.components, _ABREAST):
+            a = b = c = d = spread(0.0)
+            for slot in range(sample.size):
+                row, number, scale = means[slot][start:], numbers[slot], scales[slot]
+                a, b = _add_square(a, number - load(row, 0), scale), _add_square(b, number - load(row, WIDTH), scale)
+                c = _add_square(c, number - load(row, 2 * WIDTH), scale)
+                d = _add_square(d, number - load(row, 3 * WIDTH), scale)
+            a, b = _note(view, label, start, a), _note(view, label, start + WIDTH, b)
+            c, d = _note(view, label, start + 2 * WIDTH, c), _note(view, label, start + 3 * WIDTH, d)
+            nearest = smaller(smaller(smaller(a, b), smaller(c, d)), nearest)
+        view.distances[label] = least(nearest)
 
 
 @inlined
@@ -87,17 +94,17 @@ def _add_square(summed: Lanes, step: Lanes, scale: float) -> Lanes:
 
 
 @inlined
-def _note(view: Gaussians, weights: np.ndarray, start: int, squares: Lanes) -> Lanes:
-    distances = where_positive(load(weights, start), smaller(squares * view.totals[0], 0.5 * FAR), FAR)
-    store(view.unit_distances, start, distances)
+def _note(view: Gaussians, label: int, start: int, squares: Lanes) -> Lanes:
+    weights = load(view.weights, label * view.components + start)
+    distances = where_positive(weights, smaller(squares * view.totals[0], 0.5 * FAR), FAR)
+    store(view.unit_distances[label], start, distances)
     return distances
 
 
 @kernel
 def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> int:
-    """A mistaken or far reading starts a unit if one is free. Any other joins the nearest."""
-    _scale(view, sample)
-    first, nearest = label * view.components, _measure(view, sample, label)
+    """A mistaken or far reading starts a unit if one is free. Any other joins the nearest. The class is measured."""
+    first, nearest = label * view.components, view.distances[label]
     far_out = nearest > _FAR_OUT * (sample.live_count - sample.gap_count)
     faintest, units, free = spread(0.5), spread(0.0), view.components if mistaken else _FAR_UNITS * far_out
     for start in range(0, free, WIDTH):
@@ -112,7 +119,7 @@ def choose_unit(view: Gaussians, sample: Sample, label: int, mistaken: bool) -> 
         return lightest
     found = spread(view.components)
     for start in range(0, view.components, WIDTH):
-        found = smaller(where_equal(load(view.unit_distances, start), nearest, counting(start), found), found)
+        found = smaller(where_equal(load(view.unit_distances[label], start), nearest, counting(start), found), found)
     return first + int(least(found)) % view.components
 
 
