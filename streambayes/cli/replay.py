@@ -1,6 +1,7 @@
 """`streambayes replay`."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,8 @@ def command(
     flags: options.Flags,
 ) -> None:
     """Test-then-train over a recording: predict each row, score the prediction, then learn the row."""
+    # Polars reads ahead while the model works, and would otherwise take the model's core too.
+    os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, (os.process_cpu_count() or 1) - 1)))
     from streambayes.cli.replaying import model_settings, play
     from streambayes.formats.atomic import check_outputs, replacing
     from streambayes.formats.messages import line_name

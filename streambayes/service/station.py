@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from streambayes.line import line as lines
+from streambayes.line.health.labels import meaning
 from streambayes.line.line import Line
 from streambayes.line.waiting.store import Waiting
 from streambayes.service import commands, labels, snapshot
@@ -190,6 +191,7 @@ class Station:
 
 
 def warm_up(settings: ServiceSettings, start: BayesClassifier | Starts | None = None) -> None:
-    """Compiles or loads the kernels, so that the first message does not wait for them."""
+    """Compiles or loads the kernels and libraries, so that no message waits for them."""
     start = start.get(None) if isinstance(start, Mapping) else start
     lines.warm_up(settings.new_model() if start is None else start)  # All kinds of model share their kernels.
+    meaning.load_libraries()

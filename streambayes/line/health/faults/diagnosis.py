@@ -107,13 +107,15 @@ class Case:
         They do if they always give it that value. For a sensor with few distinct values it is enough that they
         nearly always do, or that the value is typical of a class which has taken over the belt.
         """
-        shares, usual = self.densities.fit(self.latest).chances.mean(1), self._without([])[2].chances.mean(1)
         squares, variances = (self.densities.means - _median(self.latest)) ** 2, self.densities.own_variances
+        always, discrete = variances + squares < 1e-9, (np.diff(np.sort(self.healthy, 0), axis=0) == 0).mean(0) > 0.5
+        if not (always.any() or discrete.any()):
+            return discrete
+        shares, usual = self.densities.fit(self.latest).chances.mean(1), self._without([])[2].chances.mean(1)
         top = shares.argmax()
         taken_over = shares[top] > _TAKEN_OVER > usual[top]
-        discrete = (np.diff(np.sort(self.healthy, 0), axis=0) == 0).mean(0) > 0.5
         errors = shares @ (variances + squares)
-        return (((variances + squares)[top] < 1e-9) & (shares[top] > 0.9)) | discrete & (
+        return (always[top] & (shares[top] > 0.9)) | discrete & (
             (errors < 0.02) | (taken_over & (squares[top] <= variances[top]))
         )
 

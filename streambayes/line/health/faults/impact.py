@@ -1,6 +1,7 @@
 """What a fault or a repair costs, by the model's own probabilities."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,10 @@ class Assessor:
         self._codes = np.array([model.labels.index(label) for label in self._classes])[truth]
         self._shares = frame.densities.counts / frame.densities.counts.sum()
         self._simulated, self._healthy = _simulated(model, frame, truth), healthy
-        self._skills = self._skills_on(self._simulated)
+
+    @cached_property
+    def _skills(self) -> np.ndarray:
+        return self._skills_on(self._simulated)
 
     def without(self, columns: Sequence[int]) -> Impact:
         return self._impact(lambda rows: _masked(rows, columns), columns)
@@ -71,10 +75,11 @@ class Assessor:
 
     def _impact(self, change: Callable[[np.ndarray], np.ndarray], columns: Sequence[int]) -> Impact:
         rows = self._usual(columns)
-        whole, changed = (revising.chances(self._model, each) for each in (rows, change(rows)))
+        whole = revising.chances(self._model, rows)
+        changed = revising.chances(self._model, change(rows)) if columns else whole
         right = whole[np.arange(len(whole)), changed.argmax(1)]
         now, before = (round(float(each.mean()), 6) for each in (right, whole.max(1)))
-        return Impact(now, before, self._lost(change(self._simulated)))
+        return Impact(now, before, self._lost(change(self._simulated)) if columns else [])
 
     def _usual(self, columns: Sequence[int]) -> np.ndarray:
         """Ordinary readings that have these columns."""
@@ -84,9 +89,11 @@ class Assessor:
         return self._simulated[drawn]
 
     def _lost(self, rows: np.ndarray) -> list[Any]:
-        counts = self._frame.densities.counts
-        lost = (self._skills >= _TOLD) & (self._skills_on(rows) < _LOST * self._skills) & (counts >= _FEWEST_LABELS)
+        counts, skills = self._frame.densities.counts, self._skills_on(rows)
+        lost = (skills < _LOST) & (counts >= _FEWEST_LABELS)
         lost[counts.argmax()] = False  # The commonest class is what the lost ones are taken for.
+        if lost.any():
+            lost &= (self._skills >= _TOLD) & (skills < _LOST * self._skills)
         return [label for label, gone in zip(self._classes, lost, strict=True) if gone]
 
     def _skills_on(self, rows: np.ndarray) -> np.ndarray:

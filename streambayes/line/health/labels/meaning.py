@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from streambayes.models.base import BayesClassifier
 
 
+def load_libraries() -> None:
+    """They take 0.3 s to import. A service does that at its start, and any other program at its first doubt."""
+    import scipy.optimize
+    import scipy.special  # noqa: F401
+
+
 def _best_codes(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The exchange of names that fits the labels best. A class with no labels stays."""
     from scipy.optimize import linear_sum_assignment
