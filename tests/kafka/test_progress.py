@@ -52,8 +52,12 @@ def test_other_threads_run_while_one_slow_message_is_handled(kernels):
 
 
 def test_answers_go_on_while_a_quota_slows_a_large_snapshot(each_plant, caplog):
-    """A quota lets the first ten seconds' worth through at once."""
+    """A quota lets the first ten seconds' worth through at once.
+
+    A snapshot may take as long as the step before it did, so this one begins well after the slow lessons.
+    """
     plant, feed = each_plant, Feeder(each_plant)
+    plant.given["snapshot_seconds"] = 6
     plant.throttle(1_000_000)
     plant.send(islice(wide(0, labelled=True, sensors=440), 14))
     with flowing(feed, 5):

@@ -12,6 +12,8 @@ from kafka.record import MemoryRecords
 from kafka.structs import OffsetAndMetadata
 
 from streambayes.errors import InputError
+from streambayes.formats.model_file import model_bytes
+from streambayes.service.commands import Command
 from streambayes.service.settings import ServiceSettings
 from streambayes.transports.kafka import store
 from streambayes.transports.kafka.clients.contract import Records
@@ -220,7 +222,8 @@ def test_the_number_of_partitions_changed(plant, feed):
     stops(plant, "has 2 partitions")
     [(_, model, _)] = export(plant.settings(), "spread")
     assert reset(plant, "start_over", None, False) == {0: 300, 1: 0}
-    assert reset(plant, "reset_line", "spread", model) == [0, 1]
+    reports = reset(plant, "command", Command(command="load", line="spread"), model_bytes(model))
+    assert [each["partition"] for each in reports] == [0, 1]
     plant.send([json.dumps({"id": "moved", "line": "spread", "x": {"f0": 0}}).encode()], 1)
     plant.work()
     [answer] = [each for each in plant.values(plant.topics.predictions) if each and "moved" in str(each)]

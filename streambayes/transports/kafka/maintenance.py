@@ -25,7 +25,7 @@ from streambayes.transports.kafka.restore import STALL_SECONDS, CannotCatchUp, J
 from streambayes.transports.kafka.resuming import resumption
 from streambayes.transports.kafka.settings import KafkaSettings
 from streambayes.transports.kafka.snapshots import SnapshotWriter
-from streambayes.transports.kafka.topics import STATE_CONFIG, ensure, ensure_all, wait_for
+from streambayes.transports.kafka.topics import OUTPUT_CONFIG, STATE_CONFIG, ensure, wait_for
 from streambayes.transports.kafka.transactions import Transactions, transactional_id
 
 if TYPE_CHECKING:
@@ -107,7 +107,8 @@ class StoppedService:
         check_partitions(self._settings, _state_partitions(self._admin, self._settings), self._count)
         partitions = [self._restorer.restore(self._member, number) for number in range(self._count)]
         names = {name for each in partitions for name in each.station.lines}
-        audit = Outputs(self._settings.topics, ensure_all(self._admin, self._settings))
+        metrics = ensure(self._admin, self._settings, {self._settings.topics.metrics: OUTPUT_CONFIG}, self._count)
+        audit = Outputs(self._settings.topics, {name: topic.partitions for name, topic in metrics.items()})
         for partition in partitions:
             report = partition.station.apply(Entry(command=command), model).report or {}
             if report["outcome"] == "refused":
