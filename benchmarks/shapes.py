@@ -6,6 +6,7 @@ Name some of `station`, `processes` and `schemas` to run only those.
 """
 
 import json
+import random
 import sys
 import tempfile
 import time
@@ -22,10 +23,12 @@ COMMAND = [sys.executable, "-m", "streambayes"]
 PATHS = {"id_field": "item_id", "line_field": "belt", "x_field": "sensors", "y_field": "lab.result", "carry": "ts"}
 FLAGS = [part for name, path in PATHS.items() for part in (f"--{name.replace('_', '-')}", path)]
 MAPPED = ServiceSettings(**{name: [path] for name, path in PATHS.items()})
-SIZES = [(4, 2, 200_000), (16, 7, 200_000), (256, 7, 10_000)]
+SIZES = [(4, 2, 100_000), (16, 7, 100_000), (256, 7, 10_000)]
 """Features, classes and readings."""
 TARGET = 0.7
 BATCH = 5000
+GAPS = 0.1
+"""How often each of the last three features is left out of a message with gaps."""
 
 row = partial(compare, peer_name="our own shape")
 
@@ -33,15 +36,25 @@ row = partial(compare, peer_name="our own shape")
 def messages(count: int, features: int, classes: int, layout: str) -> Iterator[dict]:
     numbers, codes = simulated(count, features, classes)
     names = [*(f"nir.{at}" for at in range(features - 3)), "color.r", "color.g", "mass_g"]
+    draw = random.Random(0)
+
+    def gappy(values: dict[str, float]) -> dict[str, float]:
+        return {name: value for name, value in values.items() if draw.random() >= GAPS}
+
     for at, values in enumerate(numbers.round(4).tolist()):
         id, y = f"B2-{at}", f"class_{codes[at]}"
-        if layout == "own":
-            yield {"id": id, "line": "B2", "x": dict(zip(names, values, strict=True)), "y": y}
+        if layout.startswith("own"):
+            x = dict(zip(names, values, strict=True))
+            if layout == "own with gaps":
+                x.update(gappy({name: x.pop(name) for name in names[-3:]}))
+            yield {"id": id, "line": "B2", "x": x, "y": y}
             continue
         *nir, r, g, mass = values
         sensors: object = {"nir": nir, "color": {"r": r, "g": g}, "mass_g": mass}
         if layout == "names and values":
             sensors = [{"name": name, "value": value} for name, value in zip(names, values, strict=True)]
+        elif layout == "nested with gaps":
+            sensors = {"nir": nir, "color": gappy({"r": r, "g": g}), **gappy({"mass_g": mass})}
         yield {"ts": 1_767_545_000_000 + at, "item_id": id, "belt": "B2", "sensors": sensors, "lab": {"result": y}}
 
 
@@ -60,14 +73,16 @@ def through_station(settings: ServiceSettings, data: Sequence[bytes], translate:
 def station() -> None:
     warm_up(MAPPED)
     for features, classes, count in SIZES:
-        own = partial(through_station, ServiceSettings(), as_json(count // 5, features, classes, "own"))
-        for layout in "nested", "names and values":
+        for layout, ours in ("nested", "own"), ("names and values", "own"), ("nested with gaps", "own with gaps"):
+            own = partial(through_station, ServiceSettings(), as_json(count // 5, features, classes, ours))
             mapped = partial(through_station, MAPPED, as_json(count // 5, features, classes, layout))
             row("station", f"{layout}, {features} x {classes}", mapped, own, target=TARGET, rounds=5)
 
 
 def processes() -> None:
-    def runner(name: str, file: Path, count: int, features: int, classes: int, layout: str) -> Callable[[], float]:
+    features, classes, count = SIZES[1]
+
+    def runner(name: str, file: Path, layout: str) -> Callable[[], float]:
         command = [*COMMAND, name, *(["-", "--json"] if name == "replay" else []), *(FLAGS if layout != "own" else [])]
         data = as_json(count, features, classes, layout)
         file.write_bytes(data[0])
@@ -77,12 +92,8 @@ def processes() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         for name in "pipe", "replay":
-            for features, classes, count in SIZES:
-                pair = (
-                    runner(name, Path(folder, f"{each}.jsonl"), count, features, classes, each)
-                    for each in ("nested", "own")
-                )
-                row(name, f"nested, {features} x {classes}, {count:,} readings", *pair, target=TARGET)
+            pair = (runner(name, Path(folder, f"{each}.jsonl"), each) for each in ("nested", "own"))
+            row(name, f"nested, {features} x {classes}, {count:,} readings", *pair, target=TARGET)
 
 
 def schemas() -> None:

@@ -202,7 +202,7 @@ class Mapper:
         if type(value) is not dict or value.get("predict") is False:
             return kind(cause)
         has_features = first(value, paths.x_field) or (REST in paths.x_field and kind is not NoReading)
-        if not has_features and any(next(find(value, path), None) for path in paths.y_field):
+        if not has_features and self._is_a_labs(value):
             return kind(cause)
         whole = (each for each in self.to_carry(value) if not cut or type(each[2]) not in CONTAINERS)
         carried = {path: unchanged(each, data, place) for path, place, each in whole} or None
@@ -211,6 +211,14 @@ class Mapper:
         except InputError:
             carried = None
         return kind(cause, *address(self._id(value), self._line(value)), carried)
+
+    def _is_a_labs(self, value: dict[str, Any]) -> bool:
+        """Whether it has a label's field, or the object for that alone, as when the result is still to come."""
+        paths = self.settings
+        others = [f"{path}." for path in (*paths.id_field, *paths.line_field, *paths.x_field)]
+        parents = {path.rpartition(".")[0] for path in paths.y_field} - {""}
+        own = [parent for parent in parents if not any(path.startswith(f"{parent}.") for path in others)]
+        return first(value, own) is not None or any(next(find(value, path), None) for path in paths.y_field)
 
     def _switch(self, value: dict[str, Any], name: str) -> bool | None:
         """Takes it out of the object. In another shape, a field of this name may mean something else."""

@@ -30,6 +30,7 @@ class RefusalWatch:
         self.excess = 0
         self._alarms = alarms
         self._samples: deque[tuple[str, bytes]] = deque(maxlen=_SAMPLES)
+        self._told = ""  # The start of the cause that the alarm gives.
 
     def note_refused(self, error: Refused, refusal: Refusal, number: int, registry: LineRegistry) -> None:
         """`number` counts the station's messages."""
@@ -39,11 +40,17 @@ class RefusalWatch:
         if isinstance(error, NoReading) and is_heartbeat(refusal.data, len(line.model.columns.numbers) if line else 0):
             return
         self.excess = min(self.excess + 1, HIGHEST)
-        if KIND not in self._alarms:
-            self._samples.append((refusal.cause, refusal.data if len(refusal.data) <= KEPT_BYTES else b""))
-            if self.excess >= (RAISED_AT if line else RAISED_AT_FIRST):
-                self._alarms.open(KIND, number, self._message(registry))
-                self._samples.clear()
+        self._samples.append((refusal.cause, refusal.data if len(refusal.data) <= KEPT_BYTES else b""))
+        if self.excess < (RAISED_AT if line else RAISED_AT_FIRST):
+            return
+        if KIND in self._alarms:
+            if refusal.cause[:_ALIKE] == self._told or self._commonest()[1] < _SAMPLES:
+                return
+            self._alarms.close(KIND, number, "The messages are refused for another reason now.")
+        cause = self._commonest()[0]
+        self._alarms.open(KIND, number, self._message(cause, registry))
+        self._told = cause[:_ALIKE]
+        self._samples.clear()
 
     def note_taken(self, number: int) -> None:
         """To be called while `excess` is above 0."""
@@ -59,15 +66,20 @@ class RefusalWatch:
         self._alarms.close(KIND, number, "The messages are read by other paths now.")
 
     def state(self) -> dict[str, Any]:
-        return {"excess": self.excess, "samples": list(self._samples)}
+        return {"excess": self.excess, "samples": list(self._samples), "told": self._told}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.excess = min(max(int(state.get("excess", 0)), 0), HIGHEST)
+        self._told = str(state.get("told", ""))
         self._samples.extend((str(cause), bytes(memoryview(data))) for cause, data in state.get("samples", ()))
 
-    def _message(self, registry: LineRegistry) -> str:
+    def _commonest(self) -> tuple[str, int]:
+        """The latest cause of the commonest kind among the samples, and how many are of that kind."""
         counts = Counter(cause[:_ALIKE] for cause, _ in self._samples)
         cause = max((cause for cause, _ in reversed(self._samples)), key=lambda cause: counts[cause[:_ALIKE]])
+        return cause, counts[cause[:_ALIKE]]
+
+    def _message(self, cause: str, registry: LineRegistry) -> str:
         if flags := suggested_flags((data for _, data in self._samples), registry.shape):
             return f"Most messages are refused: {cause.partition('. ')[0]}. To read them as they come, try: {flags}"
         return f"Most messages are refused: {cause}."

@@ -103,6 +103,12 @@ def test_a_refused_reading_keeps_its_address_and_what_is_carried(change, largest
     assert (refusal.id, refusal.line, refusal.carried) == ("B2-1", "B2", {"ts": 17})
 
 
+@pytest.mark.parametrize("lab", [{}, {"status": "pending"}, {"result": None}])
+def test_a_labs_message_with_no_result_gets_no_second_answer(lab):
+    assert refusal_of({"item_id": 7, "lab": lab}, **GATEWAY).id is None
+    assert refusal_of({"d": {"id": 7}}, id_field="d.id", y_field="d.y").id == 7
+
+
 def test_what_is_carried_is_limited():
     assert "Carry less" in str(refusal_of(READING | {"ts": "t" * 70_000}, **GATEWAY))
 

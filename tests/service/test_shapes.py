@@ -5,6 +5,7 @@ import pytest
 
 from streambayes.service.settings import ServiceSettings
 from streambayes.service.station import Station
+from tests.service.streams import send
 
 GATEWAY = {"id_field": ["item_id"], "line_field": ["belt"], "x_field": ["sensors"], "y_field": ["lab.result"]}
 HEARTBEAT = {"gateway": "g1", "ts": 5, "status": "alive"}
@@ -98,3 +99,13 @@ def test_a_line_can_ignore_a_nested_object_that_another_uses():
     handled(station, [{"line": line, "x": x, "y": 1} for line in ["oats"] * 50 + ["rice"] * 50 + ["rye"]])
     features = {name: scores["features"] for name, scores in station.scores().items()}
     assert features == {"oats": ["nir.0", "nir.1", "mass"], "rice": ["mass"], "rye": ["nir.0", "nir.1", "mass"]}
+
+
+def test_the_alarm_follows_a_change_of_cause():
+    service, theirs = station_of(), {"item": 1, "sensors": {"mass": 1.5}}
+    send(service, *[b"\0\0\0\0\x01\x02"] * 15, *[theirs, b"?"] * 20, *[theirs] * 5)
+    service = Station.restore(service.parts())
+    send(service, *[theirs] * 40)
+    first, cleared, second = service.take_alarms()
+    assert "--schema-registry-url" in first["message"] and cleared["state"] == "cleared"
+    assert second["message"].endswith("try: --id-field item --x-field sensors") and second["reading"] == 65
