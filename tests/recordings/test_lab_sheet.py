@@ -35,6 +35,8 @@ def fed(capfd, tmp_path):
         "result,item_id\nmouldy,B2-1\ngood, 0017 \ngood,B2-3\n,B2-4\ngood,B2-3\n",
         "date,item no,analyst,class,remarks\n"
         "2027-01-04,B2-1,A,mouldy,wet\n2027-01-05,0017,A,good,\n2027-01-06,B2-3,A,good,\n",
+        "id,result,analyst\nB2-1,mouldy,Ann\n0017,good,Bob\nB2-3,good,Ann\n",
+        "id,Befund,Datum\nB2-1,mouldy,2027-01-04\n0017,good,2027-01-04\nB2-3,good,2027-01-05\nB2-4,-,2027-01-05\n",
         "line,id,y\n1,B2-1,mouldy\n2,0017,good\n3,B2-3,good\n",
         "".join(json.dumps(each) + "\n" for each in WANTED),
         pl.DataFrame(WANTED).write_parquet,
@@ -60,6 +62,9 @@ def test_the_labs_own_json_keeps_its_shape_and_long_ids(fed):
 def test_numbers_lines_and_named_columns(fed):
     assert fed("id,result\n7,1\n") == [{"id": "7", "y": 1}]
     assert fed("id,result\n7.0,good\n", "--line", "B2") == [{"id": "7", "line": "B2", "y": "good"}]
+    assert fed('id,result\n"1,700",good\n') == [{"id": "1700", "y": "good"}]
+    assert fed("result,item\ngood,17\n") == [{"id": "17", "y": "good"}]
+    assert fed("id,result\n7.0,+\n7.1,-\n") == [{"id": "7.0", "y": "+"}, {"id": "7.1", "y": "-"}]
     sheet = "jar id,belt,item id,verdict,moisture\n1,A,7,good,1.5\n2,B,7,bad,2.5\n3,B,8,bad,2.7\n"
     assert "--join" in fed(sheet)
     assert "--line-field" in fed(sheet, "--join", "item id", "--label", "verdict")
@@ -74,6 +79,11 @@ def test_numbers_lines_and_named_columns(fed):
         ("id,result\n1.23457E+17,good\n", "has lost digits"),
         ("id,result\na,good\na,bad\n", "has the results 'good', 'bad'"),
         ("id,result\na,\nb,\n", "result"),
+        ("id,Befund,Labor\na,gut,Nord\nb,faul,West\n", "Give --label with one of 'Befund', 'Labor'"),
+        ("id,item_id,result\n1,507,good\n2,512,bad\n3,530,bad\n", "Give --join with one of 'id', 'item_id'"),
+        ('{"id": 1.5, "y": "good"}\n', "an id must be text or an integer"),
+        ("id,result,analyst\na,,Ann\nb,,Bob\n", "no row with a result"),
+        (pl.DataFrame({"id": [1234567890123450], "y": ["good"]}).write_excel, "has lost digits"),
         ("id\na\nb\n", "has ids and no results"),
     ],
 )
