@@ -109,7 +109,7 @@ def _model_of(settings: KafkaSettings, line: str) -> tuple[bytes, str]:
     from streambayes.formats.model_file import digest, model_bytes
     from streambayes.transports.kafka.maintenance import export
 
-    [exported] = export(settings, line_name(line))
+    [exported] = export(settings, line_name(line), "--from")
     data = model_bytes(exported.model)
     return data, f"the model of the line {exported.line!r} (digest {digest(data)})"
 

@@ -45,13 +45,13 @@ def merged_model(shares: Iterable[Share], line: str) -> BayesClassifier:
         raise InputError(f"the partitions' models of the line {line!r} cannot be merged: {error}") from None
 
 
-def no_such_line(line: str | None, names: Iterable[str]) -> str:
+def no_such_line(line: str | None, names: Iterable[str], option: str = "--line") -> str:
     """The error for a line that is not among `names`."""
     known = sorted(names)
     if not known:
         return f"there is no line{f' {line!r}, nor any other' if line else ''}: no reading has been stored yet"
     more = f" and {len(known) - _NAMES_SHOWN:,} more" if len(known) > _NAMES_SHOWN else ""
-    return f"there is no line {line!r}. Give --line one of {', '.join(map(repr, known[:_NAMES_SHOWN]))}{more}"
+    return f"there is no line {line!r}. Give {option} one of {', '.join(map(repr, known[:_NAMES_SHOWN]))}{more}"
 
 
 def _merged(one: BayesClassifier, other: BayesClassifier, common: BayesClassifier | None = None) -> BayesClassifier:

@@ -81,7 +81,7 @@ def test_two_workers_take_each_label_once_and_refuse_those_with_no_reading_or_wi
     assert not [each for each in reports(plant, "alarm") if each["line"] is None]
     lab(plant, {"id": "nobody's", "y": "c0"})
     [alarm] = until(lambda: [each for each in reports(plant, "alarm") if each["line"] is None])
-    assert alarm["message"].startswith(f"1 of the {len(feed.labels) + 1:,} labels")
+    assert alarm["message"].startswith(f"At least 1 of the {len(feed.labels) + 1:,} labels")
     until(lambda: sum("nobody's" in each["cause"] for each in plant.values(plant.topics.dead_letters)) == 1)
 
     for number in range(2):
@@ -108,6 +108,7 @@ def test_a_load_reaches_every_partition_and_commands_report_what_they_did(each_p
     assert (status, out.count("new.model")) == (0, 2)
     for number in range(3):
         plant.send(readings([f"later-{number}"]), number)
+    assert "Give --from one of 'belt'" in run("control", "copy", "--from", "blet", "--line", "next")[2]
     assert run("control", "copy", "--from", "belt", "--line", "next")[0] == 0
     assert run("control", "FREEZE", "--line", "belt")[1].startswith("Partitions 0, 1, 2: The line is frozen")
     assert "frozen" in run("control", "status", "--line", "belt", "--partition", 1)[1]

@@ -335,6 +335,28 @@ def test_where_each_belt_counts_its_own_items_a_label_needs_its_line(parts, firs
     assert all("Send it again with its line" in cause for cause in cluster.letters)
 
 
+def test_belts_that_count_their_own_items_under_one_line_name_get_no_label():
+    draw, cluster = random.Random(0), Cluster(2)
+    for number in range(200):
+        item(cluster, number // 2, draw, number % 2)
+    settle(cluster, workers := [Worker(cluster, (0,)), Worker(cluster, (1,))], 1)
+    cluster.send(TOPICS.labels, {"id": 50, "line": "default", "y": "cod"})
+    settle(cluster, workers)
+    assert (cluster.taken(), "ids repeat" in cluster.letters[0]) == ([], True)
+
+
+def test_readings_that_were_sent_twice_to_other_partitions_cost_no_later_label():
+    draw, cluster = random.Random(0), Cluster(2)
+    workers = [Worker(cluster, (0,)), Worker(cluster, (1,))]
+    for place, ids in ((0, range(30)), (1, range(30, 60)), (0, range(50, 60)), (1, range(60, 70)), (0, range(70, 80))):
+        for id in ids:
+            item(cluster, id, draw, place)
+        settle(cluster, workers, 2)
+    cluster.send(TOPICS.labels, {"id": 20, "y": "cod"})
+    settle(cluster, workers, 1)
+    assert cluster.taken() == [("20", "cod")]
+
+
 def test_a_scanners_word_for_no_code_costs_only_its_own_label():
     cluster = Cluster(2)
     belts(cluster, [*range(50), "NOREAD"], [*range(50, 100), "NOREAD"])

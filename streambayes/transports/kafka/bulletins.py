@@ -12,6 +12,8 @@ from streambayes.transports.kafka.cursors import Place, Tally
 
 ID_BYTES, CLAIM_BYTES = 600, 1500
 """As text and with the topics' names, they stay under the brokers' default `offset.metadata.max.bytes` of 4096."""
+UNTOLD = "-"
+"""In the place of the topic's id, where not even the marks fit."""
 
 type Marks = dict[int, int]
 """An offset for each partition of the labels topic."""
@@ -48,8 +50,8 @@ class Bulletin:
         while len(ids := _packed(self.ids)) > ID_BYTES:
             del self.ids[len(self.ids) * 3 // 4 :]
         while len(claims := _packed([self.topic, self.finished, self.since, self._steps()])) > CLAIM_BYTES:
-            if not self.claimed:  # The marks alone are too many. The others then know nothing of its claims.
-                claims = _packed(["", {}, {}, []])
+            if not self.claimed:  # The labels topic has hundreds of partitions.
+                claims = _packed([UNTOLD, {}, {}, []])
                 break
             ordered = sorted(self.claimed, key=lambda place: place[1] - self.finished.get(place[0], 0))
             self.forget_before((number, offset + 1) for number, offset, _ in ordered[: len(ordered) // 4 + 1])

@@ -16,8 +16,8 @@ CLEARS_AFTER = 20
 """Labels that are finished with no new gap."""
 _RAISED = {
     "labels_unmatched": (
-        "{total:,} of the {read:,} labels on {topic} found no reading of their own. Check that the lab writes ids "
-        "and lines as the gateway does, and see the dead letters. If readings leave too early, raise --waiting-mib."
+        "At least {total:,} of the {read:,} labels on {topic} found no reading of their own. The dead letters say why. "
+        "Check that the lab writes ids and lines as the gateway does. If readings leave too early, raise --waiting-mib."
     ),
     "labels_ambiguous": (
         "Labels on {topic} were taken {total:,} times too often, since several partitions hold their ids. Give each "

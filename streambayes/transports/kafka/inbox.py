@@ -67,12 +67,14 @@ class Inbox:
             return
         deadline = time.monotonic() + FETCH_SECONDS
         labels = self._batches("labels", deadline) if self.router.wants_labels() else []
+        if labels:
+            self._behind.add("control")
         fetched: dict[Role, list[Fetched]] = {"control": self._batches("control", deadline), "labels": labels}
         for role, batches in fetched.items():
             if batches:
                 fence = self._ends(self._readings, "end")
                 self.router.add(items := [item for batch in batches for item in self._items(role, batch, fence)])
-                if self.peers.count > 1 and any(item.names_no_line for item in items):
+                if self.peers.count > 1 and any(item.is_label for item in items):
                     self._hear()
                     self._look_ahead(fence)
 

@@ -41,7 +41,7 @@ class Exported(NamedTuple):
     """For each of the line's partitions, the first offset that the model does not reflect."""
 
 
-def export(settings: KafkaSettings, line: str | None) -> Iterator[Exported]:
+def export(settings: KafkaSettings, line: str | None, option: str = "--line") -> Iterator[Exported]:
     """One line, or all, each merged over its partitions. One that cannot be merged is an error after the others."""
     client, settings = client_of(settings), with_stored_topics(settings)
     shares: dict[str, dict[int, Share]] = defaultdict(dict)
@@ -57,7 +57,7 @@ def export(settings: KafkaSettings, line: str | None) -> Iterator[Exported]:
             for name in own if line is None else own.keys() & {line}:
                 shares[name][number] = share_of(partition.station, name)
     if not shares:
-        raise InputError(no_such_line(line, names))
+        raise InputError(no_such_line(line, names, option))
     for name in sorted(shares):
         its = shares.pop(name)
         try:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, islice
 
-from streambayes.transports.kafka.bulletins import Bulletin, Held, Marks
+from streambayes.transports.kafka.bulletins import UNTOLD, Bulletin, Held, Marks
 from streambayes.transports.kafka.clients.contract import GroupOffset
 from streambayes.transports.kafka.cursors import Place, Tally
 from streambayes.transports.kafka.partition import Partition
@@ -89,51 +89,59 @@ class Peers:
     def verdict(self, place: Place) -> bool | None:
         """For partition 0: whether all the others are known to have given up on a label. `None` if it is too early."""
         others = [self.bulletins.get(number, Bulletin()) for number in range(1, self.count)]
-        if any(each.topic == self._topic and (place in each.claimed or not each.covers(place)) for each in others):
+        heard = [each for each in others if each.topic in (self._topic, UNTOLD)]
+        if any(each.topic == UNTOLD or place in each.claimed or not each.covers(place) for each in heard):
             return False
-        return all(each.topic == self._topic and each.has_finished(place) for each in others) or None
+        return sum(each.has_finished(place) for each in heard) == len(others) or None
 
     def look_ahead(self, number: int, end: int, readings: Iterable[tuple[str, str]]) -> None:
         """The lines and ids that a partition has yet to read before `end`. They stand in for its sample until then."""
         self._ahead[number] = end, {id: _checksum(line) for line, id in readings}
 
     def echo(self) -> set[int]:
-        """Adds the ids that are shared to the samples. Gives the partitions that have news."""
-        before = self._echoes
-        self._echoes = {}
+        """Adds the ids that are shared to the samples, and gives the partitions that have news.
+
+        Not those that a line shares with itself: a gateway may have sent a few readings twice.
+        """
+        before, self._echoes = self._echoes, {}
         for number, partition in self._own.items():
-            by_line = self._shared(partition, None)
-            lines = sorted(by_line, key=lambda line: (-min(len(by_line[line]), EVIDENCE), line))[:SAMPLED_LINES]
-            self._echoes[number] = [(_checksum(line), id) for line in lines for id in sorted(by_line[line])[:EVIDENCE]]
+            by_line = [
+                [(_checksum(line), id) for id in sorted(ids) if ids[id] != {_checksum(line)}][:EVIDENCE]
+                for line, ids in sorted(self._shared(partition, None).items())
+            ]
+            self._echoes[number] = [*chain(*sorted(by_line, key=len, reverse=True)[:SAMPLED_LINES])]
         return {number for number in before if before[number] != self._echoes[number]}
 
-    def repeated(self, partition: Partition, readings: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
-        """Those of a partition's lines and ids whose id another line, in another partition, may have too."""
-        if self.count == 1 or not readings:
-            return set()
-        shared = self._shared(partition, {line for line, _ in readings})
-        ahead = [ids for number, (_, ids) in self._ahead.items() if number != partition.number]
-        return {
-            (line, id)
-            for line, id in readings
-            if id in (own := shared.get(line, ()))
-            or len(own) >= EVIDENCE
-            or any(id in ids and ids[id] != _checksum(line) for ids in ahead)
-        }
+    def repeated(self, partition: Partition, labels: Collection[tuple[str, str, bool]]) -> set[tuple[str, str, bool]]:
+        """Those that another partition may have a reading for too.
 
-    def _shared(self, partition: Partition, lines: set[str] | None) -> dict[str, set[str]]:
-        """For each of these lines, the ids that it holds of other lines' samples."""
+        Each is the line that holds a label's id here, that id, and whether the label names the line.
+        """
+        if self.count == 1 or not labels:
+            return set()
+        shared = self._shared(partition, {line for line, *_ in labels})
+        ahead = [ids for number, (_, ids) in self._ahead.items() if number != partition.number]
+
+        def is_repeated(line: str, id: str, named: bool) -> bool:
+            own = _checksum(line)
+            ids = [each for each, lines in shared.get(line, {}).items() if not named or own in lines]
+            coming = [each[id] for each in ahead if id in each]
+            return len(ids) >= EVIDENCE or id in ids or (own in coming if named else bool(coming))
+
+        return {label for label in labels if is_repeated(*label)}
+
+    def _shared(self, partition: Partition, lines: set[str] | None) -> dict[str, dict[str, set[int]]]:
+        """For each of these lines, the ids that it holds of the others' samples, each with their lines' checksums."""
         sampled: dict[str, set[int]] = {}
         for number in set(range(self.count)) - {partition.number}:
             ahead = islice(self._ahead[number][1].items(), SAMPLED_LINES * EVIDENCE) if number in self._ahead else ()
             shown = self.bulletins[number].ids if number in self.bulletins else []
             for checksum, id in chain(shown, ((checksum, id) for id, checksum in ahead)):
                 sampled.setdefault(id, set()).add(checksum)
-        shared: dict[str, set[str]] = {}
+        shared: dict[str, dict[str, set[int]]] = {}
         for id, holders in partition.station.waiting.holders(set(sampled), lines).items():
             for line in holders:
-                if sampled[id] != {_checksum(line)}:
-                    shared.setdefault(line, set()).add(id)
+                shared.setdefault(line, {})[id] = sampled[id]
         return shared
 
 

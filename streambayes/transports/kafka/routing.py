@@ -7,7 +7,7 @@ Every partition sees every label and command. The rules:
 - The partition that holds the id takes the label. The others keep trying, since the reading may yet come. They give up
   once they have read all that was there, and have waited a little longer. Partition 0 is the last to give up, and
   writes the dead letter.
-- Where ids repeat between lines, a label that names none is taken only by a worker that can see all those readings.
+- Where ids repeat between partitions, a label is taken only by a worker that can see all the readings it may mean.
 - A command comes after the readings and labels that were there when it was given, and before later labels.
 - What a partition takes goes into its journal, in the transaction that also moves its cursors.
 """
@@ -65,10 +65,6 @@ class Item:
     @property
     def is_label(self) -> bool:
         return isinstance(self.content, Message) and self.content.x is None
-
-    @property
-    def names_no_line(self) -> bool:
-        return self.is_label and _label(self).line is None
 
     def is_due(self, partition: Partition, offset: int) -> bool:
         """A label follows the readings of its own millisecond, and a seed goes before them."""
@@ -201,8 +197,9 @@ class Router:
         if earlier := lane.take_tried({_label(item).id for item in found}):  # A later label corrects an earlier one.
             deadlines |= earlier
             found |= self._holders(partition, list(earlier))
-        unnamed = {(lines[0][1], str(_label(item).id)) for item, lines in found.items() if item.names_no_line}
-        repeated, claimed = self._peers.repeated(partition, unnamed), self._peers.claimed() if retry else set()
+        meant = {item: (lines[0][1], str(_label(item).id), bool(_label(item).line)) for item, lines in found.items()}
+        repeated = self._peers.repeated(partition, meant.values())
+        claimed = self._peers.claimed() if retry else set()
         postponed: set[object] = set()
         taken: list[tuple[Item, Message]] = []
         refused: list[tuple[Item, str]] = []
@@ -219,7 +216,7 @@ class Router:
                 self.finish(item, list(item.open))
             elif lines := found.get(item):
                 label = _label(item)
-                unsure = item.names_no_line and (lines[0][1], label.id) in repeated and not self._is_seen(item, lane)
+                unsure = meant[item] in repeated and not self._is_seen(item, lane)
                 if not hurry and (label.id in postponed or (unsure and self._peers.are_all_here)):
                     postponed.add(label.id)
                     lane.miss(item, math.inf)
@@ -337,14 +334,12 @@ def _is_held_back(lane: _Lane, item: Item) -> bool:
 
 
 def _ambiguous(label: Message, lines: list[tuple[int, str]]) -> str:
-    if len(lines) == 1:
-        return (
-            f"the line {shown(lines[0][1])} has the id {shown(label.id)}, but its ids repeat on a line in another "
-            f"partition, so the label is not used. Send it again with its line"
-        )
     where = " and ".join(f"the line {shown(line)} in partition {number}" for number, line in sorted(lines)[:2])
-    remedy = "Send it again with its line" if label.line is None else "Give the items ids that differ"
-    return f"{len(lines)} readings have the id {shown(label.id)}, in {where}, so the label is not used. {remedy}"
+    cause = f"{len(lines)} readings have the id {shown(label.id)}, in {where}"
+    if len(lines) == 1:
+        cause = f"{where} has the id {shown(label.id)}, but its ids repeat in another partition"
+    remedy = "Send it again with its line, or give" if label.line is None else "Give"
+    return f"{cause}, so the label is not used. {remedy} the items ids that differ"
 
 
 def _unknown(label: Message) -> str:
