@@ -129,7 +129,7 @@ def schemas() -> None:
             return translator.translated(Fetched(0, [], [], values, 0)).values
 
         for features, classes, count in SIZES:
-            size = count // 20, features, classes
+            size = max(count // 20, 2000), features, classes
             own = partial(through_station, ServiceSettings(), as_json(*size, "own"))
             for name, serialize in ("Avro", to_avro), ("Protobuf", lambda each: to_protobuf(kind(**each))):
                 data = list(map(serialize, messages(*size, "nested")))

@@ -39,7 +39,7 @@ class Layouts:
         """Now and then, compiles the layout of a message that goes to the mapper."""
         self._left -= 1
         if self._left <= 0 and len(data) <= _LARGEST:
-            self._left = self._wait = min(2 * self._wait, _LONGEST_WAIT)
+            self._left = self._wait = min(self._wait * 5 // 4, _LONGEST_WAIT)
             self.learn(data)
 
     def learn(self, data: bytes) -> None:

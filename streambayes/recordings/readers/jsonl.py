@@ -93,7 +93,8 @@ def _refuse_messages(block: Block, name: str, shape: MessageShape) -> None:
         flags = suggested_flags(lines, shape)
         remedy = f"To read them as they are, try: {flags}" if flags else "Say where they are with --x-field"
         raise InputError(
-            f"{name} has its numbers in nested objects or arrays, which are not where --x-field says. {remedy}"
+            f"{name} has its numbers in nested objects or arrays, which are not where --x-field says. "
+            f"If they are no sensors, name their keys with --ignore. {remedy}"
         )
     if has_labels_apart(lines) and (flags := suggested_flags(lines, shape)):
         raise InputError(f"{name} has its labels in messages of their own. To read them as they are, try: {flags}")
