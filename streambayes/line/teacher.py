@@ -9,7 +9,7 @@ from streambayes.line.checkpoints import Checkpoint, Checkpoints, next_due
 from streambayes.line.health.labels import meaning
 from streambayes.line.health.labels.contradictions import GROWN, SETTLED, SUSPECTS
 from streambayes.line.health.labels.doubt import LASTING, Doubt, Held, are_odd
-from streambayes.line.health.labels.movement import CLEARLY, SOMEWHAT, shift
+from streambayes.line.health.labels.movement import CLEARLY, SOMEWHAT
 from streambayes.line.health.watch import Watch
 from streambayes.line.ledger import Given, Ledger
 from streambayes.line.predictions import outcomes_of
@@ -163,8 +163,7 @@ class Teacher:
     def _have_moved(self, held: Iterable[Held]) -> bool:
         if self._check.independence < _IN_RUNS:
             return True
-        contradicting = [label for label in held if label.contradicts]
-        return are_odd(contradicting) or shift(self._check.sides, self._check.independence) > CLEARLY
+        return self._check.sides.shift > CLEARLY or are_odd([label for label in held if label.contradicts])
 
     def _is_drift(self, doubt: Doubt) -> bool:
         """Early in a burst: whether the readings have clearly moved, or somewhat where no usual mistake fits."""
@@ -173,7 +172,7 @@ class Teacher:
         if self._have_moved(doubt.held):
             return True
         held, check = [label for label in doubt.held if label.serial > doubt.began], self._check
-        if len(held) < _FEWEST or shift(check.sides, check.independence) <= SOMEWHAT:
+        if len(held) < _FEWEST or check.sides.shift <= SOMEWHAT:
             return False
         values, labels = self._table(held)
         return meaning.is_no_known_mistake(revising.chances(self._model, values), values, labels, check.rates.sum())

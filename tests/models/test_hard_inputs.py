@@ -147,3 +147,15 @@ def test_any_hashable_names_a_class_or_a_feature(make):
     samples = [({0: code * 10 + step, ("a", 1): code, "é": -code}, y) for step in A for code, y in enumerate(labels)]
     model = taught(make(), samples)
     assert [model.predict_one(x) for x, _ in samples[6:12]] == model.classes == labels
+
+
+@each(NUMERIC)
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_does_not_sway_a_young_model_with_missing_values(make, seed):
+    numbers, labels = blobs(40, 16, 7, seed)
+    numbers[np.random.default_rng(seed).random(numbers.shape) < 0.5] = np.nan
+    model, in_other_units = make(), make()
+    for (x, y), (other, _) in zip(paired(numbers, labels), paired(numbers * 1.1, labels), strict=True):
+        assert in_other_units.predict_proba_one(other) == pytest.approx(model.predict_proba_one(x), abs=1e-3)
+        model.learn_one(x, y)
+        in_other_units.learn_one(other, y)

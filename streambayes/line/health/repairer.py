@@ -296,23 +296,24 @@ class Repairer:
         """A correction that still fits is refined, not replaced. Labels let a shifted sensor be corrected."""
         repairs = self._repairs
         present = frame.inside(self.correction)
+        corrected = case.after(present)
         if self._is_settled():
-            kept = case.after(present).diagnose(suspects, may_correct=False)
-            if kept.explained and case.is_helped_by(present) and not case.after(present).shifted(kept.left_out):
+            kept = corrected.diagnose(suspects, may_correct=False)
+            if kept.explained and case.is_helped_by(present) and not corrected.shifted(kept.left_out):
                 return Diagnosis(kept.left_out, present)
         found = case.diagnose(suspects, may_correct=not repairs.refuted)
         if found.explained and not found.left_out and found.correction is None and not case.is_helped_by(present):
             repairs.refuted = 0
             return found
         if len(self.corrected):
-            kept = case.after(present).diagnose(suspects, may_correct=False)
+            kept = corrected.diagnose(suspects, may_correct=False)
             needless = (
                 found.explained
                 and not found.correction
                 and found.left_out
                 and set(found.left_out) <= set(kept.left_out)
             )
-            if kept.explained and not needless and not case.after(present).shifted(kept.left_out):
+            if kept.explained and not needless and not corrected.shifted(kept.left_out):
                 better = found.correction if found.correction and not repairs.searching else None
                 refined = present.towards(better, 0.3) if better else found.correction or present
                 if len(kept.left_out) <= len(found.left_out) or not found.explained:

@@ -67,6 +67,8 @@ class Sample(Struct):
     carry = reals("carry", stored=False)
     triangle = reals("triangle", stored=False)
     basis = reals("rank", "rank", stored=False)
+    inverses = reals("rank", stored=False)
+    """One over the squared length of each row of `basis`."""
     fills = reals("rank", "rank", stored=False)
 
 

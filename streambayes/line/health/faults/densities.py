@@ -49,7 +49,8 @@ class Densities:
     def fit(self, readings: np.ndarray) -> Fit:
         """The classes' shares are those that suit these readings, so a new mix of classes fits as well as the old."""
         gaps = np.isnan(readings)
-        residuals = np.where(gaps, 0.0, readings.clip(-_FARTHEST, _FARTHEST) - self.means[:, None])
+        residuals = readings.clip(-_FARTHEST, _FARTHEST) - self.means[:, None]
+        residuals[:, gaps] = 0.0
         pulls, peaks = residuals @ self.precisions, np.repeat(self.peaks[:, None], len(readings), 1)
         if gaps.any():
             self._marginalise(gaps, pulls, peaks)

@@ -34,7 +34,11 @@ class Assessor:
         self._truth = truth = np.arange(len(self._classes)).repeat(_EACH_CLASS)
         self._codes = np.array([model.labels.index(label) for label in self._classes])[truth]
         self._shares = frame.densities.counts / frame.densities.counts.sum()
-        self._simulated, self._healthy = _simulated(model, frame, truth), healthy
+        self._healthy = healthy
+
+    @cached_property
+    def _simulated(self) -> np.ndarray:
+        return _simulated(self._model, self._frame, self._truth)
 
     @cached_property
     def _skills(self) -> np.ndarray:

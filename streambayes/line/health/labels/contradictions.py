@@ -14,7 +14,7 @@ from streambayes.compiled.jit import kernel
 from streambayes.compiled.pointers import address_of
 from streambayes.compiled.structs import Struct, own, real, reals, records, whole, wholes
 from streambayes.line.health.labels.anchor import Anchor, hold_weights, relative_chance
-from streambayes.line.health.labels.movement import Sides, note_suspect, note_usual
+from streambayes.line.health.labels.movement import Sides, measure_shift, note_suspect, note_usual
 from streambayes.line.predictions import Outcome
 from streambayes.models.kernels.vectors import copy
 
@@ -109,6 +109,8 @@ def weigh_label(
     turns = outcome.serial * 0.6180339887  # Gives a sample with no period.
     if check.evidence or check.doubting:
         note_suspect(check.sides, row)
+        if check.doubting:
+            measure_shift(check.sides, check.independence)
     elif check.seen < _MEMORY or turns - int(turns) < 0.25:
         note_usual(check.sides, row)
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from streambayes.compiled.jit import kernel
 from streambayes.compiled.lanes import WIDTH, load_or, smaller, store_within, where_equal, where_positive
-from streambayes.compiled.structs import Struct, reals
+from streambayes.compiled.structs import Struct, real, reals
 
 _MEMORY, _KNOWN = 1000.0, 50.0
 """In labels."""
 _MOST = 60.0
 """More suspect readings than this count no more, so that a small change stays small."""
 CLEARLY, SOMEWHAT = 6.0, 2.0
-"""Of `shift`. By chance it passes the first about once in a thousand tests, and the second once in twenty."""
+"""Of `Sides.shift`. By chance it passes the first about once in a thousand tests, and the second once in twenty."""
 
 
 class Sides(Struct):
@@ -25,6 +25,8 @@ class Sides(Struct):
     count = reals("columns")
     """Of the suspect readings."""
     above = reals("columns")
+    shift = real(stored=False)
+    """As of the latest doubted label: the evidence in nats that some feature has shifted."""
 
 
 @kernel
@@ -51,12 +53,17 @@ def note_suspect(sides: Sides, row: np.ndarray) -> None:
         store_within(sides.above, start, load_or(sides.above, start, 0.0) + above)
 
 
-def shift(sides: Sides, independence: float) -> float:
-    """The evidence in nats that some feature has shifted. Readings count less where their `independence` is below 1."""
-    tested = (sides.seen >= _KNOWN) & (sides.count > 0)
-    count, before = sides.count[tested], sides.usual[tested]
-    now, usual = (sides.above[tested] / count).clip(1e-9, 1 - 1e-9), before.clip(0.1, 0.9)
-    divergence = now * np.log(now / usual) + (1 - now) * np.log((1 - now) / (1 - usual))
-    divergence[np.abs(now - before) < 0.2] = 0
-    evidence = np.minimum(count * math.sqrt(independence), _MOST) * divergence
-    return float(evidence.max(initial=0)) - math.log(max(len(count), 1))
+@kernel
+def measure_shift(sides: Sides, independence: float) -> None:
+    """Readings count less where their `independence` is below 1."""
+    tested = evidence = 0.0
+    for column in range(len(sides.seen)):
+        count, before = sides.count[column], sides.usual[column]
+        if sides.seen[column] < _KNOWN or not count:
+            continue
+        tested += 1
+        now, usual = min(max(sides.above[column] / count, 1e-9), 1 - 1e-9), min(max(before, 0.1), 0.9)
+        if abs(now - before) >= 0.2:
+            divergence = now * math.log(now / usual) + (1 - now) * math.log((1 - now) / (1 - usual))
+            evidence = max(evidence, min(count * math.sqrt(independence), _MOST) * divergence)
+    sides.shift = evidence - math.log(max(tested, 1.0))

@@ -119,6 +119,8 @@ class Gaussians(Struct):
     """The latest reading's squared Mahalanobis distance from each class."""
     left = reals("classes", stored=False)
     """While the prior is pooled: the share of each scatter that has not faded."""
+    volumes = reals("classes", stored=False)
+    """The product of the variances of the latest reading's gaps, which saves a logarithm for each."""
     unit_distances = reals("mixtures", "components", stored=False)
 
 
@@ -167,23 +169,29 @@ def _length(view: Gaussians, sample: Sample, label: int) -> float:
 @kernel
 def _measure_with_gaps(view: Gaussians, sample: Sample, classes: int, levels: np.ndarray) -> None:
     """Writes each class's squared length and level for the features that are present."""
-    dimensions, marginalised = sample.live_count - sample.gap_count, False
+    dimensions, marginalised, volumes = sample.live_count - sample.gap_count, False, view.volumes
     for label in range(classes):
         scatter = 0 if view.tied else label
-        length, level = _length(view, sample, label), view.levels[scatter]
+        length, level, volume = _length(view, sample, label), view.levels[scatter], 1.0
         if view.weights[label]:
             # In a posterior t, the fewer features also change the height of the peak.
             half = 1.0 if view.freedom else 0.5 * min(view.freedoms[scatter], _GAUSSIAN_FREEDOM)
-            level -= 0.5 * sample.gap_count * math.log(view.totals[scatter] / half)
             if not view.freedom:
                 level += math.lgamma(half + 0.5 * dimensions) - math.lgamma(half + 0.5 * sample.live_count)
-            if view.diagonal:
-                for gap in range(sample.gap_count):
-                    level -= 0.5 * math.log(view.precisions[scatter, sample.gaps[gap]])
-            else:
-                change, length = marginalise(view.factors[scatter], sample, False, view.tied > 0 and marginalised)
-                level, marginalised = level - (0.0 if view.tied else 0.5 * change), True
-        levels[label], view.distances[label] = level, length
+            if not view.diagonal:
+                length = marginalise(view.factors[scatter], sample, False, view.tied > 0 and marginalised)
+                marginalised = True
+            share = half / view.totals[scatter]
+            for gap in range(sample.gap_count):
+                scale = 1 / view.precisions[scatter, sample.gaps[gap]] if view.diagonal else sample.inverses[gap]
+                if 1e-100 < scale * share < 1e100 and 1e-100 < volume < 1e100:
+                    volume *= scale * share
+                else:
+                    level += 0.5 * (math.log(scale) + math.log(share))
+        levels[label], view.distances[label], volumes[label] = level, length, volume
+    for start in range(0, classes, WIDTH):
+        volume_logs = where_positive(classes - counting(start), log(load(volumes, start)), 0.0)
+        store(levels, start, fma(volume_logs, 0.5, load(levels, start)))
 
 
 @inlined

@@ -26,6 +26,8 @@ from streambayes.models.views.gaussians.marginals import marginalise
 
 _LARGEST_STEP = 500.0
 """A rank-one update that is longer than this, whitened and squared, would lose digits."""
+_ALL_BUT_ROUNDING = 1 - 1e-9
+"""A share that is only rounding would give a feature with no variance yet a tiny one."""
 _SETTLED = 16.0
 """Once it has this many samples for each feature, a factor under a prior skips the update for an ordinary one."""
 
@@ -109,7 +111,7 @@ def fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
         unexplained = 0.0
         for other in range(gap, sample.gap_count):
             unexplained += sample.fills[other, slot] ** 2 * view.precisions[scatter, slot]
-        if view.seen[unit, slot] > 0 and unexplained < 1 and abs(sample.residual[slot]) < 1e150:
+        if view.seen[unit, slot] > 0 and unexplained < _ALL_BUT_ROUNDING and abs(sample.residual[slot]) < 1e150:
             sample.shares[slot] = 1 - unexplained
         else:
             sample.residual[slot] = 0.0
