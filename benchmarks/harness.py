@@ -1,8 +1,10 @@
 """Simulated inputs, and the timing of ours and a peer in turn."""
 
+import compileall
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +19,11 @@ def simulated(rows: int, features: int, classes: int, seed: int = 0) -> tuple[np
         centre = random.normal(size=features) * 2.5 / features**0.5
         numbers[labels == label] = numbers[labels == label] @ mixing + centre
     return numbers, labels
+
+
+def write_bytecode() -> None:
+    """As an install does. Under `PYTHONDONTWRITEBYTECODE`, each process would otherwise compile our source again."""
+    compileall.compile_dir(Path(__file__).parents[1] / "streambayes", quiet=1)
 
 
 def timed(work: Callable[[], object], readings: int) -> float:

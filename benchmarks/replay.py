@@ -13,7 +13,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.harness import compare, simulated, timed
+from benchmarks.harness import compare, simulated, timed, write_bytecode
 
 FEATURES, CLASSES = 16, 7
 CASES = [("gaussian", []), ("adaptive", ["-q", "::"])]
@@ -42,6 +42,7 @@ def seconds(arguments: Sequence[object], rows: int) -> float:
 
 
 def main() -> None:
+    write_bytecode()
     with tempfile.TemporaryDirectory() as folder:
         for rows in (10_000, 5_000_000):
             ours, theirs = write(Path(folder), rows)

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from functools import partial
 
-from benchmarks.harness import timed
+from benchmarks.harness import timed, write_bytecode
 
 
 def seconds(cache: str, *arguments: str) -> float:
@@ -17,6 +17,7 @@ def seconds(cache: str, *arguments: str) -> float:
 
 
 def main() -> None:
+    write_bytecode()
     with tempfile.TemporaryDirectory() as cache:
         for case, arguments, rounds, target in [
             ("first replay, compiling", ("replay", "river:ImageSegments"), 1, 20),

@@ -149,13 +149,13 @@ def test_any_hashable_names_a_class_or_a_feature(make):
     assert [model.predict_one(x) for x, _ in samples[6:12]] == model.classes == labels
 
 
-@each(NUMERIC)
+@pytest.mark.parametrize("covariance", COVARIANCES)
 @pytest.mark.parametrize("seed", range(3))
-def test_rounding_does_not_sway_a_young_model_with_missing_values(make, seed):
-    numbers, labels = blobs(40, 16, 7, seed)
+def test_rounding_does_not_sway_a_young_model_with_missing_values(covariance, seed):
+    numbers, labels, _ = blobs(40, 16, 7, seed)
     numbers[np.random.default_rng(seed).random(numbers.shape) < 0.5] = np.nan
-    model, in_other_units = make(), make()
+    model, in_other_units = GaussianBayes(covariance), GaussianBayes(covariance)
     for (x, y), (other, _) in zip(paired(numbers, labels), paired(numbers * 1.1, labels), strict=True):
-        assert in_other_units.predict_proba_one(other) == pytest.approx(model.predict_proba_one(x), abs=1e-3)
+        assert in_other_units.predict_proba_one(other) == pytest.approx(model.predict_proba_one(x), abs=1e-9)
         model.learn_one(x, y)
         in_other_units.learn_one(other, y)
