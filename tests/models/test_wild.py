@@ -17,7 +17,7 @@ def test_probabilities_stay_finite_and_sum_to_one(make, seed):
     assert all(np.isfinite(matrix).all() for matrix in model.covariances.values())
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 29])
 def test_so_do_those_of_a_wide_model(seed):
     model = survive(AdaptiveBayes, seed, rows=70, wide=True)
     assert all(np.isfinite(matrix).all() for matrix in model.covariances.values())

@@ -68,4 +68,5 @@ def merge_factors(result: Statistics, name: str, parts: list[Part]) -> None:
             min(1.0, view.mass / max(sum(p.stats.shares.counts.sum() for p in parts[:2]), 1e-290))
         )
         view.squares[:size] += (steps**2).sum(0)
-        view.sketch[:, :size] += np.einsum("dp,ps->ds", np.einsum("ds,ps->dp", view.probes[:, :size], steps), steps)
+        coordinates = np.einsum("ds,ps->dp", view.probes[:, :size], steps).clip(-1e50, 1e50)
+        view.sketch[:, :size] += np.einsum("dp,ps->ds", coordinates, steps)

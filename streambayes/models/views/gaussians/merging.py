@@ -74,7 +74,8 @@ def _faded(view: Gaussians, time: float, fading: float) -> float:
 def _sound(matrix: np.ndarray) -> np.ndarray:
     """The nearest scatter, where taking the common ancestor out has left a negative variance in some direction."""
     scale = np.sqrt(np.maximum(abs(np.diag(matrix)), 1e-290))
-    sizes, directions = np.linalg.eigh(matrix / scale / scale[:, None])
+    # A variance that has cancelled out gives absurd correlations, which would swell the other variances.
+    sizes, directions = np.linalg.eigh((matrix / scale / scale[:, None]).clip(-10, 10))
     if sizes.min(initial=0) >= 0:
         return matrix
     return (directions * np.maximum(sizes, 0)) @ directions.T * scale * scale[:, None]

@@ -111,7 +111,8 @@ def fill(view: Gaussians, sample: Sample, unit: int, scatter: int) -> None:
         unexplained = 0.0
         for other in range(gap, sample.gap_count):
             unexplained += sample.fills[other, slot] ** 2 * view.precisions[scatter, slot]
-        if view.seen[unit, slot] > 0 and unexplained < _ALL_BUT_ROUNDING and abs(sample.residual[slot]) < 1e150:
+        most = 1.0 if view.squares[scatter, slot] > 0 else _ALL_BUT_ROUNDING
+        if view.seen[unit, slot] > 0 and unexplained < most and abs(sample.residual[slot]) < 1e150:
             sample.shares[slot] = 1 - unexplained
         else:
             sample.residual[slot] = 0.0
