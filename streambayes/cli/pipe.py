@@ -86,14 +86,14 @@ def _station(settings: ServiceSettings, file: StateFile | None) -> Station:
     station = None if file is None else file.resume()
     if station is None:
         station = Station(settings, start)
+        if file is not None:
+            file.save(station)
     else:
         log.info("Resuming after %s messages.", f"{station.counters.messages:,}")
         for change in station.reconfigure(settings, start):
             log.info("%s", printable(in_words(change)))
         for name in [name for name, line in station.lines.items() if line.frozen]:
             log.warning("The line %s is frozen, and learns nothing. See streambayes rollback --help.", printable(name))
-    if file is not None:
-        file.save(station)
     warm_up(station.settings, start)
     return station
 

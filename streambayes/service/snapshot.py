@@ -56,7 +56,7 @@ def restore(parts: Mapping[str, bytes], name: str) -> tuple[LineRegistry, Counte
     def stored(part: str) -> bytes:
         if part not in parts:
             raise InputError(f"it lacks the part {part!r}")
-        return parts[part]
+        return bytes(parts[part])  # A view would keep a whole file in memory.
 
     def tree(part: str) -> Any:
         with restoring(name):

@@ -86,7 +86,7 @@ def test_a_background_save_holds_the_state_as_it_was_when_it_began(file):
 
 def test_a_slow_fork_puts_off_the_next_save(file, monkeypatch):
     service, clock = station(model="gaussian"), count()
-    monkeypatch.setattr(state_file, "_FORKS_APART", 300)
+    monkeypatch.setattr(state_file, "_FORKS_APART", 500)
     monkeypatch.setattr(state_file.time, "thread_time", lambda: next(clock))
     send(service, *on_line("a", 20))
     before = saved_in_the_background(file, service)
@@ -94,7 +94,7 @@ def test_a_slow_fork_puts_off_the_next_save(file, monkeypatch):
     send(service, *on_line("a", 20, 1))
     file.save_if_due(service)
     assert file._writing is None and stored(file) == before
-    assert file._due < state_file.time.monotonic() + 15
+    assert file._due < state_file.time.monotonic() + 30
 
 
 def test_a_file_that_someone_overwrote_gives_nothing_to_the_next_save(file):

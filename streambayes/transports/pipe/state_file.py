@@ -23,8 +23,8 @@ from streambayes.transports.pipe.platform import require_posix
 KIND = "state"
 SAVE_EVERY = 2.0
 """Seconds, unless the state is so large that writing would take over a tenth of the time, or saving over half."""
-_FORKS_APART, _LONGEST_FOR_FORKS = 300, 15.0
-"""Answers wait for about twice a fork's time. Forks this many times their length apart delay under 1 % of them."""
+_FORKS_APART, _LONGEST_FOR_FORKS = 500, 30.0
+"""With the page faults that follow it, a fork delays answers for up to 5 times its length. That stays under 1 %."""
 
 _Stamp = tuple[int, int, int]
 
@@ -139,7 +139,7 @@ def _locked(path: Path) -> BinaryIO:
 
 def station_from(data: bytes, name: str) -> Station:
     """The station in the bytes of a state file."""
-    return Station.restore(_parts_of(data, name), name)
+    return Station.restore(_parts_of(memoryview(data), name), name)
 
 
 def _parts_of(data: Any, name: str) -> dict[str, bytes]:
