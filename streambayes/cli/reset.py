@@ -53,10 +53,11 @@ def command(
 
     kafka, fresh = options.settings(KafkaSettings, flags), options.settings(ServiceSettings, flags)
     model, source = control.model_in(load) if load else (b"", "")
-    with stopped_service(kafka, fresh) as service:
+    signature = control.signature()
+    signature["time"] = time.time_ns() // 10**6
+    with stopped_service(kafka, fresh, signature) as service:
         if line is not None:
-            order = Command(command="load" if load else "forget", line=line_name(line), **control.signature())
-            order.time, order.source = time.time_ns() // 10**6, source
+            order = Command(command="load" if load else "forget", line=line_name(line), source=source, **signature)
             control.show(service.command(order, model))
         elif keep_snapshot:
             kept = service.keep_snapshots(from_beginning)

@@ -144,7 +144,7 @@ def test_a_command_waits_for_a_worker_keeps_its_place_and_is_not_repeated_by_a_r
     plant.send(readings([600]))
     plant.work(GAUSSIAN)
     assert plant.values(plant.topics.predictions)[-1]["prediction"] is None
-    assert len(reports(plant, "command")) == 1
+    assert [(each["command"], each["offset"]) for each in reports(plant, "command")] == [("load", 300), ("reset", 600)]
 
 
 def test_seeds_reach_every_partition_and_an_export_counts_them_once(plant, run, tmp_path):

@@ -47,7 +47,7 @@ def stops(plant, advice, service=None):
 
 
 def reset(plant, change, *arguments):
-    with stopped_service(plant.settings(), ServiceSettings()) as service:
+    with stopped_service(plant.settings(), ServiceSettings(), {}) as service:
         return getattr(service, change)(*arguments)
 
 

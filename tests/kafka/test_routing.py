@@ -199,6 +199,7 @@ def test_a_worker_that_is_behind_keeps_the_order_in_which_things_happened():
         classes.append(item(cluster, number % 50, draw))
         if number >= 10:
             cluster.send(TOPICS.labels, {"id": (number - 10) % 50, "y": classes[-11]})
+    cluster.logs[TOPICS.labels, 0][7] = (2**62, cluster.logs[TOPICS.labels, 0][7][1])  # One has a wrong timestamp.
     scores = Worker(cluster).step().line().scores()
     assert (scores["labels"], scores["corrections"], scores["reused_ids"], cluster.letters) == (3990, 0, 0, [])
     assert scores["accuracy"] > 0.75

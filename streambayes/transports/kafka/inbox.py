@@ -28,6 +28,8 @@ from streambayes.transports.kafka.settings import KafkaSettings
 FETCH_SECONDS = 2.0
 """Readings wait this long at most for the labels and commands that are there."""
 LABEL_BYTES = 50
+SKEW_MS = 60_000
+"""A timestamp is a mistake if it is this far ahead of both the clock and a later record."""
 ORPHAN_MS = 600_000
 """The parts of a model are dropped if the control topic goes on for this long without their command."""
 
@@ -170,8 +172,10 @@ class Inbox:
     def _items(self, role: Role, batch: Fetched, fence: Mapping[int, int]) -> Iterator[Item]:
         number = batch.partition
         states = [(each, each.cursors.of(role).next, self._awaited[role, each.number]) for each in self._partitions]
+        latest = max([1000 * time.time(), *batch.timestamps[-1:]]) + SKEW_MS
         for index, (offset, key) in enumerate(zip(batch.offsets, batch.keys, strict=True)):
-            stamp = self._latest[role, number] = max(self._latest[role, number], batch.timestamp(index))
+            own = batch.timestamp(index)
+            stamp = self._latest[role, number] = max(self._latest[role, number], own if own <= latest else 0)
             for content, element, data in self._contents(role, batch, index, fence):
                 place = number, offset, -1 if element is None else element
                 open_in = {

@@ -69,18 +69,23 @@ def export(settings: KafkaSettings, line: str | None, option: str = "--line") ->
 
 
 @contextmanager
-def stopped_service(settings: KafkaSettings, service: ServiceSettings) -> Iterator[StoppedService]:
-    """Joins the workers' group, so that the change is fenced if a worker starts meanwhile."""
+def stopped_service(settings: KafkaSettings, service: ServiceSettings, signature: Report) -> Iterator[StoppedService]:
+    """Joins the workers' group, so that the change is fenced if a worker starts meanwhile.
+
+    `signature` is the id, the time and the sender for the audit trail.
+    """
     client, settings = client_of(settings), with_stored_topics(settings).model_copy(update={"worker_id": None})
     with ExitStack() as stack:
-        yield StoppedService(settings, service, stack, stack.enter_context(closing(client.Admin(settings))))
+        yield StoppedService(settings, service, signature, stack, stack.enter_context(closing(client.Admin(settings))))
 
 
 class StoppedService:
     """Each change takes effect in one transaction, over all the partitions that it touches."""
 
-    def __init__(self, settings: KafkaSettings, service: ServiceSettings, stack: ExitStack, admin: Admin) -> None:
-        self._settings, self._admin = settings, admin
+    def __init__(
+        self, settings: KafkaSettings, service: ServiceSettings, signature: Report, stack: ExitStack, admin: Admin
+    ) -> None:
+        self._settings, self._admin, self._signature = settings, admin, signature
         self.repeated = 0
         """At most this many messages will be answered again."""
         client, readings, state = client_of(settings), settings.topics.readings, settings.topics.state
@@ -129,7 +134,7 @@ class StoppedService:
                 check_partitions(self._settings, stored.snapshot.partitions, self._count)
                 kept.offset, kept.last = self._resumed(number, self._restorer.records(number), from_beginning)
                 changed.append(kept)
-        return self._save(changed)
+        return self._save(changed, self._audit(changed, "Went back to the last snapshot."))
 
     def start_over(self, numbers: list[int] | None, from_beginning: bool) -> dict[int, int]:
         """Empties some partitions, or all, whatever state they are in. Gives the offsets that they go on from."""
@@ -153,8 +158,18 @@ class StoppedService:
             if from_beginning or not numbers:
                 empty.cursors.tally, empty.cursors.gaps = Tally(read=len(empty.cursors.labels.places())), {}
             sends.append(self._transactions.state(number, dict.fromkeys(filter(None, records)) | empty.empty_state()))
+        sends += self._audit(partitions, "Forgot all the lines.")
         self._transactions.commit(sends, partitions, self._assignment)
         return {each.number: each.offset for each in partitions}
+
+    def _audit(self, partitions: list[Partition], message: str) -> list[Records]:
+        topics = self._settings.topics
+        counts = {name: topic.partitions for name, topic in self._admin.describe([topics.metrics]).items()}
+        audit = Outputs(topics, counts)
+        report = {"command": "reset", "line": None, "outcome": "done", "message": message, "revision": None}
+        for partition in partitions if counts else ():
+            audit.add_report(partition, report | self._signature, partition.offset)
+        return audit.records
 
     def _kept_cursors(self, records: store.Changes, from_beginning: bool) -> Cursors:
         """No command takes effect again. Labels that have been read are read again only with their readings."""

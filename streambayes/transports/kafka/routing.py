@@ -229,11 +229,12 @@ class Router:
                 else:
                     partition.cursors.tally.taken += 1
                     taken.append((item, msgspec.structs.replace(label, line=lines[0][1])))
-            elif began < (deadline := self._deadline(item, partition, offset, deadlines, item in crowded)) or (
-                (unclaimed := number == 0 and self._is_unclaimed(item, item in crowded)) is None
-            ):
-                lane.miss(item, deadline)
             else:
+                deadline = self._deadline(item, partition, offset, deadlines, item in crowded)
+                unclaimed = None if began < deadline else number == 0 and self._is_unclaimed(item, item in crowded)
+                if unclaimed is None:
+                    lane.miss(item, deadline)
+                    continue
                 self.finish(item, [number])
                 if unclaimed:
                     self._give_up(partition, item, taken, refused)
