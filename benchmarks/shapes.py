@@ -10,8 +10,9 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import batched
 from pathlib import Path
 
 from benchmarks.harness import compare, simulated
@@ -23,12 +24,24 @@ COMMAND = [sys.executable, "-m", "streambayes"]
 PATHS = {"id_field": "item_id", "line_field": "belt", "x_field": "sensors", "y_field": "lab.result", "carry": "ts"}
 FLAGS = [part for name, path in PATHS.items() for part in (f"--{name.replace('_', '-')}", path)]
 MAPPED = ServiceSettings(**{name: [path] for name, path in PATHS.items()})
-SIZES = [(4, 2, 100_000), (16, 7, 100_000), (256, 7, 10_000)]
+IN_ITEMS = {name: (f"items.*.{PATHS[name]}",) for name in ("id_field", "x_field", "y_field")}
+SIZES = [(4, 2, 10_000), (16, 7, 10_000), (256, 7, 1000)]
 """Features, classes and readings."""
+THROUGH_PROCESSES = 16, 7, 60_000
 TARGET = 0.7
 BATCH = 5000
 GAPS = 0.1
-"""How often each of the last three features is left out of a message with gaps."""
+"""How often a feature is left out: each of the last three with "gaps", and each of all with "many gaps"."""
+IN_ENVELOPE = 10
+CASES = {
+    "nested": (MAPPED, "own"),
+    "flat": (MAPPED.model_copy(update={"x_field": (".",)}), "own"),
+    "names and values": (MAPPED, "own"),
+    "envelopes": (MAPPED.model_copy(update=IN_ITEMS), "own"),
+    "nested with gaps": (MAPPED, "own with gaps"),
+    "nested with many gaps": (MAPPED, "own with many gaps"),
+}
+"""Each layout's settings, and the layout of the same values in our own shape."""
 
 row = partial(compare, peer_name="our own shape")
 
@@ -36,51 +49,57 @@ row = partial(compare, peer_name="our own shape")
 def messages(count: int, features: int, classes: int, layout: str) -> Iterator[dict]:
     numbers, codes = simulated(count, features, classes)
     names = [*(f"nir.{at}" for at in range(features - 3)), "color.r", "color.g", "mass_g"]
+    optional = names if "many gaps" in layout else names[-3:] if "gaps" in layout else []
     draw = random.Random(0)
-
-    def gappy(values: dict[str, float]) -> dict[str, float]:
-        return {name: value for name, value in values.items() if draw.random() >= GAPS}
-
     for at, values in enumerate(numbers.round(4).tolist()):
-        id, y = f"B2-{at}", f"class_{codes[at]}"
+        id, y, x = f"B2-{at}", f"class_{codes[at]}", dict(zip(names, values, strict=True))
+        for name in optional:
+            if draw.random() < GAPS and len(x) > 1:
+                del x[name]
         if layout.startswith("own"):
-            x = dict(zip(names, values, strict=True))
-            if layout == "own with gaps":
-                x.update(gappy({name: x.pop(name) for name in names[-3:]}))
             yield {"id": id, "line": "B2", "x": x, "y": y}
             continue
-        *nir, r, g, mass = values
-        sensors: object = {"nir": nir, "color": {"r": r, "g": g}, "mass_g": mass}
-        if layout == "names and values":
-            sensors = [{"name": name, "value": value} for name, value in zip(names, values, strict=True)]
-        elif layout == "nested with gaps":
-            sensors = {"nir": nir, "color": gappy({"r": r, "g": g}), **gappy({"mass_g": mass})}
-        yield {"ts": 1_767_545_000_000 + at, "item_id": id, "belt": "B2", "sensors": sensors, "lab": {"result": y}}
+        sensors = {"nir": values[:-3], "color": members(x, "color."), **{name: x[name] for name in {"mass_g"} & {*x}}}
+        if "many gaps" in layout:
+            sensors["nir"] = members(x, "nir.")
+        listed = [{"name": name, "value": value} for name, value in x.items()]
+        parts = x if layout == "flat" else {"sensors": listed if layout == "names and values" else sensors}
+        yield {"ts": 1_767_545_000_000 + at, "item_id": id, "belt": "B2", **parts, "lab": {"result": y}}
 
 
-def as_json(*arguments) -> list[bytes]:
-    return [json.dumps(each).encode() for each in messages(*arguments)]
+def members(x: dict[str, float], prefix: str) -> dict[str, float]:
+    return {name.removeprefix(prefix): value for name, value in x.items() if name.startswith(prefix)}
+
+
+@lru_cache(2)
+def as_json(count: int, features: int, classes: int, layout: str) -> list[bytes]:
+    values: Iterable[dict] = messages(count, features, classes, layout)
+    if layout == "envelopes":
+        items = ({key: each[key] for key in ("item_id", "sensors", "lab")} for each in values)
+        groups = enumerate(batched(items, IN_ENVELOPE, strict=True))
+        values = ({"ts": 1_767_545_000_000 + at, "belt": "B2", "items": each} for at, each in groups)
+    return [json.dumps(each).encode() for each in values]
 
 
 def through_station(settings: ServiceSettings, data: Sequence[bytes], translate: Callable = lambda each: each) -> float:
     station, began = Station(settings), time.process_time()
     for first in range(0, len(data), BATCH):
         station.handle(translate(data[first : first + BATCH]))
-    assert station.counters.labels == len(data)
-    return (time.process_time() - began) / len(data)
+    assert station.counters.labels >= len(data) and not station.counters.dead_letters
+    return (time.process_time() - began) / station.counters.labels
 
 
 def station() -> None:
     warm_up(MAPPED)
     for features, classes, count in SIZES:
-        for layout, ours in ("nested", "own"), ("names and values", "own"), ("nested with gaps", "own with gaps"):
-            own = partial(through_station, ServiceSettings(), as_json(count // 5, features, classes, ours))
-            mapped = partial(through_station, MAPPED, as_json(count // 5, features, classes, layout))
+        for layout, (settings, ours) in CASES.items():
+            own = partial(through_station, ServiceSettings(), as_json(count, features, classes, ours))
+            mapped = partial(through_station, settings, as_json(count, features, classes, layout))
             row("station", f"{layout}, {features} x {classes}", mapped, own, target=TARGET, rounds=5)
 
 
 def processes() -> None:
-    features, classes, count = SIZES[1]
+    features, classes, count = THROUGH_PROCESSES
 
     def runner(name: str, file: Path, layout: str) -> Callable[[], float]:
         command = [*COMMAND, name, *(["-", "--json"] if name == "replay" else []), *(FLAGS if layout != "own" else [])]
@@ -129,7 +148,7 @@ def schemas() -> None:
             return translator.translated(Fetched(0, [], [], values, 0)).values
 
         for features, classes, count in SIZES:
-            size = max(count // 20, 2000), features, classes
+            size = count // 2, features, classes
             own = partial(through_station, ServiceSettings(), as_json(*size, "own"))
             for name, serialize in ("Avro", to_avro), ("Protobuf", lambda each: to_protobuf(kind(**each))):
                 data = list(map(serialize, messages(*size, "nested")))

@@ -30,6 +30,8 @@ from streambayes.line.intake.values import LONGEST_TEXT, checked_length, shown
 
 REST, EACH = ".", "*"
 LARGEST_CARRIED = 64 << 10
+LARGEST_UNPACKED = 64 << 20
+"""Bytes of an envelope's own fields, times its readings."""
 ROLES = ("id", "line", "y")
 SWITCHES = ("predict", "sampled")
 _MOST_PATHS = 64
@@ -171,8 +173,8 @@ class Mapper:
                     x = nest.copy() if taken else nest
                 else:
                     if self.ignored.on_line:
-                        skipped = frozenset({*taken, *self.ignored.on_line(line_name(line))})
-                    self._flatten(nest, "", x := {}, skipped)
+                        skipped = self.skipped(line).union(taken)
+                    self.flatten(nest, "", x := {}, skipped)
                 for name in taken:
                     x.pop(name, None)
                 loose = not get or (label_inside is not None and label_inside(value) is not None)
@@ -228,7 +230,11 @@ class Mapper:
             raise _wrong_type(value, [name], "true or false")
         return None
 
-    def _flatten(self, nest: Any, prefix: str, x: dict[str, Any], skipped: frozenset[str]) -> None:
+    def skipped(self, line: object) -> frozenset[str]:
+        return frozenset(self.ignored.on_line(line_name(line)) if self.ignored.on_line else self.ignored.anywhere)
+
+    def flatten(self, nest: Any, prefix: str, x: dict[str, Any], skipped: frozenset[str]) -> None:
+        """Adds the values of an object or an array to `x`, under their dotted names."""
         if len(x) + len(nest) > self._most_values:
             raise InputError(
                 f"with {shown(prefix[:-1] or 'its features')}, this reading has {len(x) + len(nest):,} values or more, "
@@ -247,7 +253,7 @@ class Mapper:
             elif (name := prefix + key) not in skipped:
                 if len(name) > LONGEST_TEXT:
                     checked_length(name, "the name of a feature")
-                self._flatten(value, name + ".", x, skipped)
+                self.flatten(value, name + ".", x, skipped)
 
     def _number(self, prefix: str, count: int) -> list[str]:
         self._kept_names += count

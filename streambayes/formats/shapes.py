@@ -9,8 +9,18 @@ import msgspec
 
 from streambayes.formats import messages
 from streambayes.formats.framing import unmarked
-from streambayes.formats.layouts import NOT_OUTLINE, Layouts
-from streambayes.formats.mapping import EACH, OWN, REST, ROLES, Ignored, Mapper, ShapeSettings, label_in
+from streambayes.formats.layouts import Layouts
+from streambayes.formats.mapping import (
+    EACH,
+    LARGEST_UNPACKED,
+    OWN,
+    REST,
+    ROLES,
+    Ignored,
+    Mapper,
+    ShapeSettings,
+    label_in,
+)
 from streambayes.formats.messages import (
     DEEPEST,
     EXAMPLE,
@@ -29,9 +39,6 @@ from streambayes.formats.messages import (
 from streambayes.formats.paths import first, raw_at, with_raw
 
 type Decoded = Message | list[Message | Refused]
-
-LARGEST_UNPACKED = 64 << 20
-"""Bytes of an envelope's own fields, times its readings."""
 
 _BRACKET, _BRACE = b"[{"
 _SHALLOW = DEEPEST * len('{"":}')
@@ -58,13 +65,17 @@ class MessageShape:
         self._envelopes = self.settings.envelopes()
         self._mapper = Mapper(self.settings, self.ignored)
         self._layouts = Layouts(self._mapper)
+        self._envelope_layouts = Layouts(self._mapper, of_envelopes=True)
         self._known = self._layouts.known
         self._parse: Callable[[bytes], Any] = msgspec.json.Decoder(Message if self.own else dict).decode
 
     def decode(self, data: bytes | None, largest: int = LARGEST_MESSAGE) -> Decoded:
         """A message, or an array's elements, each of which stands or fails alone. Raises `Refused` for the whole."""
-        if data and data[0] == _BRACE and len(data) <= largest and not self._envelopes:
-            return self._message(data)
+        if data and data[0] == _BRACE and len(data) <= largest:
+            if not self._envelopes:
+                return self._message(data)
+            if readings := self._envelope_layouts.decode(data):
+                return readings
         if self.own and data and len(data) <= largest and (array := messages.usual_array(data)):
             return array
         return self._decoded(data, largest, self._message)
@@ -121,7 +132,7 @@ class MessageShape:
     def _message(self, whole: bytes, original: bytes | None = None) -> Message:
         """`original` is the message as it came, if NaN has been replaced in `whole`."""
         data = whole if whole[0] == _BRACE else unwrapped(whole)
-        if self._known and (layout := self._known.get(data.translate(None, NOT_OUTLINE))) and (message := layout(data)):
+        if self._known and (message := self._layouts.decode(data)):
             return message
         try:
             value = self._parse(data)
@@ -166,7 +177,9 @@ class MessageShape:
                 f"with a copy of the other fields for each of its {len(found.value):,} readings, the message would "
                 f"pass {LARGEST_UNPACKED >> 20} MiB. Send fewer readings in one"
             )
-        return [head + element + tail for element in messages.elements(bytes(array))]
+        if unpacked := [head + element + tail for element in messages.elements(bytes(array))]:
+            self._envelope_layouts.note_slow(data, unpacked[0])
+        return unpacked
 
     def _refusal_by_opening(self, cause: str, data: bytes, kind: type[Refused] = Refused) -> Refused:
         """Of a message that cannot be parsed whole, the first fields may still say whom to answer."""

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from pydantic import ValidationError
 
-from streambayes.formats.layouts import NOT_OUTLINE, Layouts
+from streambayes.formats.layouts import Layouts
 from streambayes.formats.mapping import Ignored, Mapper, ShapeSettings
 from streambayes.formats.messages import Message, Refused, encode, parsed
 from streambayes.formats.paths import first, getter
@@ -187,6 +187,16 @@ SHAPES = [
     (ShapeSettings(x_field=["a"], y_field=["b"]), Ignored({"b"})),
     (ShapeSettings(x_field=["b", "a"], id_field=["a.id", "id"], y_field=["a.b", "y"], carry=["a.a", "a"]), Ignored()),
     (ShapeSettings(x_field=["a.b", "."], line_field=["a.0"]), Ignored()),
+    (ShapeSettings(x_field=["a.0"]), Ignored()),
+]
+ENVELOPES = [
+    ShapeSettings(x_field=["e.*.a"], id_field=["e.*.id", "id"], y_field=["e.*.y"], carry=["b", "e.*.b"]),
+    ShapeSettings(x_field=["e.*"], id_field=["e.*.id"], y_field=["e.*.y"]),
+    ShapeSettings(x_field=["."], id_field=["e.*.id"]),
+    ShapeSettings(x_field=["e"], y_field=["e.*.y"]),
+    ShapeSettings(x_field=["a"], id_field=["e.*"]),
+    ShapeSettings(x_field=["e.*.a"], carry=["e.*.a", "e.*.a.0", "a", "id"]),
+    ShapeSettings(x_field=["e.*.a"], carry=["e.*"]),
 ]
 
 
@@ -211,6 +221,7 @@ def changed(value, random):
         return [changed(each, random) for each in value]
     if isinstance(value, dict):
         pairs = [(key if random.random() < 0.95 else random.choice(KEYS), value[key]) for key in value]
+        pairs = [pair for pair in pairs if random.random() < 0.97] + [("new", 1)] * (random.random() < 0.03)
         return {key: changed(each, random) for key, each in pairs[:: -1 if random.random() < 0.1 else 1]}
     return value
 
@@ -226,10 +237,35 @@ def test_a_compiled_layout_gives_what_the_mapper_gives():
         value = tree(random, 2, "o") | {"a": tree(random, random.choice([1, 2, 3]), "lon")}
         (layouts := Layouts(mapper)).learn(as_bytes(value))
         for data in map(as_bytes, [value, *(changed(value, random) for _ in range(30))]):
-            if (layout := layouts.known.get(data.translate(None, NOT_OUTLINE))) and (message := layout(data)):
+            if message := layouts.decode(data):
                 assert spelled(message) == spelled(mapper.message(parsed(data), data)), (value, data)
                 fitted += data != as_bytes(value)
     assert fitted > 500
+
+
+def test_a_compiled_envelope_gives_what_its_messages_give_alone():
+    random, fitted = Random(3), 0
+    for _ in range(600):
+        settings = random.choice(ENVELOPES)
+        shape, mapper = MessageShape(settings), Mapper(settings)
+        item = tree(random, 1, "o") | {"a": tree(random, random.choice([1, 2]), "lon")}
+        head = tree(random, 1, "o")
+        data = as_bytes(head | {"e": [item, item]})
+        (layouts := Layouts(mapper, of_envelopes=True)).learn(data, shape.split(data)[0])
+        for _ in range(20):
+            items = [changed(item, random) if random.random() < 0.4 else item for _ in range(random.randrange(4))]
+            value = head | {"e": items}
+            if quick := layouts.decode(data := as_bytes(changed(value, random) if random.random() < 0.3 else value)):
+                slow = [mapper.message(parsed(each), each) for each in shape.split(data)]
+                assert list(map(spelled, quick)) == list(map(spelled, slow)), (settings, data)
+                fitted += len(set(map(spelled, quick))) > 1
+    assert fitted > 30
+
+
+def test_one_layout_takes_readings_with_any_gaps():
+    (layouts := Layouts(shape_of(**GATEWAY)._mapper)).learn(as_bytes(READING))
+    message = layouts.decode(as_bytes(READING | {"sensors": {"nir": [3], "color": {"g": 1, "b": 2}}}))
+    assert list(message.x.items()) == [("nir.0", 3), ("color.g", 1), ("color.b", 2)]
 
 
 def test_the_quick_way_to_a_path_finds_what_the_slow_one_does():
