@@ -11,7 +11,7 @@ from typing import Any
 
 from streambayes.formats.mapping import EACH, OWN, REST, ShapeSettings
 from streambayes.formats.messages import DEEPEST, Message, Refused, encode, parsed
-from streambayes.formats.paths import CONTAINERS, first, members, name_key
+from streambayes.formats.paths import CONTAINERS, find, first, members, name_key
 from streambayes.formats.shapes import MessageShape
 from streambayes.formats.text import printable
 from streambayes.line.intake.values import LONGEST_TEXT
@@ -59,6 +59,20 @@ def is_heartbeat(data: bytes, numbers_in_a_reading: int) -> bool:
         return False
     numbers = sum(_is_number(value) for each in _objects([data]) for _, value in _leaves(each))
     return numbers < numbers_in_a_reading or (numbers <= 4 and bool(_HEARTBEAT.search(data)))
+
+
+def unread_label(data: bytes, settings: ShapeSettings) -> tuple[str, Any, Any] | None:
+    """The path of what looks like a label in a message with no features, and the message's id and line.
+
+    >>> unread_label(b'{"id": 7, "lab": {"grade": "A"}}', ShapeSettings())
+    ('lab.grade', 7, None)
+    """
+    for value in _objects([data] if len(data) <= 16 * _SMALL else []):
+        pending = any(next(find(value, path), None) for path in settings.y_field)
+        if not pending and (id := first(value, settings.id_field)) and (label := _label(_flat([value]))):
+            line = first(value, settings.line_field)
+            return ".".join(label)[:LONGEST_TEXT], id.value, line and line.value
+    return None
 
 
 def is_mostly_nested(samples: Iterable[bytes], ignored: Iterable[str]) -> bool:

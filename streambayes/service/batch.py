@@ -83,7 +83,7 @@ class MessageBatch:
                 if type(message) is not list:
                     take(message, source)  # type: ignore[arg-type]
                     if watch.excess:
-                        watch.note_taken(self._number(source))
+                        watch.note_taken(self._number(source), message.y is not None)  # type: ignore[union-attr]
                 else:
                     self._take_array(message, source, data)  # type: ignore[arg-type]
             except Refused as refused:
@@ -184,7 +184,7 @@ class MessageBatch:
                     )
                 self._take(element, source)
                 if self._watch.excess:
-                    self._watch.note_taken(self._number(source))
+                    self._watch.note_taken(self._number(source), element.y is not None)
             except Refused as refused:
                 originals = originals or self._registry.shape.element_bytes(data)
                 self._refuse(refused, Refusal(source, str(refused), index, originals[index]))

@@ -87,6 +87,22 @@ def test_a_stopped_belt_and_a_repeated_sheet_raise_no_alarm():
     assert (station.counters.dead_letters, station.take_alarms()) == (150, [])
 
 
+@pytest.mark.parametrize(("y_field", "size"), [("y", 1000), ("lab.grade", 7)])
+def test_a_wrong_path_to_the_label_raises_the_alarm_among_many_readings(y_field, size):
+    messages, station, alarms = [], station_of(**GATEWAY | {"y_field": [y_field]}), []
+    for n, (their, _) in enumerate(readings(250)):
+        lab = {"item_id": n, "belt": "B", "lab": {"result": "ok"}}
+        messages += [their, {"item_id": n, "belt": "B", "event": "ejected"}, *[lab] * (n % 10 == 0)]
+    for start in range(0, len(messages), size):
+        handled(station, messages[start : start + size])
+        alarms += [each for each in station.take_alarms() if each["line"] is None]
+        station = Station.restore(station.parts())
+    [alarm] = alarms
+    assert alarm["message"].endswith("try: --y-field lab.result") and alarm["reading"] == 423
+    handled(station, [{"item_id": n, "belt": "B", y_field: "ok"} for n in range(25)])
+    assert station.alarms.active() == []
+
+
 def test_a_binary_format_is_named():
     station = station_of()
     station.handle([b"\0\0\0\0\x2a\x02\xc3"] * 10)
