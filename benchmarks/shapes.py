@@ -25,7 +25,7 @@ PATHS = {"id_field": "item_id", "line_field": "belt", "x_field": "sensors", "y_f
 FLAGS = [part for name, path in PATHS.items() for part in (f"--{name.replace('_', '-')}", path)]
 MAPPED = ServiceSettings(**{name: [path] for name, path in PATHS.items()})
 IN_ITEMS = {name: (f"items.*.{PATHS[name]}",) for name in ("id_field", "x_field", "y_field")}
-SIZES = [(4, 2, 10_000), (16, 7, 10_000), (256, 7, 1000)]
+SIZES = [(4, 2, 10_000), (16, 7, 10_000), (256, 7, 2000)]
 """Features, classes and readings."""
 THROUGH_PROCESSES = 16, 7, 60_000
 TARGET = 0.7
@@ -148,7 +148,7 @@ def schemas() -> None:
             return translator.translated(Fetched(0, [], [], values, 0)).values
 
         for features, classes, count in SIZES:
-            size = count // 2, features, classes
+            size = max(count // 2, 2000), features, classes
             own = partial(through_station, ServiceSettings(), as_json(*size, "own"))
             for name, serialize in ("Avro", to_avro), ("Protobuf", lambda each: to_protobuf(kind(**each))):
                 data = list(map(serialize, messages(*size, "nested")))
