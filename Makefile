@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/streambayes demo $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

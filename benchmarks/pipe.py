@@ -90,7 +90,7 @@ def main() -> None:
             runner(command, source, early, start, lines=1000)() * early
             for command, source, start in [(OURS, ours, our_start), (PEER, theirs, peer_start)]
         )
-        row("1,000 new lines, 40 each", lambda: our_early / early, lambda: peer_early / early, rounds=1)
+        row("1,000 new lines, 40 each", lambda: our_early / early, lambda: peer_early / early, rounds=1, target=8)
         our_all = runner(OURS, ours, READINGS, our_start, lines=1000)() * READINGS
         later = (our_all - our_early) / (READINGS - early)
         row("1,000 lines, after those", lambda: later, lambda: peer_early / early, rounds=1)

@@ -7,13 +7,17 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+KAFKA_GROUPS = {"test_faults": "faults"} | dict.fromkeys(
+    ("test_commands", "test_how_tos", "test_labels", "test_whole_plant"), "plant"
+)
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Kafka's tests mostly wait, so they run beside the others, in two groups with a broker each."""
+    """Kafka's tests mostly wait, so they run beside the others, in three groups with a broker each."""
     for item in items:
         group = "kafka" if item.path.parent.name == "kafka" else "rest"
-        group = "faults" if item.path.name == "test_faults.py" else group
+        group = KAFKA_GROUPS.get(item.path.stem, group) if group == "kafka" else group
         item.add_marker(pytest.mark.xdist_group(group))
 
 

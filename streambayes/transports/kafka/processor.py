@@ -128,13 +128,14 @@ class Processor:
         return snapshot
 
     def save(self, seconds: float = 0) -> None:
-        """Writes one slice of the snapshot, and more until `seconds` have passed."""
+        """Writes one slice of the snapshot, and as many more as fit in `seconds`."""
         deadline = time.monotonic() + seconds
         while self.saving:
+            began = time.monotonic()
             self.saving.write_slice()
             if self.saving.done:
                 self.saving = None
-            elif time.monotonic() >= deadline:
+            elif 2 * time.monotonic() - began >= deadline:
                 return
 
     def finish(self) -> None:
