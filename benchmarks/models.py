@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from benchmarks import sets
 from benchmarks.harness import compare, simulated, timed
 from streambayes import AdaptiveBayes, CategoricalBayes, GaussianBayes, Line
+from streambayes.compiled import blocks
 from streambayes.line.playback import Playback
 from streambayes.line.readings import Coded, Readings
 
@@ -70,6 +71,7 @@ def wide_readings() -> None:
         compare(PAIR, f"adaptive, {case}, half absent", ours, whole, peer_name="none absent", target=1 / 3)
         print(f"Slowest sample at {case}: {max(map(_slowest, (samples, halves))) * 1e3:.1f} ms (target 10)", flush=True)
     Line(AdaptiveBayes()).classify({"a": 1.0}, "b")  # Loads the compiled code.
+    blocks._MAPPED = range(0)  # tracemalloc does not see mapped memory.
     tracemalloc.start()
     line = Line(AdaptiveBayes())
     for x, y in samples:

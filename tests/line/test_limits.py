@@ -10,6 +10,12 @@ from streambayes.line.waiting.store import Waiting
 from tests.line.streams import MODELS, send, taught
 
 
+@pytest.fixture(autouse=True)
+def _no_mapped_memory(monkeypatch):
+    """tracemalloc would not see it."""
+    monkeypatch.setattr("streambayes.compiled.blocks._MAPPED", range(0))
+
+
 @pytest.mark.parametrize(
     ("limit", "event", "cause"),
     [
