@@ -4,17 +4,28 @@ import json
 import pickle
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from streambayes import Line, LineSettings, load
+from streambayes.formats.model_file import load_with_origin
 from streambayes.line.scoring.curves import curves
+from streambayes.migrations import FORMAT
+from streambayes.service.station import Station
+from streambayes.transports.kafka import store
+from streambayes.transports.kafka.partition import Partition
+from streambayes.transports.kafka.restore import Journal
 from streambayes.transports.pipe.state_file import station_from
 from tests.service.streams import KINDS, labelled, send
 
 
-@pytest.fixture(params=[1])
+@pytest.fixture(params=range(1, FORMAT + 1))
 def folder(request):
     return Path(__file__).parent / "samples" / f"format-{request.param}"
+
+
+def only(*versions):
+    return pytest.mark.parametrize("folder", versions, indirect=True)
 
 
 @pytest.fixture
@@ -37,6 +48,7 @@ def test_a_stored_pipe_opens_and_takes_the_label_that_it_waited_for(folder, expe
     assert service.scores()["default"]["labels"] == 61
 
 
+@only(1)
 def test_a_pickled_line_opens_with_its_scores_alarms_and_waiting_readings(folder, expected):
     stored = json.loads((folder / "expected-pickles.json").read_text())["line"]
     line = pickle.loads((folder / "line.pickle").read_bytes())
@@ -59,6 +71,39 @@ def test_a_pickled_line_opens_with_its_scores_alarms_and_waiting_readings(folder
     assert twin.classify(expected["query"]) == line.classify(expected["query"])
 
 
+@only(2)
+def test_a_wide_model_opens_with_its_origin(folder, expected):
+    model, origin = load_with_origin(folder / "wide.model")
+    assert model.predict_proba_one(expected["wide"]["query"]) == pytest.approx(expected["wide"]["proba"], abs=1e-9)
+    assert (origin["sources"], origin["samples"]) == (["simulated"], 120)
+
+
+@only(2)
+def test_a_pickled_line_keeps_its_repairs_checkpoints_and_labelled_readings(folder, expected):
+    line, stored = pickle.loads((folder / "line.pickle").read_bytes()), expected["line"]
+    assert_holds(line.scores(), stored["scores"])
+    assert (line.watch.alarms, list(map(list, line.checkpoints()))) == (stored["alarms"], stored["checkpoints"])
+    answer = line.classify(expected["query"])
+    assert (answer.left_out, answer.proba) == (("light",), pytest.approx(stored["answer"]["proba"], abs=1e-9))
+    line.label("late", "salmon")
+    line.label(501, "plaice")
+    line.rollback(line.checkpoints()[0].revision)
+    assert line.counts()["corrections"] == 2
+
+
+@only(2)
+def test_a_crashed_workers_journal_and_cursors_open(folder, expected):
+    stored = store.assemble(dict(msgspec.msgpack.decode((folder / "worker-state.msgpack").read_bytes())))
+    partition = Partition(0, service := Station.restore(stored.parts), 30, store.Source("readings", "", 1))
+    Journal(stored.journal).apply(partition, stored.position.offset)
+    assert service.counts() == expected["worker"]["counts"]
+    assert [each["id"] for each in service.commands] == [each["id"] for each in expected["worker"]["commands"]]
+    assert (service.lines["belt"].frozen, service.lines["next"].model.counts) == (True, {"cod": 1, "bass": 1})
+    assert stored.cursors.labels.places() == {(0, 2, -1)}
+    assert send(service, {"item": 99, "line": "belt", "x": {}})[0][0]["decision"] == "reject"
+
+
+@only(1)
 def test_a_waiting_reading_outlives_a_change_in_the_fields_of_an_outcome(folder):
     line = pickle.loads((folder / "line.pickle").read_bytes())
     state = line.state()
