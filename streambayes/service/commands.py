@@ -90,7 +90,7 @@ def _load(registry: LineRegistry, command: Command, model: bytes) -> str:
 
 
 def _rollback(registry: LineRegistry, line: Line, command: Command) -> str:
-    labels, revision = line.counts()["labels"], line.revision
+    labels, revision = line.label_count, line.revision
     fitting = [
         each
         for each in line.checkpoints()
@@ -98,7 +98,7 @@ def _rollback(registry: LineRegistry, line: Line, command: Command) -> str:
         if command.labels is None or each.labels <= labels - command.labels
     ]
     if not fitting:
-        if not any(line.scores()["decisions"].values()):
+        if not line.answer_count:
             raise _Skipped("The line has answered no reading here, and has no such checkpoint.")
         raise InputError(f"the line has no checkpoint that far back. {_checkpoints(line)}")
     chosen = fitting[-1]
